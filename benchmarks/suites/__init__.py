@@ -1,0 +1,1 @@
+"""One module a suite. Each public function in it is a case, which prints its own rows."""

@@ -1,0 +1,62 @@
+"""Probabilities you can trust, the cheapest decision, and how much is left to gain."""
+
+from typing import TYPE_CHECKING
+
+from oddsmith.lazy import exports
+
+if TYPE_CHECKING:
+    from oddsmith import calibrators, decisions, kernels, losses, metrics, plots, regret, theory
+    from oddsmith.errors import InputError
+    from oddsmith.estimators.calibrated import CalibratedClassifier
+    from oddsmith.estimators.decision import DecisionClassifier
+    from oddsmith.estimators.kernel import KernelClassifier
+    from oddsmith.estimators.linear import LinearClassifier
+    from oddsmith.workflow.audit import audit
+    from oddsmith.workflow.calibrate import calibrate
+    from oddsmith.workflow.fit import fit
+    from oddsmith.workflow.model import Model
+    from oddsmith.workflow.saved import load
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CalibratedClassifier",
+    "DecisionClassifier",
+    "InputError",
+    "KernelClassifier",
+    "LinearClassifier",
+    "Model",
+    "audit",
+    "calibrate",
+    "calibrators",
+    "decisions",
+    "fit",
+    "kernels",
+    "load",
+    "losses",
+    "metrics",
+    "plots",
+    "regret",
+    "theory",
+]
+
+__getattr__ = exports(
+    __name__,
+    dict.fromkeys(__all__, "")
+    | {
+        "CalibratedClassifier": "estimators.calibrated",
+        "DecisionClassifier": "estimators.decision",
+        "InputError": "errors",
+        "KernelClassifier": "estimators.kernel",
+        "LinearClassifier": "estimators.linear",
+        "Model": "workflow.model",
+        "audit": "workflow.audit",
+        "calibrate": "workflow.calibrate",
+        "fit": "workflow.fit",
+        "load": "workflow.saved",
+    },
+)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,61 @@
+"""Array types, and the few helpers that let one piece of numerics serve NumPy and PyTorch."""
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = Any  # a NumPy array, or a PyTorch tensor on any device
+
+
+def is_tensor(values: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(values, torch.Tensor)
+
+
+def is_sparse(values: object) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and sparse.issparse(values)
+
+
+def namespace(values: object) -> Any:
+    """The array API module that works on `values` where they are."""
+    if not is_tensor(values):
+        return np
+    from array_api_compat import array_namespace
+
+    return array_namespace(values)
+
+
+def to_numpy(values: Any) -> NDArray[Any]:
+    return np.asarray(values.detach().cpu() if is_tensor(values) else values)
+
+
+def as_floats(values: Any) -> Array:
+    return values if is_tensor(values) else np.asarray(values, dtype=np.float64)
+
+
+def sigmoid(score: Array) -> Array:
+    """1 / (1 + exp(-score)), to full relative precision in the lower tail."""
+    with np.errstate(over="ignore"):
+        return 1 / (1 + namespace(score).exp(-score))
+
+
+def logit(prob: Array) -> Array:
+    xp = namespace(prob)
+    with np.errstate(divide="ignore"):
+        return xp.log(prob) - xp.log1p(-prob)
+
+
+def log_softmax(scores: Array) -> Array:
+    xp = namespace(scores)
+    shifted = scores - xp.max(scores, axis=-1, keepdims=True)
+    return shifted - xp.log(xp.sum(xp.exp(shifted), axis=-1, keepdims=True))
+
+
+def softmax(scores: Array) -> Array:
+    return namespace(scores).exp(log_softmax(scores))

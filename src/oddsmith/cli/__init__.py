@@ -1,0 +1,40 @@
+"""The `oddsmith` command: parse, call, print. Each subcommand is the `command` of one module."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from oddsmith import __version__
+from oddsmith.errors import InputError
+
+COMMANDS = ("demo", "fit", "predict", "audit", "calibrate", "loss")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"oddsmith {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: bool = typer.Option(
+        False, "--version", callback=_show_version, is_eager=True, help="Show the version and exit."
+    ),
+) -> None:
+    """Probabilities you can trust, the cheapest decision, and how much is left to gain."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    app = typer.Typer(
+        callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    )
+    asked_for = [name for name in COMMANDS if arguments[:1] == [name]]
+    for name in asked_for or COMMANDS:
+        app.command(name)(import_module(f"oddsmith.cli.{name}").command)
+    try:
+        app(arguments, prog_name="oddsmith")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

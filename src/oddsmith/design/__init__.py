@@ -1,0 +1,1 @@
+"""Rows seen in blocks."""

@@ -1,0 +1,1 @@
+"""Models fitted to arrays: what the estimators and the table workflow share."""

@@ -1,0 +1,245 @@
+"""The named losses. Each is stable at any margin: no overflow unless the value itself overflows."""
+
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Array, sigmoid
+from oddsmith.losses.base import Loss
+
+
+def _indicator(xp: Any, condition: Array) -> Array:
+    return xp.astype(condition, xp.float64)
+
+
+def _exp(xp: Any, u: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return xp.exp(u)
+
+
+class Logistic(Loss):
+    name = "logistic"
+    formula = "log(1 + exp(-u))"
+    has_link = True
+
+    def _value(self, xp: Any, u: Array) -> Array:
+        return xp.log1p(xp.exp(-xp.abs(u))) - xp.clip(u, None, 0.0)
+
+    def _slope(self, xp: Any, u: Array) -> Array:
+        return -sigmoid(-u)
+
+    def _curvature(self, xp: Any, u: Array) -> Array:
+        odds = xp.exp(-xp.abs(u))
+        return odds / (1 + odds) ** 2
+
+    def _probability(self, xp: Any, score: Array) -> Array:
+        return sigmoid(score)
+
+
+class Hinge(Loss):
+    name = "hinge"
+    formula = "max(0, 1 - u)"
+    kinks = (1.0,)
+
+    def _value(self, xp: Any, u: Array) -> Array:
+        return xp.clip(1 - u, 0.0, None)
+
+    def _slope(self, xp: Any, u: Array) -> Array:
+        return -_indicator(xp, u < 1)
+
+    def _curvature(self, xp: Any, u: Array) -> Array:
+        return xp.zeros_like(u)
+
+
+class _LinkedWithinOne(Loss):
+    """A loss whose best scores fill [-1, 1]; a score beyond that means certainty."""
+
+    has_link = True
+
+    def _probability(self, xp: Any, score: Array) -> Array:
+        return xp.abs(super()._probability(xp, xp.clip(score, -1.0, 1.0)))
+
+
+class SquaredHinge(_LinkedWithinOne):
+    name = "squared_hinge"
+    formula = "max(0, 1 - u)**2"
+
+    def _value(self, xp: Any, u: Array) -> Array:
+        return xp.clip(1 - u, 0.0, None) ** 2
+
+    def _slope(self, xp: Any, u: Array) -> Array:
+        return 2 * xp.clip(u - 1, None, 0.0)
+
+    def _curvature(self, xp: Any, u: Array) -> Array:
+        return 2 * _indicator(xp, u < 1)
+
+
+class Squared(_LinkedWithinOne):
+    name = "squared"
+    formula = "(1 - u)**2"
+
+    def _value(self, xp: Any, u: Array) -> Array:
+        return (1 - u) ** 2
+
+    def _slope(self, xp: Any, u: Array) -> Array:
+        return 2 * (u - 1)
+
+    def _curvature(self, xp: Any, u: Array) -> Array:
+        return xp.full_like(u, 2.0)
+
+
+class Exponential(Loss):
+    name = "exponential"
+    formula = "exp(-u)"
+    has_link = True
+
+    def _value(self, xp: Any, u: Array) -> Array:
+        return _exp(xp, -u)
+
+    def _slope(self, xp: Any, u: Array) -> Array:
+        return -_exp(xp, -u)
+
+    def _curvature(self, xp: Any, u: Array) -> Array:
+        return _exp(xp, -u)
+
+    def _probability(self, xp: Any, score: Array) -> Array:
+        return sigmoid(2 * score)
+
+
+class _RoundedHinge(_LinkedWithinOne):
+    """`height * (1 - u)**2` for `width` below a margin of one, and its tangent beyond."""
+
+    height: float
+    width: float
+
+    def _value(self, xp: Any, u: Array) -> Array:
+        shortfall = xp.clip(1 - u, 0.0, None)
+        curved = xp.clip(shortfall, None, self.width)
+        return self.height * curved * (2 * shortfall - curved)
+
+    def _slope(self, xp: Any, u: Array) -> Array:
+        return 2 * self.height * xp.clip(u - 1, -self.width, 0.0)
+
+    def _curvature(self, xp: Any, u: Array) -> Array:
+        return 2 * self.height * _indicator(xp, (u < 1) & (u >= 1 - self.width))
+
+
+class ModifiedHuber(_RoundedHinge):
+    name = "modified_huber"
+    formula = "-4*u if u < -1 else max(0, 1 - u)**2"
+    height, width = 1.0, 2.0
+
+
+class SmoothedHinge(_RoundedHinge):
+    name = "smoothed_hinge"
+    formula = "1/2 - u if u < 0 else max(0, 1 - u)**2/2"
+    height, width = 0.5, 1.0
+
+
+class Sigmoid(Loss):
+    name = "sigmoid"
+    formula = "1 - tanh(u)"
+    convex = False
+
+    def _value(self, xp: Any, u: Array) -> Array:
+        return 2 * sigmoid(-2 * u)
+
+    def _slope(self, xp: Any, u: Array) -> Array:
+        return -4 * sigmoid(2 * u) * sigmoid(-2 * u)
+
+    def _curvature(self, xp: Any, u: Array) -> Array:
+        return -2 * xp.tanh(u) * self._slope(xp, u)
+
+
+class Ramp(Loss):
+    name = "ramp"
+    formula = "min(1, max(0, 1 - u))"
+    convex = False
+    kinks = (0.0, 1.0)
+
+    def _value(self, xp: Any, u: Array) -> Array:
+        return xp.clip(1 - u, 0.0, 1.0)
+
+    def _slope(self, xp: Any, u: Array) -> Array:
+        return -_indicator(xp, (u >= 0) & (u < 1))
+
+    def _curvature(self, xp: Any, u: Array) -> Array:
+        return xp.zeros_like(u)
+
+
+class Savage(Loss):
+    name = "savage"
+    formula = "1/(1 + exp(2*u))**2"
+    convex = False
+    has_link = True
+
+    def _value(self, xp: Any, u: Array) -> Array:
+        return sigmoid(-2 * u) ** 2
+
+    def _slope(self, xp: Any, u: Array) -> Array:
+        return -4 * sigmoid(-2 * u) ** 2 * sigmoid(2 * u)
+
+    def _curvature(self, xp: Any, u: Array) -> Array:
+        return self._slope(xp, u) * (2 - 6 * sigmoid(2 * u))
+
+    def _probability(self, xp: Any, score: Array) -> Array:
+        return sigmoid(2 * score)
+
+
+class USquared(Loss):
+    name = "u_squared"
+    formula = "u**2"
+
+    def _value(self, xp: Any, u: Array) -> Array:
+        return u**2
+
+    def _slope(self, xp: Any, u: Array) -> Array:
+        return 2 * u
+
+    def _curvature(self, xp: Any, u: Array) -> Array:
+        return xp.full_like(u, 2.0)
+
+
+class ExpIncreasing(Loss):
+    name = "exp_increasing"
+    formula = "exp(u)"
+
+    def _value(self, xp: Any, u: Array) -> Array:
+        return _exp(xp, u)
+
+    _slope = _curvature = _value
+
+
+class Perceptron(Loss):
+    name = "perceptron"
+    formula = "max(0, -u)"
+    kinks = (0.0,)
+
+    def _value(self, xp: Any, u: Array) -> Array:
+        return xp.clip(-u, 0.0, None)
+
+    def _slope(self, xp: Any, u: Array) -> Array:
+        return -_indicator(xp, u < 0)
+
+    def _curvature(self, xp: Any, u: Array) -> Array:
+        return xp.zeros_like(u)
+
+
+CATALOGUE: dict[str, Loss] = {
+    loss.name: loss
+    for loss in (
+        Logistic(),
+        Hinge(),
+        SquaredHinge(),
+        Squared(),
+        Exponential(),
+        ModifiedHuber(),
+        SmoothedHinge(),
+        Sigmoid(),
+        Ramp(),
+        Savage(),
+        USquared(),
+        ExpIncreasing(),
+        Perceptron(),
+    )
+}
