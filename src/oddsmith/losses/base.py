@@ -14,6 +14,7 @@ class Loss(ABC):
     formula: str
     convex: bool = True
     kinks: tuple[float, ...] = ()  # margins at which the slope jumps
+    jumps: tuple[float, ...] = ()  # margins at which the value jumps
     has_link: bool = False  # whether the best score determines the probability
 
     def value(self, u: Any) -> Array:
