@@ -1,0 +1,124 @@
+"""What each action costs under each outcome, and hence which action is cheapest.
+
+Two kinds of costs answer the same questions: `ErrorCosts` for flagging or not, and `CostMatrix` for any
+actions. Outcomes and actions are integer codes; `actions` has the actions' names.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints
+from oddsmith.errors import InputError
+from oddsmith.metrics.inputs import check_amounts, check_length
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorCosts:
+    """A miss and a false alarm, each one number or one for each row. Action 1 is to flag."""
+
+    miss: Any = 1.0
+    false_alarm: Any = 1.0
+    actions: tuple[Any, ...] = (False, True)
+
+    @property
+    def per_row(self) -> bool:
+        return bool(np.ndim(self.miss) or np.ndim(self.false_alarm))
+
+    @property
+    def threshold(self) -> Any:
+        """Flagging is cheapest at this probability and above. Where nothing is at stake it is 1."""
+        stakes = self.miss + self.false_alarm
+        return (self.false_alarm + (stakes == 0)) / (stakes + (stakes == 0))
+
+    def choose(self, prob: Floats) -> Ints:
+        return (_positive(prob) >= self.threshold).view(np.int8)
+
+    def expected(self, prob: Floats) -> Floats:
+        """The expected cost of each action, a row for each prediction."""
+        risk = _positive(prob)
+        return np.column_stack([risk * self.miss, (1 - risk) * self.false_alarm])
+
+    def incurred(self, outcome: Ints, action: Any) -> Floats:
+        return np.where(outcome == action, 0.0, np.where(outcome == 1, self.miss, self.false_alarm))
+
+    def of_rows(self, rows: Any) -> "ErrorCosts":
+        miss, false_alarm = (cost[rows] if np.ndim(cost) else cost for cost in (self.miss, self.false_alarm))
+        return ErrorCosts(miss, false_alarm, self.actions)
+
+
+@dataclass(frozen=True, eq=False)
+class CostMatrix:
+    """`values[i, j]` is the cost of `actions[j]` when the truth is `classes[i]`.
+
+    Without `values`, the actions are the classes and every error costs 1.
+    """
+
+    classes: tuple[Any, ...]
+    actions: tuple[Any, ...]
+    values: Floats | None = None
+
+    def choose(self, prob: Floats) -> Ints:
+        """The cheapest action; of equals, the one listed first."""
+        if self.values is None:
+            return np.argmax(prob, axis=1)
+        expected = self.expected(prob)
+        # Rounding in a matrix product depends on the batch, and must not break ties.
+        return np.argmax(expected <= expected.min(axis=1, keepdims=True) * (1 + 1e-12), axis=1)
+
+    def expected(self, prob: Floats) -> Floats:
+        by_class = np.column_stack([1 - prob, prob]) if prob.ndim == 1 else prob
+        return 1 - by_class if self.values is None else by_class @ self.values
+
+    def incurred(self, outcome: Ints, action: Any) -> Floats:
+        return (outcome != action).astype(float) if self.values is None else self.values[outcome, action]
+
+    def of_rows(self, rows: Any) -> "CostMatrix":
+        return self
+
+    def to_dict(self) -> dict[str, dict[str, float]]:
+        """As `{class: {action: cost}}`, which `costs=` reads back."""
+        values = 1 - np.eye(len(self.classes)) if self.values is None else self.values
+        actions = [str(action) for action in self.actions]
+        return {
+            str(label): dict(zip(actions, row, strict=True))
+            for label, row in zip(self.classes, values.tolist(), strict=True)
+        }
+
+
+Costs: TypeAlias = ErrorCosts | CostMatrix
+
+
+def error_costs(
+    cost_miss: Any = None,
+    cost_false_alarm: Any = None,
+    *,
+    rows: int | None = None,
+    actions: tuple[Any, ...] = (False, True),
+) -> ErrorCosts:
+    """Checked costs, each a number or one for each of `rows` rows. One that is not given is 1."""
+    miss = _checked(cost_miss, rows, "cost_miss")
+    false_alarm = _checked(cost_false_alarm, rows, "cost_false_alarm")
+    if np.ndim(miss) and np.ndim(false_alarm):
+        check_length(false_alarm, len(miss), name="cost_false_alarm")
+    if rows != 0 and np.ndim(miss) == np.ndim(false_alarm) == 0 and miss + false_alarm == 0:
+        raise InputError("Both costs are zero, so no decision is better than another. Make one positive.")
+    return ErrorCosts(miss, false_alarm, actions)
+
+
+def _checked(cost: Any, rows: int | None, name: str) -> Any:
+    if cost is None:
+        return 1.0
+    if isinstance(cost, str):
+        raise InputError(f"{name} is the text {cost!r}. Pass a number, or the column's values.")
+    if np.ndim(cost):
+        return check_amounts(cost, len(cost) if rows is None else rows, name=name)
+    if not math.isfinite(cost) or cost < 0:
+        raise InputError(f"{name} is {cost}, but a cost cannot be negative or infinite. Give zero or more.")
+    return float(cost)
+
+
+def _positive(prob: Floats) -> Floats:
+    return prob if prob.ndim == 1 else prob[:, 1]

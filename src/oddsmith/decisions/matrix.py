@@ -1,0 +1,101 @@
+"""Cost matrices as people give them: a file, a frame, nested mappings or an array. Rows are true classes."""
+
+import csv
+import math
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oddsmith.decisions.costs import CostMatrix
+from oddsmith.errors import InputError
+from oddsmith.metrics.inputs import column_names
+from oddsmith.metrics.labels import listing, places
+
+MAX_FILE_BYTES = 16_000_000  # room for a thousand classes by a thousand actions
+_LAYOUT = "Name the actions in the header, and start each row with a true class."
+
+Cells = list[list[Any]]
+
+
+def cost_matrix(costs: Any, classes: Sequence[Any]) -> CostMatrix:
+    """`costs` with its rows in the order of `classes`. An action that names a class is spelt as the class is."""
+    source = str(costs) if isinstance(costs, str | PathLike) else "The cost matrix"
+    header, *body = _cells(costs, classes, source) or [[]]
+    actions = [
+        action if place is None else classes[place]
+        for action, place in zip(header[1:], places(header[1:], classes), strict=True)
+    ]
+    if len(actions) < 2 or len(set(actions)) < len(actions) or "" in actions:
+        raise InputError(f"{source} needs two or more different actions, not [{listing(actions)}]. {_LAYOUT}")
+    values = [_amounts(row, actions, f"{source}, row {number}") for number, row in enumerate(body, 1)]
+    order = _row_order([row[0] for row in body], classes, source)
+    return CostMatrix(tuple(classes), tuple(actions), np.array(values)[order])
+
+
+def _cells(costs: Any, classes: Sequence[Any], source: str) -> Cells:
+    """The header and the rows, each led by its class."""
+    if isinstance(costs, str | PathLike):
+        return _read(Path(costs))
+    if isinstance(costs, CostMatrix):
+        costs = costs.to_dict()
+    if isinstance(costs, Mapping):
+        if not all(isinstance(row, Mapping) for row in costs.values()):
+            raise InputError(f"{source} must map each true class to a mapping from action to cost.")
+        actions = list(dict.fromkeys(action for row in costs.values() for action in row))
+        return [["", *actions]] + [[label, *map(row.get, actions)] for label, row in costs.items()]
+    rows = np.asarray(costs, dtype=object)
+    if rows.ndim != 2:
+        raise InputError(f"{source} must have a row for each true class and a column for each action.")
+    if header := column_names(costs):
+        if not hasattr(costs, "index") or isinstance(rows[:1, 0].tolist()[0] if len(rows) else "", str):
+            return [header, *rows.tolist()]
+        return [["", *header]] + [[label, *row] for label, row in zip(costs.index, rows, strict=True)]
+    if len(rows) != len(classes):
+        raise InputError(f"{source} has {len(rows)} rows for {len(classes)} classes. Give each class a row.")
+    actions = list(classes if rows.shape[1] == len(classes) else range(rows.shape[1]))
+    return [["", *actions]] + [[label, *row] for label, row in zip(classes, rows, strict=True)]
+
+
+def _read(path: Path) -> Cells:
+    try:
+        if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"The cost matrix {path} must be a CSV file of at most 16 MB. Check the path.")
+        lines = path.read_text(encoding="utf-8-sig").strip("\r\n").splitlines()
+        delimiter = max("\t;,", key=(lines or [""])[0].count)
+        rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter)]
+    except (OSError, UnicodeDecodeError, csv.Error) as error:
+        raise InputError(f"Cannot read the cost matrix {path}: {error}. Save it as CSV in UTF-8.") from error
+    header, *body = [row for row in rows if any(row)] or [[]]
+    if delimiter == ";":  # the dialect whose decimal mark is a comma
+        body = [[row[0], *(cell.replace(",", ".") for cell in row[1:])] for row in body]
+    return [header, *body]
+
+
+def _amounts(row: list[Any], actions: list[Any], where: str) -> list[float]:
+    if len(row) != len(actions) + 1:
+        raise InputError(f"{where} has {len(row) - 1} costs for {len(actions)} actions. {_LAYOUT}")
+    amounts = []
+    for action, cell in zip(actions, row[1:], strict=True):
+        try:
+            amounts.append(float(cell))
+        except (TypeError, ValueError, OverflowError):
+            amounts.append(math.nan)
+        if not 0 <= amounts[-1] < math.inf:
+            raise InputError(
+                f"{where}: the cost of {action!r} is {str(cell)[:40]!r}. Give a finite number, not negative. "
+                "For gains, add one constant to the whole row: no decision changes."
+            )
+    return amounts
+
+
+def _row_order(labels: list[Any], classes: Sequence[Any], source: str) -> list[int]:
+    found = places(labels, classes)
+    if None in found or len(set(found)) < len(found) or len(found) < len(classes):
+        raise InputError(
+            f"{source} must have one row for each of the classes {listing(classes)}, "
+            f"but its rows are [{listing(labels)}]. {_LAYOUT}"
+        )
+    return np.argsort(np.array(found)).tolist()

@@ -1,0 +1,64 @@
+"""Prior shift: the classes' shares change while each class looks as it did."""
+
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints
+from oddsmith.errors import InputError
+from oddsmith.metrics.inputs import SUM_TOLERANCE, check_probabilities
+
+
+def shift_prior(prob: Any, *, old: Any, new: Any) -> Floats:
+    """Probabilities made under the base rate `old`, restated for the base rate `new`.
+
+    For two classes a base rate is the positive class's share; for more, it lists every class's share.
+    """
+    if np.ndim(prob) == 0:
+        return shift_prior([prob], old=old, new=new)[0]
+    checked = check_probabilities(prob)
+    width = 2 if checked.ndim == 1 else checked.shape[1]
+    ratio = class_shares(new, width, name="new") / class_shares(old, width, name="old")
+    if checked.ndim == 1:
+        return checked * ratio[1] / (checked * ratio[1] + (1 - checked) * ratio[0])
+    scaled = checked * ratio
+    return scaled / scaled.sum(axis=1, keepdims=True)
+
+
+def class_shares(rate: Any, classes: int, *, name: str = "base_rate") -> Floats:
+    """Each class's share, from a base rate as `shift_prior` takes it."""
+    shares = np.atleast_1d(np.asarray(rate, dtype=np.float64))
+    if shares.shape == (1,) and classes == 2:
+        shares = np.array([1 - shares[0], shares[0]])
+    if shares.shape != (classes,) or not (shares > 0).all() or abs(shares.sum() - 1) > SUM_TOLERANCE:
+        wanted = "a share between 0 and 1" if classes == 2 else f"{classes} positive shares that sum to 1"
+        raise InputError(f"{name} is {rate!r}. Give {wanted}, exclusive of 0 and 1.")
+    return shares / shares.sum()
+
+
+def sampling_weights(
+    codes: Ints,
+    classes: int,
+    *,
+    weight: Floats | None = None,
+    negatives_kept: float | None = None,
+    base_rate: Any = None,
+) -> Floats | None:
+    """How many rows of the population one row of each class stands for, or None if nothing was sampled.
+
+    Multiply each row's weight by `sampling_weights(...)[codes]`. The most densely sampled class gets 1.
+    """
+    if negatives_kept is not None and base_rate is not None:
+        raise InputError("negatives_kept and base_rate both describe the sampling. Give only one of them.")
+    if negatives_kept is not None:
+        if classes != 2:
+            raise InputError("negatives_kept needs two classes. For more, give each share with base_rate.")
+        if not 0 < negatives_kept <= 1:
+            raise InputError(f"negatives_kept is {negatives_kept}. Give the share kept, above 0 and up to 1.")
+        return None if negatives_kept == 1 else np.array([1 / negatives_kept, 1.0])
+    if base_rate is None:
+        return None
+    shares, totals = class_shares(base_rate, classes), np.bincount(codes, weight, classes)
+    if not totals.all():
+        raise InputError("base_rate reweights the classes, so each needs rows, and one has none.")
+    return shares / totals / (shares / totals).min()
