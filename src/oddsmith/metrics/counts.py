@@ -1,0 +1,145 @@
+"""Sort once and pool ties. ROC, isotonic fits, cost curves and regret all read these counts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Bools, Floats, Ints, logit, sigmoid
+
+_FINE_ENOUGH = 50_000  # distinct scores; beyond this, `coarse` pools neighbours
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """The weight of each class at each distinct score, lowest score first.
+
+    `squares` has the sums of squared weights (negatives, positives), on which sampling error depends.
+    It is None where each unit of weight is one row.
+    """
+
+    score: Floats
+    negatives: Floats
+    positives: Floats
+    squares: tuple[Floats, Floats] | None = None
+
+    @property
+    def squared(self) -> tuple[Floats, Floats]:
+        return self.squares or (self.negatives, self.positives)
+
+    @cached_property
+    def weight(self) -> Floats:
+        return self.negatives + self.positives
+
+    @cached_property
+    def below(self) -> tuple[Floats, Floats]:
+        """The negatives and the positives below each score, and last of all their totals."""
+        return running(self.negatives), running(self.positives)
+
+    @property
+    def totals(self) -> tuple[float, float]:
+        return float(self.below[0][-1]), float(self.below[1][-1])
+
+    @property
+    def total(self) -> float:
+        return sum(self.totals)
+
+    @cached_property
+    def typical_weights(self) -> tuple[float, float]:
+        """The weight of one negative row and of one positive row, as sampling error feels it."""
+        sums = [float(square.sum()) for square in self.squared]
+        overall = sum(sums) / self.total
+        negative, positive = (s / t if t else overall for s, t in zip(sums, self.totals, strict=True))
+        return negative, positive
+
+    def cut(self, threshold: Any) -> Any:
+        """How many of the scores are left unflagged by `threshold`."""
+        return np.searchsorted(self.score, threshold)
+
+    def pooled(self, starts: Ints) -> "Counts":
+        """Each run of scores that begins at one of `starts`, as one cell at the run's mean score."""
+
+        def add(values: Floats) -> Floats:
+            return np.add.reduceat(values, starts)
+
+        ends = np.append(starts[1:], len(self.score)) - 1
+        mean = np.clip(add(self.score * self.weight) / add(self.weight), self.score[starts], self.score[ends])
+        squares = self.squares and (add(self.squares[0]), add(self.squares[1]))
+        return Counts(mean, add(self.negatives), add(self.positives), squares)
+
+    @cached_property
+    def coarse(self) -> "Counts":
+        """Probabilities in some 20,000 narrow cells: enough for standard errors, smooth fits and pictures."""
+        size = len(self.score)
+        if size <= _FINE_ENOUGH:
+            return Counts(self.score, self.negatives, self.positives, self.squares)
+        by_odds = self.cut(sigmoid(np.linspace(logit(self.score[1]), logit(self.score[-2]), 16_384)))
+        by_rank = np.linspace(1, size - 1, 4096).astype(int)
+        return self.pooled(np.unique(np.concatenate([[0], by_odds.clip(0, size - 1), by_rank])))
+
+
+def pool(score: Floats, outcome: Ints, weight: Floats | None = None, count: Floats | None = None) -> Counts:
+    """Pool checked rows, whose `outcome` is 0 or 1. Each stands for `count` rows of weight `weight`."""
+    if weight is None and count is None:
+        ordered, positive = sort_rows(score, outcome)
+        return _pool_ties(Counts(ordered, (~positive).astype(float), positive.astype(float)))
+    mass = row_mass(weight, count)
+    order = np.argsort(score)
+    order = order if mass.all() else order[mass[order] > 0]
+    mass = mass[order]
+    positives = mass * outcome[order]
+    negatives = mass - positives
+    squares = None if weight is None else (negatives * weight[order], positives * weight[order])
+    return _pool_ties(Counts(score[order].astype(np.float64, copy=False), negatives, positives, squares))
+
+
+def row_mass(weight: Floats | None, count: Floats | None) -> Any:
+    """The total weight of each row, or None if that is 1 throughout."""
+    return count if weight is None else weight if count is None else weight * count
+
+
+def sort_rows(score: Floats, outcome: Ints) -> tuple[Floats, Bools]:
+    """The scores in rising order with their outcomes. Among equal scores, positives come first.
+
+    Floats of one sign are in the order of their bits. So the outcome can take the place of the sign,
+    at the low end, and one sort of integers does the work of a far slower argsort.
+    """
+    keys = np.asarray(score, np.float64).view(np.uint64) << 1
+    keys |= outcome == 0
+    if not (below_zero := score < 0).any():
+        keys.sort()
+        return _unpacked(keys)
+    # Further below zero is lower, so there the magnitude's bits are inverted for the sort.
+    magnitude = ~np.uint64(1)
+    split = np.count_nonzero(below_zero)
+    keys = np.concatenate([keys.compress(below_zero) ^ magnitude, keys.compress(~below_zero)])
+    keys[:split].sort()
+    keys[split:].sort()
+    keys[:split] ^= magnitude
+    ordered, positive = _unpacked(keys)
+    ordered[:split] *= -1
+    return ordered, positive
+
+
+def running(values: Floats) -> Floats:
+    """The sum of the values before each one, and last the sum of all."""
+    sums = np.zeros(len(values) + 1)
+    np.cumsum(values, out=sums[1:])
+    return sums
+
+
+def _unpacked(keys: Any) -> tuple[Floats, Bools]:
+    positive = keys.astype(np.uint8) & 1 == 0
+    keys >>= 1
+    return keys.view(np.float64), positive
+
+
+def _pool_ties(rows: Counts) -> Counts:
+    changes = rows.score[1:] != rows.score[:-1]
+    if changes.all():
+        return rows
+    starts = np.flatnonzero(np.concatenate([[True], changes]))
+    columns = (rows.negatives, rows.positives, *(rows.squares or ()))
+    negatives, positives, *squares = (np.add.reduceat(column, starts) for column in columns)
+    return Counts(rows.score[starts], negatives, positives, (squares[0], squares[1]) if squares else None)

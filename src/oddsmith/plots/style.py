@@ -1,0 +1,78 @@
+"""The look that every picture shares. It is applied to each axes, so no global setting changes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+
+from oddsmith.arrays import logit, sigmoid
+
+# Okabe and Ito's palette, whose colours stay apart under the common kinds of colour blindness.
+BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
+COLOURS = (BLUE, RED, GREEN, PURPLE, ORANGE, SKY)
+INK, GREY, FAINT, BAND = "#1F2933", "#66727F", "#E9ECEF", "#C3DEF0"
+SIZE = (5.2, 3.7)  # inches; small enough that the text is still legible on a phone
+FONT = 10
+
+_ODDS_TICKS = (1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999, 0.99999)
+_FINER_TICKS = (3e-5, 3e-4, 0.003, 0.03, 0.25, 0.75, 0.97, 0.997)
+
+
+def axes(ax: Axes | None = None, size: tuple[float, float] = SIZE) -> Axes:
+    """`ax` in the house style, or new axes if there are none."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(GREY)
+    ax.tick_params(color=GREY, labelcolor=INK, labelsize=FONT, length=3)
+    ax.grid(color=FAINT, linewidth=0.7)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def literal(text: object, most: int = 40) -> str:
+    """A user's text, shortened, in the form that matplotlib draws as it is and not as mathematics."""
+    line = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    return (line if len(line) <= most else line[: most - 1] + "…").replace("$", r"\$")
+
+
+def label(ax: Axes, x: str = "", y: str = "") -> None:
+    ax.set_xlabel(x, color=INK, fontsize=FONT)
+    ax.set_ylabel(y, color=INK, fontsize=FONT)
+
+
+def legend(ax: Axes, columns: int = 3, **options: Any) -> None:
+    """A key above the axes, where it hides nothing."""
+    ax.legend(
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=columns,
+        frameon=False,
+        fontsize=FONT - 0.5,
+        labelcolor=INK,
+        borderaxespad=0.2,
+        borderpad=0.1,
+        columnspacing=1.1,
+        handlelength=1.5,
+        handletextpad=0.5,
+        **options,
+    )
+
+
+def percent_axis(ax: Axes, which: str, limits: Sequence[float] = (0, 1), *, log_odds: bool = False) -> None:
+    """Label the "x" or "y" axis in per cent. On a log-odds scale the width goes to risks near 0 and 1."""
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    if log_odds:
+        scale = ax.set_xscale if which == "x" else ax.set_yscale
+        scale("function", functions=(lambda share: logit(np.clip(share, 1e-12, 1 - 1e-12)), sigmoid))
+        ticks = [tick for tick in _ODDS_TICKS if limits[0] <= tick <= limits[1]]
+        if len(ticks) < 4:
+            ticks += [tick for tick in _FINER_TICKS if limits[0] <= tick <= limits[1]]
+        axis.set_major_locator(FixedLocator(sorted(ticks) if len(ticks) > 1 else list(limits)))
+        axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.6g}%"))
+    (ax.set_xlim if which == "x" else ax.set_ylim)(limits[0], limits[1])
