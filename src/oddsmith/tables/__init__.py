@@ -1,1 +1,16 @@
-"""Tables."""
+"""Tables as people have them, in files or in memory, and the encoding of their columns as features."""
+
+from typing import TYPE_CHECKING
+
+from oddsmith.lazy import exports
+
+if TYPE_CHECKING:
+    from oddsmith.tables.options import ReadOptions
+    from oddsmith.tables.reading import batches, files_of, read
+    from oddsmith.tables.table import Table
+
+__all__ = ["ReadOptions", "Table", "batches", "files_of", "read"]
+
+__getattr__ = exports(
+    __name__, dict.fromkeys(__all__, "reading") | {"ReadOptions": "options", "Table": "table"}
+)

@@ -1,0 +1,257 @@
+"""What the text of one cell means: a label, a number or a date, as people type them."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+
+MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "<na>", "nat"})
+# These can be real categories, but among numbers or dates they only say that there is no value.
+NO_VALUE = MISSING | {
+    "-",
+    "--",
+    "---",
+    ".",
+    "\N{EN DASH}",
+    "\N{EM DASH}",
+    "none",
+    "unknown",
+    "missing",
+    "n.a.",
+}
+TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+LONGEST_VALUE = 400  # characters; longer than any number or date
+
+
+class AmbiguousCell(ValueError):
+    """A cell with two readings. The message gives both, and the option that settles it."""
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a table writes numbers and dates. None means that nothing has settled it."""
+
+    decimal: str | None = None
+    day_first: bool | None = None
+    doubtful: str = ","  # while `decimal` is unsettled, the marks at which 1,234 or 1.234 is ambiguous
+    missing: frozenset[str] = frozenset()  # further words for an empty cell, as their `label_key`
+
+    @property
+    def plain(self) -> bool:
+        """Whether whatever a program would read as a number means just that."""
+        point = self.decimal == "." or (self.decimal is None and "." not in self.doubtful)
+        return point and not self.missing
+
+    def is_missing(self, key: str) -> bool:
+        return key in MISSING or key in self.missing
+
+    def settled_by(self, texts: Iterable[str]) -> "Notation":
+        """With each open question settled, where all the cells that can be read only one way agree."""
+        marks, orders = set(), set()
+        for text in filter(_PUNCTUATED.search, texts):
+            if parts := _NUMERIC_DATE.match(text.strip()):
+                first, second = int(parts[1]), int(parts[3])
+                orders |= {first > 12} if (first > 12) != (second > 12) else set()
+            elif len(readings := _readings(_undress(text)[0])) == 1:
+                marks |= set(readings)
+        return replace(
+            self,
+            decimal=self.decimal or (marks.pop() if len(marks) == 1 else None),
+            day_first=orders.pop() if self.day_first is None and len(orders) == 1 else self.day_first,
+        )
+
+    def for_column(self, texts: Iterable[str]) -> "Notation":
+        """Settled further by one column, but never so that a cell reads otherwise than it would alone."""
+        if self.decimal is not None and self.day_first is not None:
+            return self
+        settled = self.settled_by(texts)
+        if self.decimal is None and settled.decimal == "," and "." not in self.doubtful:
+            return replace(settled, decimal=None, doubtful=".")  # alone, 1.234 would have had a decimal point
+        return settled
+
+
+# Labels
+
+_WHOLE = re.compile(r"\+?(-?\d+)(?:[.,]0{1,2})?")
+
+
+def spell(value: object) -> str:
+    """A value of any type as text, so that 2 and 2.0, or True and "true", are one label."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    return str(value)
+
+
+def tidy(text: str) -> str:
+    """Without the spaces and single quotes around it."""
+    text = " ".join(unicodedata.normalize("NFC", text).replace("\0", "").split())
+    return text[1:-1] if len(text) > 2 and text[0] == text[-1] == "'" else text
+
+
+@lru_cache(maxsize=2**14)
+def label_key(text: str) -> str:
+    """What every spelling of one label has in common."""
+    key = unicodedata.normalize("NFKC", tidy(text)).casefold()
+    return whole[1] if (whole := _WHOLE.fullmatch(key)) else key
+
+
+@lru_cache(maxsize=2**14)
+def name_key(name: str) -> str:
+    """What every spelling of one column name has in common."""
+    return " ".join(label_key(name).replace("_", " ").split())
+
+
+# Numbers
+
+_PUNCTUATED = re.compile(r"\d[.,/-]\d")
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[£¥¢\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CAD|AUD|CNY|INR)"
+_CURRENCY_SIGN = re.compile(rf"^([-+(]?){_CURRENCY} ?| ?{_CURRENCY}(?=[-)]?$)")
+_DIGITS = {
+    mark: re.compile(
+        rf"(?=.?\d)(?:\d*|[1-9]\d{{0,2}}([{group} '\u2019])(?:\d{{2,3}}\1)*\d{{3}})"
+        rf"(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?",
+        re.ASCII,
+    )
+    for mark, group in (".,", ",.")
+}
+_GROUPING = {mark: str.maketrans(mark, ".", group + " '\u2019") for mark, group in (".,", ",.")}
+
+
+def _undress(text: str) -> tuple[str, str, bool]:
+    """The digits of a number without its currency, its sign, and whether it is a percentage."""
+    text = unicodedata.normalize("NFKC", tidy(text[:LONGEST_VALUE] + " ?" * (len(text) > LONGEST_VALUE)))
+    text = _CURRENCY_SIGN.sub(r"\1", text.replace("\N{MINUS SIGN}", "-"), count=1)
+    sign = ""
+    if text.startswith("(") and text.endswith(")"):
+        text, sign = text[1:-1], "-"
+    elif text.startswith(("-", "+")):
+        text, sign = text[1:], text[0]
+    elif text.endswith("-"):
+        text, sign = text[:-1], "-"
+    return text.removesuffix("%").strip(), sign, text.endswith("%")
+
+
+def _readings(digits: str) -> dict[str, float]:
+    """The value under each decimal mark with which `digits` is well formed."""
+    return {
+        mark: float(digits.translate(_GROUPING[mark])) for mark in ".," if _DIGITS[mark].fullmatch(digits)
+    }
+
+
+def parse_number(text: str, notation: Notation) -> float | None:
+    """NaN for an empty cell, and None for one that is not a number."""
+    key = label_key(text)
+    if key in NO_VALUE or key in notation.missing:
+        return math.nan
+    digits, sign, percent = _undress(text)
+    readings = _readings(digits)
+    if digits.lower() in ("inf", "infinity", "∞"):
+        value = math.inf
+    elif notation.decimal is not None:
+        if notation.decimal not in readings:
+            return None
+        value = readings[notation.decimal]
+    elif not readings:
+        return None
+    elif len(set(readings.values())) == 2 and any(mark in digits for mark in notation.doubtful):
+        raise AmbiguousCell(
+            f"could be {readings['.']:.15g} or {readings[',']:.15g}. "
+            "Name the decimal mark with --decimal . or --decimal ,"
+        )
+    else:
+        value = readings.get("," if notation.doubtful == "." else ".", next(iter(readings.values())))
+    if percent and math.isfinite(value):  # by moving the point, since 7.3 / 100 is not 0.073
+        mantissa, _, exponent = repr(value).partition("e")
+        value = float(f"{mantissa}e{int(exponent or 0) - 2}")
+    return -value if sign == "-" else value
+
+
+# Dates
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_NUMERIC_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?=$|[ ,T])", re.ASCII)
+_YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)(?:\2(\d\d?)|(?<=-\d\d)$)", re.ASCII)
+_DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)\b"
+_NAMED_MONTH = [
+    re.compile(rf"(?:[a-z]{{3,9}},? )?{pattern}", re.ASCII | re.IGNORECASE)
+    for pattern in (
+        rf"{_DAY}[-/. ]*(?P<month>[a-z]{{3,9}})[-/., ]*{_YEAR}",
+        rf"(?P<month>[a-z]{{3,9}})[-/. ]+{_DAY}[-/, ]+{_YEAR}",
+    )
+]
+_CLOCK = re.compile(
+    r"(?:[T ]|, )(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)? ?(?:z|utc|gmt)?(?:([-+])(\d\d):?(\d\d)?)?",
+    re.ASCII | re.IGNORECASE,
+)
+
+
+def _full_year(digits: str) -> int:
+    return int(digits) + (0 if len(digits) == 4 else 2000 if int(digits) < 69 else 1900)
+
+
+def _calendar_part(text: str, day_first: bool | None) -> tuple[int, int, int, str] | None:
+    """The year, month and day that `text` starts with, and what follows them."""
+    if parts := _YEAR_FIRST.match(text):
+        return int(parts[1]), int(parts[3]), int(parts[4] or 1), text[parts.end() :]
+    if parts := _NUMERIC_DATE.match(text):
+        first, second = int(parts[1]), int(parts[3])
+        if day_first is None and first != second and min(first, second) > 0 and max(first, second) <= 12:
+            raise AmbiguousCell(
+                f"could be in {_MONTHS[second - 1].title()} or {_MONTHS[first - 1].title()}. "
+                "Name the order with --day-first or --month-first."
+            )
+        day, month = (first, second) if day_first or (day_first is None and first > 12) else (second, first)
+        return _full_year(parts[4]), month, day, text[parts.end() :]
+    for parts in filter(None, (pattern.match(text) for pattern in _NAMED_MONTH)):
+        for month, name in enumerate(_MONTHS, start=1):
+            if name.startswith(parts["month"].lower()):
+                return _full_year(parts["year"]), month, int(parts["day"]), text[parts.end() :]
+    return None
+
+
+def _time_of_day(text: str) -> timedelta | None:
+    if not (parts := _CLOCK.fullmatch(text)):
+        return None if text else timedelta()
+    hour, minute, second, half, sign, zone_hours, zone_minutes = parts.groups("0")
+    if int(hour) > 24 or int(minute) > 59:
+        return None
+    hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half.lower() == "pm")
+    zone = timedelta(hours=int(zone_hours), minutes=int(zone_minutes)) * (-1 if sign == "-" else 1)
+    return timedelta(hours=hours, minutes=int(minute), seconds=float(second.replace(",", "."))) - zone
+
+
+def parse_date(text: str, notation: Notation) -> float | None:
+    """Days since 1970 in UTC; NaN for an empty cell, and None for one that is not a date."""
+    key = label_key(text)
+    if key in NO_VALUE or key in notation.missing:
+        return math.nan
+    parts = _calendar_part(tidy(text), notation.day_first) if len(text) <= LONGEST_VALUE else None
+    if parts is None or (time := _time_of_day(parts[3])) is None:
+        return None
+    try:
+        return (date(*parts[:3]) - _EPOCH.date() + time) / timedelta(days=1)
+    except ValueError:  # such as the 30th of February
+        return None
+
+
+def is_date(text: str) -> bool:
+    """Whether `text` is a date, with the day or the month first."""
+    readings = (parse_date(text, Notation(day_first=order)) for order in (True, False))
+    return any(days is not None and not math.isnan(days) for days in readings)
+
+
+def parse_truth(text: str, notation: Notation) -> float | None:
+    """1 for yes or true and 0 for no or false; otherwise as a number."""
+    key = label_key(text)
+    return float(TRUTH[key]) if key in TRUTH else parse_number(text, notation)

@@ -1,0 +1,27 @@
+"""Batches of rows from DuckDB. Its relational API takes file names as values, so no SQL is ever composed."""
+
+import glob
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+_OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_CELLS_A_BATCH = 2_000_000
+
+
+class Unreadable(Exception):
+    """DuckDB could not read a file. The message is its own."""
+
+
+def scan(reader: str, path: Path, **settings: Any) -> Iterator[pa.RecordBatch]:
+    """The rows that DuckDB's function `reader` finds at `path`, in order."""
+    import duckdb
+
+    try:
+        with duckdb.connect(config=_OFFLINE) as connection:
+            relation = getattr(connection, reader)(glob.escape(str(path.absolute())), **settings)
+            yield from relation.to_arrow_reader(max(2048, _CELLS_A_BATCH // len(relation.columns)))
+    except (duckdb.Error, pa.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise Unreadable(str(error)) from error

@@ -1,0 +1,46 @@
+"""What a user can say about a file where the file does not say it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from oddsmith.errors import InputError
+from oddsmith.tables.cells import Notation, label_key
+
+MAX_COLUMNS = 20_000
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    header: bool = True
+    names: Sequence[str] = ()  # for a file without a header; otherwise column1, column2 and so on
+    skip: int = 0  # lines above the table
+    separator: str | None = None
+    quotes: bool = True  # whether a double quote encloses a cell, or is a character like any other
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+    missing: Sequence[str] = ()  # further words that mean an empty cell
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark is {self.decimal!r}. Give '.' or ','.")
+        if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n\0'):
+            raise InputError(f"The separator is {self.separator!r}. Give one character, such as ';', or tab.")
+        if self.skip < 0:
+            raise InputError(f"skip is {self.skip}. Give the number of lines above the table.")
+
+    @property
+    def has_header(self) -> bool:
+        return self.header and not self.names
+
+    @property
+    def notation(self) -> Notation:
+        return Notation(self.decimal, self.day_first, missing=frozenset(map(label_key, listed(self.missing))))
+
+
+def listed(names: str | Iterable[str] | None) -> list[str]:
+    """Names from a list, or from one text that separates them by commas."""
+    if isinstance(names, str):
+        return [name.strip() for name in names.split(",") if name.strip()]
+    return [] if names is None else [str(name) for name in names]

@@ -1,0 +1,256 @@
+"""The one type that every file and frame becomes: named Arrow columns, with their cells as they came."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from oddsmith.arrays import Floats, Ints
+from oddsmith.errors import InputError
+from oddsmith.metrics.labels import listing
+from oddsmith.tables import arrow, cells
+from oddsmith.tables.cells import Notation
+from oddsmith.tables.options import listed
+
+if TYPE_CHECKING:
+    from oddsmith.tables.delimited import Dialect
+
+Parser = Callable[[str, Notation], float | None]
+
+_MICROSECONDS_A_DAY = 86_400e6
+_FEW = 32  # cells, below which Python is quicker than a call to Arrow
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A whole table or one batch of its rows. Messages count rows from 1, below the header."""
+
+    columns: Mapping[str, pa.Array]
+    rows: int
+    source: str = "the table"
+    first_row: int = 1
+    named: bool = True  # False where the columns were only numbered, for want of a header
+    notation: Notation = field(default_factory=Notation)
+    dialect: "Dialect | None" = None  # of a delimited file, so that it can be written back alike
+    sparse: Any = None  # further, unnamed columns as a CSR matrix: those of an svmlight file
+    originals: Mapping[str, list[Any]] = field(default_factory=dict)  # of columns that mix types
+
+    def __len__(self) -> int:
+        return self.rows
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.columns)
+
+    # Finding columns
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        spellings: dict[str, list[str]] = {}
+        for name in self.columns:
+            spellings.setdefault(cells.name_key(name), []).append(name)
+        return spellings
+
+    def has(self, name: str) -> bool:
+        return name in self.columns or cells.name_key(name) in self._spellings
+
+    def find(self, name: str) -> str:
+        """The table's own spelling of `name`. Letter case, spaces and underscores do not count."""
+        if name in self.columns:
+            return name
+        found = self._spellings.get(cells.name_key(name), [])
+        if len(found) > 1:
+            raise InputError(f"In {self.source}, {name!r} could be {listing(found)}. Spell it exactly.")
+        if not found:
+            raise InputError(f"There is no column {name!r} in {self.source}. {self._advice(name)}")
+        return found[0]
+
+    def _advice(self, name: str) -> str:
+        from difflib import get_close_matches
+
+        if close := get_close_matches(cells.name_key(name), self._spellings, n=1, cutoff=0.75):
+            return f"Did you mean {self._spellings[close[0]][0]!r}?"
+        advice = f"Its columns are {listing(self.names, 12)}."
+        if self.dialect is not None and self.named:
+            advice += " If that is not its header, use --no-header, --names or --skip."
+        return advice
+
+    def select(self, patterns: str | Iterable[str] | None) -> list[str]:
+        """The columns that names or patterns such as 'logit_*' stand for. One text may list several."""
+        if isinstance(patterns, str) and self.has(patterns):
+            return [self.find(patterns)]
+        chosen: list[str] = []
+        for pattern in listed(patterns):
+            matches = [name for name in self.columns if fnmatchcase(name.casefold(), pattern.casefold())]
+            chosen += matches if matches and not self.has(pattern) else [self.find(pattern)]
+        return list(dict.fromkeys(chosen))
+
+    def renamed(self, names: Sequence[str]) -> "Table":
+        return replace(self, columns=dict(zip(names, self.columns.values(), strict=True)), named=True)
+
+    def where(self, name: str, row: int) -> str:
+        return f"Row {self.first_row + row:,} of column {name!r} in {self.source}"
+
+    # Reading columns
+
+    def distinct(self, name: str) -> tuple[list[str], Ints]:
+        """The column's different cells as text, and each row's place among them."""
+        column = self.columns[self.find(name)]
+        if self.rows <= _FEW:
+            places: dict[str, int] = {}
+            codes = [places.setdefault(cells.spell(cell), len(places)) for cell in column.to_pylist()]
+            return list(places), np.array(codes, np.int32)
+        try:
+            values, index = arrow.dictionary(column)
+        except pa.ArrowNotImplementedError as error:
+            raise InputError(
+                f"Column {name!r} in {self.source} holds {column.type}, not single values. Drop it."
+            ) from error
+        return [cells.spell(value) for value in values.to_pylist()], index
+
+    def texts(self, name: str) -> list[str]:
+        return [cells.spell(cell) for cell in self.columns[self.find(name)].to_pylist()]
+
+    def levels(self, name: str) -> tuple[list[str], Ints]:
+        """The column's different labels, each in its commonest spelling, and each row's place among them.
+
+        The label of an empty cell is "".
+        """
+        texts, index = self.distinct(name)
+        counts = np.bincount(index, minlength=len(texts)).tolist()
+        places: dict[str, int] = {}
+        labels, codes = [], np.empty(len(texts), np.int32)
+        for i in sorted(range(len(texts)), key=lambda i: (-counts[i], texts[i])):
+            key = cells.label_key(texts[i])
+            key = "" if self.notation.is_missing(key) else key
+            if key not in places:
+                places[key] = len(labels)
+                labels.append(key and cells.tidy(texts[i]))
+            codes[i] = places[key]
+        return labels, codes[index]
+
+    def labels(self, name: str) -> NDArray[Any]:
+        """Outcomes: integers or booleans where every cell is one, and otherwise text. None may be empty."""
+        labels, codes = self.levels(name)
+        if "" in labels:
+            row = int(np.argmax(codes == labels.index("")))
+            raise InputError(f"{self.where(name, row)} is empty. Fill it in, or remove such rows.")
+        keys = [cells.label_key(label) for label in labels]
+        if set(keys) <= {"true", "false"}:
+            return np.array([key == "true" for key in keys])[codes]
+        if all(len(key) < 19 and key.removeprefix("-").isdecimal() and str(int(key)) == key for key in keys):
+            return np.array([int(key) for key in keys])[codes]
+        return np.array(labels, dtype=object)[codes]
+
+    def groups(self, name: str) -> NDArray[Any]:
+        """Each row's label as text, with "(empty)" for an empty cell."""
+        labels, codes = self.levels(name)
+        return np.array([label or "(empty)" for label in labels], dtype=object)[codes]
+
+    def numbers(self, name: str, *, allow_empty: bool = False, parse: Parser = cells.parse_number) -> Floats:
+        """Finite numbers, and NaN for empty cells if they are allowed. Do not write to the result."""
+        column = self.columns[self.find(name)]
+        values = _as_numbers(column, self.notation)
+        if values is None:
+            values = self._parsed(name, parse, "a number")
+        if not np.isfinite(values).all():
+            self._refuse(name, np.isinf(values), "is infinite. Correct it, or leave the cell empty.")
+            if not allow_empty:
+                self._refuse(name, np.isnan(values), "is empty. Fill it in, or remove such rows.")
+        return values
+
+    def matrix(self, patterns: str | Iterable[str], *, allow_infinite: bool = False) -> Floats:
+        """The selected columns side by side, none with an empty cell. Log-probabilities may be infinite."""
+        names = self.select(patterns)
+        matrix = np.empty((self.rows, len(names)), order="F")
+        for i, name in enumerate(names):
+            values = _as_numbers(self.columns[name], self.notation) if allow_infinite else None
+            matrix[:, i] = self.numbers(name) if values is None or np.isnan(values).any() else values
+        return matrix
+
+    def dates(self, name: str) -> Floats:
+        """Days since 1970 in UTC, and NaN for empty cells."""
+        days = _as_days(self.columns[self.find(name)])
+        return self._parsed(name, cells.parse_date, "a date") if days is None else days
+
+    def times(self, name: str) -> Floats:
+        """Dates or numbers, whichever the column holds, to put the rows in order by."""
+        column = self.columns[self.find(name)]
+        first = "".join(map(cells.spell, pc.drop_null(column)[:1].to_pylist()))
+        if not cells.is_date(first):
+            return self.numbers(name)
+        days = self.dates(name)
+        self._refuse(name, np.isnan(days), "is empty. Fill it in, or remove such rows.")
+        return days
+
+    def amounts(self, given: Any) -> Any:
+        """A weight or a cost, where text stands for the number that it spells or the column that it names."""
+        if not isinstance(given, str):
+            return given
+        if (number := number_or_name(given)) != given:
+            return number
+        values = self.numbers(given)
+        self._refuse(given, values < 0, "is negative. Weights and costs must be zero or more.")
+        return values
+
+    def attempt(self, name: str, parse: Parser) -> tuple[list[float | None], list[str], Ints]:
+        """What `parse` makes of each different cell, those cells, and each row's place among them."""
+        texts, index = self.distinct(name)
+        notation, values = self.notation.for_column(texts), []
+        for place, text in enumerate(texts):
+            try:
+                values.append(parse(text, notation))
+            except cells.AmbiguousCell as error:
+                row = int(np.argmax(index == place))
+                raise InputError(f"{self.where(name, row)} is {text!r}, which {error}") from None
+        return values, texts, index
+
+    def _parsed(self, name: str, parse: Parser, kind: str) -> Floats:
+        values, texts, index = self.attempt(name, parse)
+        if None in values:
+            row = int(np.argmax(np.array([value is None for value in values])[index]))
+            raise InputError(
+                f"{self.where(name, row)} is {texts[index[row]][:40]!r}, which is not {kind}. "
+                "Correct it, or name it with --missing if it stands for an empty cell."
+            )
+        return np.array(values, np.float64)[index]
+
+    def _refuse(self, name: str, bad: Any, complaint: str) -> None:
+        if bad.any():
+            raise InputError(f"{self.where(name, int(np.argmax(bad)))} {complaint}")
+
+
+def number_or_name(given: Any) -> Any:
+    """The number that a text spells, or else the text."""
+    try:
+        return float(given) if isinstance(given, str) else given
+    except ValueError:
+        return given
+
+
+def _as_numbers(column: pa.Array, notation: Notation) -> Floats | None:
+    """The quick way, for columns that hold numbers or write them as a program does."""
+    if pa.types.is_temporal(column.type) or (arrow.is_text(column) and not notation.plain):
+        return None
+    try:
+        if len(column) > 1000:  # a cast reads on after it has failed
+            arrow.to_floats(column[:100])
+        return arrow.to_floats(column)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
+
+
+def _as_days(column: pa.Array) -> Floats | None:
+    if not (arrow.is_text(column) or pa.types.is_date(column.type) or pa.types.is_timestamp(column.type)):
+        return None
+    try:
+        moments = column.cast(pa.timestamp("us", getattr(column.type, "tz", None)), safe=False)
+    except pa.ArrowInvalid:
+        return None
+    return arrow.to_floats(moments.view(pa.int64())) / _MICROSECONDS_A_DAY
