@@ -77,6 +77,7 @@ class SquaredHinge(_LinkedWithinOne):
 class Squared(_LinkedWithinOne):
     name = "squared"
     formula = "(1 - u)**2"
+    decreasing = False
 
     def _value(self, xp: Any, u: Array) -> Array:
         return (1 - u) ** 2
@@ -189,6 +190,7 @@ class Savage(Loss):
 class USquared(Loss):
     name = "u_squared"
     formula = "u**2"
+    decreasing = False
 
     def _value(self, xp: Any, u: Array) -> Array:
         return u**2
@@ -203,6 +205,7 @@ class USquared(Loss):
 class ExpIncreasing(Loss):
     name = "exp_increasing"
     formula = "exp(u)"
+    decreasing = False
 
     def _value(self, xp: Any, u: Array) -> Array:
         return _exp(xp, u)

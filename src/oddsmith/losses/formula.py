@@ -1,0 +1,134 @@
+"""A loss typed as a formula in u."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from oddsmith.arrays import Array, Floats
+from oddsmith.losses import expression
+from oddsmith.losses.expression import MAX_EXPONENT, Node, derivatives, in_order, subtract
+from oddsmith.losses.grid import Scale, boundary, mirrored, simplest, spread
+from oddsmith.losses.inferred import InferredLoss, Limits
+from oddsmith.losses.program import Program
+from oddsmith.losses.syntax import mistake, parse
+
+MAX_JOINTS = 400
+_TOO_LARGE = f"this is too large. Keep exponents within {MAX_EXPONENT} and constants within 1e300."
+
+
+@lru_cache(maxsize=256)
+def from_formula(text: str) -> "FormulaLoss":
+    try:
+        loss = FormulaLoss(text)
+        loss.check()
+    except OverflowError:  # in a constant that only the derivatives contain
+        raise mistake(text, 0, _TOO_LARGE) from None
+    return loss
+
+
+def _build(text: str) -> Node:
+    results: list[Node] = []
+    for step in parse(text):
+        try:
+            if step.operation == "number":
+                results.append(expression.number(step.number))
+            else:
+                results.append(expression.OPERATIONS[step.operation](*(results[i] for i in step.inputs)))
+        except OverflowError:
+            raise mistake(text, step.column, _TOO_LARGE) from None
+        except ValueError:
+            problem = "this is undefined: it divides by 0, or takes a root or logarithm below 0."
+            raise mistake(text, step.column, problem) from None
+    return results[-1]
+
+
+class FormulaLoss(InferredLoss):
+    steps = (1e-12, 1e-9)
+    precision = 1e-12
+
+    def __init__(self, text: str) -> None:
+        self.name = self.formula = text
+        value = _build(text)
+        slope = derivatives(value)[value]
+        self._programs = (Program(value), Program(slope), Program(derivatives(slope)[slope]))
+
+    def __reduce__(self) -> tuple:
+        return from_formula, (self.formula,)
+
+    def _derivative(self, order: int, u: Floats) -> Floats:
+        result = self._programs[order](u)
+        if order and np.isnan(result.min(initial=0.0)):
+            # 0 * inf, as in the slope of sqrt(u**2) at 0: take the limit from the right.
+            gaps = np.isnan(result) & ~np.isnan(u)
+            beside = self._programs[order](u[gaps] + 1e-13 * np.abs(u[gaps]) + 1e-100)
+            result[gaps] = np.where(np.isnan(beside), 0.0, beside)
+        return result
+
+    def _limits(self, at: Floats, step: Floats) -> Limits:
+        beside = at + np.stack([-step, step])
+        back, slopes = at - beside, self.slope(beside)
+        return Limits(self.value(beside) + back * slopes, slopes + back * self.curvature(beside))
+
+    def _overflows(self, u: float) -> bool:
+        with np.errstate(all="ignore", over="raise"):
+            try:
+                self._programs[0].run(np.array([u]))
+            except FloatingPointError:
+                return bool(self.value(u) == np.inf)
+        return False
+
+    @cached_property
+    def joints(self) -> tuple[float, ...]:  # type: ignore[override]
+        """Where a part of the formula changes sign or turns. Branches, poles and narrow dips all start there."""
+        sums = _watched_sums(self._programs[0].root)
+        found = {0.0}
+        for _ in range(4):  # two roots may share a cell of the grid until a joint between them splits it
+            margins = np.union1d(spread(self.scale, found), mirrored(np.geomspace(1e3, 1e30, 28)))
+            known = len(found)
+            for root in _roots(sums, margins, self.scale):
+                if all(abs(root - other) > 1e-11 * max(abs(root), self.scale.width) for other in found):
+                    found.add(root)
+            if len(found) == known or len(found) > MAX_JOINTS:
+                break
+        return tuple(sorted(found))
+
+
+def _watched_sums(root: Node) -> list[Node]:
+    """Only a sum changes sign, apart from u itself and a logarithm."""
+    parts = in_order(root)
+    rivals = [subtract(*node.inputs) for node in parts if node.kind in ("max", "min")]
+    logs = [subtract(node.inputs[0], expression.ONE) for node in parts if node.kind == "log"]
+    inner = [node for node in (*parts[:-1], *rivals, *logs) if node.kind == "sum"]
+    slopes = derivatives(expression.Node("sum", tuple(inner), (0.0,) * (len(inner) + 1)))
+    watched = [*inner, *(slopes[node] for node in inner)]
+    return [node for node in dict.fromkeys(watched) if node.kind == "sum" and node.inputs]
+
+
+def _roots(sums: list[Node], margins: Floats, scale: Scale) -> list[float]:
+    """Where each sum changes sign, ignoring the stretches where it is only rounding error."""
+    if not sums:
+        return []
+    program = Program(*sums)
+    with np.errstate(all="ignore"):
+        values = program.run(margins)
+        brackets = [(node, *bracket) for node in sums for bracket in _sign_changes(node, values, margins)]
+        if not brackets:
+            return []
+        nodes, signs, lows, highs = zip(*sorted(brackets, key=lambda b: abs(b[2]))[:MAX_JOINTS], strict=True)
+
+        def unchanged(points: Floats) -> Array:
+            values = program.run(points)
+            return np.stack([values[node][:, i] for i, node in enumerate(nodes)], axis=1) * signs > 0
+
+        roots = boundary(unchanged, np.array(lows), np.array(highs))[1]
+    return [simplest(root, 2e-15 * max(abs(root), scale.width)) for root in roots.tolist()]
+
+
+def _sign_changes(node: Node, values: dict[Node, Array], margins: Floats) -> list[tuple[float, float, float]]:
+    """The sign on the left and the two ends, for each stretch over which a sum changes sign."""
+    terms = zip(node.numbers[1:], node.inputs, strict=True)
+    noise = 1e-14 * sum((np.abs(weight * values[term]) for weight, term in terms), abs(node.numbers[0]))
+    clear = np.flatnonzero((np.abs(values[node]) > noise) | np.isinf(values[node]))
+    signs = np.sign(values[node][clear])
+    changes = np.flatnonzero(signs[:-1] != signs[1:])
+    return [(signs[i], margins[clear[i]], margins[clear[i + 1]]) for i in changes]
