@@ -35,6 +35,13 @@ def to_numpy(values: Any) -> NDArray[Any]:
     return np.asarray(values.detach().cpu() if is_tensor(values) else values)
 
 
+def beside(reference: Array, values: Array, dtype: Any = None) -> Array:
+    """`values` on the device of `reference`, copied only if need be."""
+    if is_tensor(reference):
+        return namespace(reference).asarray(values, dtype=dtype, device=reference.device)
+    return np.asarray(values, dtype=dtype)
+
+
 def as_floats(values: Any) -> Array:
     return values if is_tensor(values) else np.asarray(values, dtype=np.float64)
 

@@ -1,6 +1,7 @@
 """Work on blocks of rows in a pool of threads, with BLAS held to one thread in each."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,10 +18,14 @@ _holders: list[Any] = []
 
 
 @cache
-def _blas() -> Any:
+def _find_blas(with_scipy: bool) -> Any:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
+
+
+def _blas() -> Any:
+    return _find_blas("scipy.linalg" in sys.modules)  # SciPy brings a BLAS of its own, so look again then
 
 
 @cache

@@ -1,1 +1,7 @@
-"""Rows seen in blocks."""
+"""Rows seen in blocks. A solver maps a function over the blocks and adds up what comes back."""
+
+from oddsmith.design.array import ArrayDesign
+from oddsmith.design.base import Design, MappedDesign
+from oddsmith.design.block import Block
+
+__all__ = ["ArrayDesign", "Block", "Design", "MappedDesign"]

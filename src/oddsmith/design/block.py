@@ -1,0 +1,100 @@
+"""A block of rows, and the few products behind which its storage is hidden."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Array, Floats, beside, is_sparse, namespace, to_numpy
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Rows of a dense array, a CSR matrix or a tensor, with a column of ones implied by `intercept`.
+
+    Coefficients are a vector, or one vector a class, with the intercept last. Scores have the rows
+    last, so that sums over a few classes run along contiguous memory. Products with `x` keep its
+    precision and device; whatever is summed across blocks comes back as NumPy float64.
+    """
+
+    x: Any
+    labels: Array  # 0 to classes - 1
+    weight: Array | None = None
+    intercept: bool = True
+    start: int = 0  # identifies the block within its design, and seeds whatever is drawn from it
+
+    def __len__(self) -> int:
+        return int(self.x.shape[0])
+
+    def take(self, rows: Any) -> "Block":
+        weight = None if self.weight is None else self.weight[rows]
+        return replace(self, x=self.x[rows], labels=self.labels[rows], weight=weight)
+
+    def weighted(self, values: Array) -> Array:
+        return values if self.weight is None else values * self.weight
+
+    def scores(self, coef: Floats) -> Array:
+        x, float64 = self.x, namespace(self.x).float64
+        scores = beside(x, beside(x, coef[..., : x.shape[1]], x.dtype) @ x.T, float64)
+        if self.intercept:
+            scores += beside(x, coef[..., -1:])
+        return scores
+
+    def column_sums(self, row_factors: Array, squared: bool = False) -> Floats:
+        """The sum over rows of factor * row: the transpose of `scores`. `squared` squares each cell first."""
+        x = self.x
+        if squared:
+            x = x.power(2) if is_sparse(x) else x * x
+        sums = np.empty((*row_factors.shape[:-1], x.shape[1] + self.intercept))
+        sums[..., : x.shape[1]] = to_numpy(beside(x, row_factors, x.dtype) @ x)
+        if self.intercept:
+            sums[..., -1] = to_numpy(row_factors.sum(-1))
+        return sums
+
+    def scaled(self, row_factors: Array) -> Any:
+        """The rows in float64, each times its factor, with the intercept's column written out."""
+        x, xp = self.x, namespace(self.x)
+        if is_sparse(x):
+            from scipy import sparse
+
+            rows = sparse.hstack([x, np.ones((len(self), 1))] if self.intercept else [x], format="csr")
+            return sparse.diags_array(row_factors) @ rows
+        scaled = xp.empty((len(self), x.shape[1] + self.intercept), dtype=xp.float64, device=x.device)
+        xp.multiply(x, row_factors[:, None], out=scaled[:, : x.shape[1]])
+        if self.intercept:
+            scaled[:, -1] = row_factors
+        return scaled
+
+    def gram(self, row_factors: Array) -> Floats:
+        """The sum over rows of factor * outer(row, row), for factors that are not negative."""
+        counted = row_factors > 0
+        if 4 * int(counted.sum()) < 3 * len(self):
+            return _gram(self.take(counted).scaled(row_factors[counted] ** 0.5))
+        return _gram(self.scaled(row_factors**0.5))
+
+    def joint_gram(self, class_factors: Array) -> Floats:
+        """The Gram matrix of the rows repeated side by side, each copy times one class's factors."""
+        return _gram(_join([self.scaled(factors) for factors in class_factors], axis=1))
+
+    @staticmethod
+    def stack(blocks: Sequence["Block"]) -> "Block":
+        first = blocks[0]
+        if len(blocks) == 1:
+            return first
+        weight = None if first.weight is None else _join([block.weight for block in blocks])
+        x, labels = _join([block.x for block in blocks]), _join([block.labels for block in blocks])
+        return Block(x, labels, weight, first.intercept)
+
+
+def _gram(rows: Any) -> Floats:
+    product = rows.T @ rows
+    return product.toarray() if is_sparse(product) else to_numpy(product)
+
+
+def _join(parts: list[Any], axis: int = 0) -> Any:
+    if not is_sparse(parts[0]):
+        return namespace(parts[0]).concat(parts, axis=axis)
+    from scipy import sparse
+
+    return (sparse.hstack if axis else sparse.vstack)(parts, format="csr")

@@ -1,0 +1,36 @@
+"""Samples of rows that stand for a whole design, drawn block by block with no shared state."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints, beside, to_numpy
+from oddsmith.design.block import Block
+
+
+def class_rates(counts: Ints, size: int) -> Floats:
+    """The share of each class to draw: equal numbers from each, or all of a class that has fewer."""
+    quota, remaining = 0.0, float(size)
+    for smaller, count in enumerate(np.sort(counts)):
+        quota = remaining / (len(counts) - smaller)
+        if count >= quota:
+            break
+        remaining -= count
+    return np.minimum(1.0, quota / np.maximum(counts, 1))
+
+
+def draw(block: Block, rates: Floats) -> Block:
+    """One row from each run of 1 / rate rows, kept if it is of that class: even, yet blind to periods."""
+    random, labels, drawn = np.random.default_rng(block.start), to_numpy(block.labels), []
+    for label, rate in enumerate(rates):
+        if rate > 0.5:
+            drawn.append(np.flatnonzero(labels == label))
+            continue
+        run = int(1 / rate)
+        rows = np.arange(0, len(block), run)
+        rows += random.integers(run, size=len(rows))
+        rows = rows[rows < len(block)]
+        drawn.append(rows[labels[rows] == label])
+    rows = np.sort(np.concatenate(drawn))
+    kept = block.take(rows)
+    return replace(kept, weight=kept.weighted(beside(kept.x, np.floor(1 / rates)[labels[rows]])))

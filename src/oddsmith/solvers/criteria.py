@@ -1,0 +1,120 @@
+"""How a row's scores and label become its loss, and that loss's derivatives in the scores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from oddsmith.arrays import Array, Floats, namespace
+from oddsmith.design import Block
+from oddsmith.losses import Loss
+
+
+class Criterion(Protocol):
+    """Every result but `losses` has the rows' weights in it."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of one row's scores."""
+
+    def losses(self, scores: Array, labels: Array) -> Array: ...
+
+    def value_and_slopes(self, block: Block, scores: Array) -> tuple[float, Array]: ...
+
+    def curvatures(self, block: Block, scores: Array) -> Array:
+        """The second derivative in each score alone; never negative."""
+
+    def curvature_map(self, block: Block, scores: Array) -> Callable[[Array], Array]:
+        """From a change in the scores to the change in their slopes."""
+
+    def hessian(self, block: Block, scores: Array) -> Floats: ...
+
+
+def signs(labels: Array) -> Array:
+    xp = namespace(labels)
+    return xp.astype(labels, xp.float64) * 2 - 1
+
+
+@dataclass(frozen=True)
+class Margin:
+    """Two classes: a loss of the score for label 1, and of its negative for label 0."""
+
+    loss: Loss
+    shape: tuple[int, ...] = ()
+
+    def losses(self, scores: Array, labels: Array) -> Array:
+        return self.loss.value(signs(labels) * scores)
+
+    def value_and_slopes(self, block: Block, scores: Array) -> tuple[float, Array]:
+        sign = signs(block.labels)
+        margins = sign * scores
+        value = block.weighted(self.loss.value(margins)).sum()
+        return float(value), block.weighted(sign * self.loss.slope(margins))
+
+    def curvatures(self, block: Block, scores: Array) -> Array:
+        curvatures = self.loss.curvature(signs(block.labels) * scores)
+        return block.weighted(namespace(scores).clip(curvatures, 0.0, None))
+
+    def curvature_map(self, block: Block, scores: Array) -> Callable[[Array], Array]:
+        curvatures = self.curvatures(block, scores)
+        return lambda change: curvatures * change
+
+    def hessian(self, block: Block, scores: Array) -> Floats:
+        return block.gram(self.curvatures(block, scores))
+
+
+@dataclass(frozen=True)
+class Softmax:
+    """The multinomial logistic loss, with one score a class."""
+
+    classes: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.classes,)
+
+    def losses(self, scores: Array, labels: Array) -> Array:
+        return _probabilities(scores)[1] - scores[_own(labels)]
+
+    def value_and_slopes(self, block: Block, scores: Array) -> tuple[float, Array]:
+        slopes, log_total = _probabilities(scores)
+        own = _own(block.labels)
+        slopes[own] -= 1
+        return float(block.weighted(log_total - scores[own]).sum()), block.weighted(slopes)
+
+    def curvatures(self, block: Block, scores: Array) -> Array:
+        prob, _ = _probabilities(scores)
+        return block.weighted(prob * (1 - prob))
+
+    def curvature_map(self, block: Block, scores: Array) -> Callable[[Array], Array]:
+        prob, _ = _probabilities(scores)
+        weighted = block.weighted(prob)
+        return lambda change: weighted * (change - (prob * change).sum(0))
+
+    def hessian(self, block: Block, scores: Array) -> Floats:
+        prob, _ = _probabilities(scores)
+        hessian = -block.joint_gram(prob if block.weight is None else prob * block.weight**0.5)
+        width = len(hessian) // self.classes
+        pairs = hessian.reshape(self.classes, width, self.classes, width)
+        # Probabilities sum to one, so a class's own block is minus the sum of its blocks with the others.
+        own = np.arange(self.classes)
+        pairs[own, :, own] = 0
+        pairs[own, :, own] = -pairs.sum(axis=2)
+        return pairs.reshape(hessian.shape)
+
+
+def _own(labels: Array) -> tuple[Array, Array]:
+    xp = namespace(labels)
+    return xp.astype(labels, xp.int64), xp.arange(labels.shape[0], device=labels.device)
+
+
+def _probabilities(scores: Array) -> tuple[Array, Array]:
+    """The softmax over the first axis, and the logarithm of its denominator."""
+    xp = namespace(scores)
+    highest = xp.max(scores, axis=0)
+    prob = scores - highest
+    xp.exp(prob, out=prob)
+    total = prob.sum(0)
+    prob /= total
+    return prob, xp.log(total) + highest

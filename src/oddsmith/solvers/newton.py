@@ -1,0 +1,112 @@
+"""Newton's method with a line search, for a smooth objective plus optional walls at zero.
+
+It stops on the Newton decrement relative to the objective (Boyd and Vandenberghe, Convex Optimization,
+9.5), which no change of units affects. With walls it is the proximal method of Lee, Sun and Saunders
+(2014). How each step is found is up to a `Model`: from the exact Hessian, a sampled one or products.
+"""
+
+import math
+from typing import Protocol
+
+import numpy as np
+
+from oddsmith.arrays import Floats
+from oddsmith.solvers.factor import Factor
+from oddsmith.solvers.lasso import walled_step
+from oddsmith.solvers.line_search import is_enough, search
+from oddsmith.solvers.problem import Objective, Point
+from oddsmith.solvers.solution import Solution, Status
+
+PRECISE = 1e-18  # the decrement is the square of the error, so this is about nine digits of a coefficient
+ACCEPTED = 1e-7  # the largest relative gap that is ever called converged
+
+
+class Model(Protocol):
+    """A quadratic model of the objective."""
+
+    hessian: Floats | None
+
+    def step(self, coef: Floats, point: Point) -> Floats:
+        """From `coef` to the model's minimum."""
+
+
+class ExactHessian:
+    def __init__(self, objective: Objective) -> None:
+        self.objective = objective
+        self.hessian: Floats | None = None
+
+    def step(self, coef: Floats, point: Point) -> Floats:
+        self.hessian = self.objective.hessian(coef)
+        if self.objective.walls:
+            return walled_step(self.hessian, point.gradient, coef, self.objective.walls)
+        return -Factor(self.hessian).solve(point.gradient)
+
+
+def newton(
+    objective: Objective,
+    start: Floats,
+    *,
+    model: Model | None = None,
+    tolerance: float = PRECISE,
+    floor: float = 0.0,
+    limit: int = 300,
+    point: Point | None = None,
+) -> Solution:
+    """Descend until the gap is below `tolerance` times the objective, or the objective below `floor`.
+
+    `point` is the objective at `start`, where the caller has it already.
+    """
+    model, walls = model or ExactHessian(objective), objective.walls
+    coef, point = start, point or objective.evaluate(start)
+    status, last_gap = Status.ITERATION_LIMIT, math.inf
+    for steps in range(limit + 1):
+        step = model.step(coef, point)
+        cost = walls.value(coef) if walls else 0.0
+        value = point.value + cost
+        slope = float(np.vdot(point.gradient, step)) + (walls.value(coef + step) - cost if walls else 0.0)
+        gap = abs(slope) / 2
+        at_rounding = last_gap / 2 <= gap <= objective.rounding * abs(value)
+        if gap <= tolerance * abs(value) or abs(value) <= floor or at_rounding:
+            status = Status.CONVERGED
+            break
+        if steps == limit:
+            break
+        moved = _advance(objective, coef, step, (value, slope)) if slope < 0 else None
+        if moved is None:
+            status = Status.CONVERGED if gap <= ACCEPTED * abs(value) else Status.STALLED
+            break
+        (coef, point), last_gap = moved, gap
+    return Solution(coef, value, gap, status, steps, model.hessian)
+
+
+def _advance(
+    objective: Objective, coef: Floats, step: Floats, start: tuple[float, float]
+) -> tuple[Floats, Point] | None:
+    """The whole step if it is good, as it usually is; otherwise the length that a search finds."""
+    walls, noise = objective.walls, objective.rounding * abs(start[0])
+    points: dict[float, Point] = {}
+
+    def evaluated(length: float) -> tuple[float, float]:
+        if length not in points:
+            points[length] = objective.evaluate(coef + length * step)
+        with np.errstate(invalid="ignore"):
+            return points[length].value, float(np.vdot(points[length].gradient, step))
+
+    def with_walls(length: float) -> tuple[float, float]:
+        value, slope = line(length)
+        if walls is None:
+            return value, slope
+        there = coef + length * step
+        return value + walls.value(there), slope + walls.slope(there, step)
+
+    line, length = evaluated, 1.0
+    whole = with_walls(1.0)
+    too_short = walls is None and whole[1] < 0.6 * start[1]
+    if too_short or not is_enough(1.0, whole, start, noise):
+        cheap = objective.line(coef, step)
+        line = cheap or line
+        length = search(with_walls, start, noise, 0.1 if cheap else 0.7, 1.0 if walls else 1e12)
+    if length == 0:
+        return None
+    evaluated(length)
+    return coef + length * step, points[length]

@@ -1,0 +1,118 @@
+"""Minimise the weighted sum of the rows' losses plus a penalty."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Floats, is_sparse
+from oddsmith.design import ArrayDesign, Block, Design
+from oddsmith.solvers.criteria import Criterion
+from oddsmith.solvers.penalty import Penalty, Walls
+
+
+class Point(NamedTuple):
+    """The smooth part of an objective at some coefficients: all of it but the walls."""
+
+    value: float
+    gradient: Floats
+
+
+Line = Callable[[float], tuple[float, float]]  # from a step's length to the value and slope there
+
+
+class Objective:
+    """What Newton's method needs to know. A small problem of another form subclasses this."""
+
+    walls: Walls | None = None
+    rounding: float = 1e-14  # the relative error of a value
+
+    def evaluate(self, coef: Floats) -> Point:
+        raise NotImplementedError
+
+    def hessian(self, coef: Floats) -> Floats:
+        """Positive semi-definite, over the flattened coefficients."""
+        raise NotImplementedError
+
+    def line(self, coef: Floats, step: Floats) -> Line | None:
+        """A way to try lengths of `step` that is cheaper than `evaluate`, if there is one."""
+        return None
+
+
+@dataclass(frozen=True)
+class Problem(Objective):
+    design: Design
+    criterion: Criterion
+    penalty: Penalty = field(default_factory=Penalty)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.criterion.shape, self.design.width)
+
+    @cached_property
+    def walls(self) -> Walls | None:  # type: ignore[override]
+        return self.penalty.walls(self.shape, self.design.columns)
+
+    @cached_property
+    def rounding(self) -> float:  # type: ignore[override]
+        x = self.design.probe.x
+        return 1e-14 if x.dtype.itemsize == 8 else 1e-7 if is_sparse(x) else 1e-8
+
+    def on(self, rows: Block) -> "Problem":
+        return replace(self, design=ArrayDesign.of(rows))
+
+    def evaluate(self, coef: Floats) -> Point:
+        criterion = self.criterion
+
+        def fused(block: Block) -> tuple[float, Floats]:
+            # A trial step may overflow. The line search sees that in the value, and steps back.
+            with np.errstate(over="ignore", invalid="ignore"):
+                value, slopes = criterion.value_and_slopes(block, block.scores(coef))
+                return value, block.column_sums(slopes)
+
+        with np.errstate(over="ignore", invalid="ignore"):
+            value, gradient = self.design.total(fused)
+        pull = self.penalty.gradient(coef, self.design.columns)
+        return Point(value + float(np.vdot(pull, coef)) / 2, gradient + pull)
+
+    def hessian(self, coef: Floats) -> Floats:
+        criterion, design = self.criterion, self.design
+        (hessian,) = design.total(lambda block: (criterion.hessian(block, block.scores(coef)),))
+        return self.penalty.add_to(hessian, design.columns, design.width)
+
+    def class_hessians(self, coef: Floats) -> Floats:
+        """The Hessian's diagonal blocks, one a class: far cheaper than the whole when classes are many."""
+        criterion, design = self.criterion, self.design
+
+        def grams(block: Block) -> tuple[Floats, ...]:
+            curvatures = criterion.curvatures(block, block.scores(coef))
+            # Most rows are far from any one class, and add next to nothing to its block.
+            return tuple(block.gram(own * (own > own.mean() / 20)) for own in curvatures)
+
+        return np.array(
+            [self.penalty.add_to(own, design.columns, design.width) for own in design.total(grams)]
+        )
+
+    def line(self, coef: Floats, step: Floats) -> Line | None:
+        if not self.design.resident:
+            return None
+        (ends,) = self.design.total(lambda block: ([(block.scores(coef), block.scores(step), _bare(block))],))
+        pull, bend = (self.penalty.gradient(each, self.design.columns) for each in (coef, step))
+        cost, rise, curve = np.vdot(pull, coef) / 2, np.vdot(pull, step), np.vdot(bend, step)
+
+        def at(length: float) -> tuple[float, float]:
+            value, slope = cost + length * (rise + length * curve / 2), rise + length * curve
+            with np.errstate(over="ignore", invalid="ignore"):
+                for scores, change, block in ends:
+                    loss, slopes = self.criterion.value_and_slopes(block, scores + length * change)
+                    value, slope = value + loss, slope + float((slopes * change).sum())
+            return float(value), float(slope)
+
+        return at
+
+
+def _bare(block: Block) -> Block:
+    """Labels and weights alone, so that a computed block's memory is not held."""
+    return Block(block.labels, block.labels, block.weight)

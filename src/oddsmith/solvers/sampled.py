@@ -1,0 +1,139 @@
+"""A quadratic model for many rows: a sample's Hessian, corrected by the gradients of all rows.
+
+The Hessian's factor preconditions L-BFGS (Nocedal and Wright, Numerical Optimization, 7.2), so a step
+costs one pass. When progress is slow, and the passes spent have cost as much as a better Hessian would,
+that Hessian is computed, on more rows each time until it is exact.
+"""
+
+import math
+from collections import deque
+from functools import cached_property
+
+import numpy as np
+
+from oddsmith.arrays import Floats, is_sparse, to_numpy
+from oddsmith.solvers.factor import Factor
+from oddsmith.solvers.lasso import walled_step
+from oddsmith.solvers.problem import Point, Problem
+
+LARGEST_JOINT = 600  # coefficients; past this, classes get a Hessian each
+LARGEST_SAMPLE = 1 << 25  # cells
+SLOW = 0.1  # a step that leaves more than this share of the gap
+
+
+def hessian_cost(problem: Problem) -> float:
+    """Roughly how many passes one exact Hessian is worth."""
+    design, classes = problem.design, math.prod(problem.criterion.shape)
+    per_class = 1 + (design.width / 25 if design.cells_per_row is None else 2 * design.cells_per_row)
+    return per_class * (classes if is_joint(problem) else 1) * min(classes, 3)
+
+
+def is_joint(problem: Problem) -> bool:
+    return len(problem.shape) == 1 or math.prod(problem.shape) <= LARGEST_JOINT or bool(problem.walls)
+
+
+def sample_size(problem: Problem) -> int:
+    """The error of a sample's Hessian falls as width / rows, and its cost grows as width**2 * rows."""
+    design = problem.design
+    affordable = design.rows / (4 * hessian_cost(problem))
+    return int(min(max(affordable, 10 * design.width, 2000), max(200 * design.width, 50_000)))
+
+
+class SampledHessian:
+    def __init__(self, problem: Problem, sample: Problem | None = None) -> None:
+        self.problem, self.basis = problem, sample or problem
+        self.hessian: Floats | None = None
+        self.factors: list[Factor] = []
+        self.secants: deque[tuple[Floats, Floats]] = deque(maxlen=30)
+        self.last: tuple[Floats, Floats, float] | None = None  # coefficients, gradient, decrement
+        self.passes = 0
+        if sample and hessian_cost(problem) < 12 and problem.design.resident and self._has_thin_column:
+            self.basis = problem
+
+    @cached_property
+    def _has_thin_column(self) -> bool:
+        """Whether some column's spread comes from so few rows that the sample would misjudge it."""
+        x = self.problem.design.probe.x
+        if is_sparse(x):
+            return True
+        squares = np.square(to_numpy(x) - to_numpy(x).mean(axis=0), dtype=np.float64)
+        spread = squares.mean(axis=0)
+        if not spread.all():
+            return True
+        kurtosis = np.square(squares / spread).mean(axis=0)
+        return bool(kurtosis.max(initial=0) * 100 > self.basis.design.rows)
+
+    def step(self, coef: Floats, point: Point) -> Floats:
+        gradient = point.gradient
+        if self.last is None:
+            self._refresh(coef)
+        else:
+            self._learn(coef - self.last[0], gradient - self.last[1])
+        step = self._minimise(coef, gradient)
+        self.passes += 1
+        if self.last and self._decrement(coef, gradient, step) > SLOW * self.last[2] and self._can_afford():
+            self._widen()
+            self._refresh(coef)
+            step = self._minimise(coef, gradient)
+        self.last = coef, gradient, self._decrement(coef, gradient, step)
+        return step
+
+    def _decrement(self, coef: Floats, gradient: Floats, step: Floats) -> float:
+        walls = self.problem.walls
+        return -float(np.vdot(gradient, step)) - (
+            walls.value(coef + step) - walls.value(coef) if walls else 0
+        )
+
+    def _next_size(self) -> int:
+        design = self.problem.design
+        size = 4 * self.basis.design.rows
+        too_big = size * (design.cells_per_row or design.width) > LARGEST_SAMPLE
+        return design.rows if too_big or 2 * size > design.rows else size
+
+    def _can_afford(self) -> bool:
+        return self.passes >= hessian_cost(self.problem) * self._next_size() / self.problem.design.rows / 2
+
+    def _widen(self) -> None:
+        size, design = self._next_size(), self.problem.design
+        self.basis = self.problem if size == design.rows else self.problem.on(design.sample(size))
+
+    def _refresh(self, coef: Floats) -> None:
+        self.passes = 0
+        self.secants.clear()
+        if not is_joint(self.problem):
+            self.factors = [Factor(own) for own in self.basis.class_hessians(coef)]
+            return
+        self.hessian = self.basis.hessian(coef)
+        self.factors = [] if self.problem.walls else [Factor(self.hessian)]
+
+    def _learn(self, move: Floats, change: Floats) -> None:
+        if np.vdot(move, change) > 0:
+            self.secants.append((move, change))
+
+    def _minimise(self, coef: Floats, gradient: Floats) -> Floats:
+        if self.problem.walls:
+            return walled_step(self._corrected_hessian(), gradient, coef, self.problem.walls)
+        step, shares = -gradient, []
+        for move, change in reversed(self.secants):
+            shares.append(np.vdot(move, step) / np.vdot(move, change))
+            step = step - shares[-1] * change
+        step = self._precondition(step)
+        for (move, change), share in zip(self.secants, reversed(shares), strict=True):
+            step += (share - np.vdot(change, step) / np.vdot(move, change)) * move
+        return step
+
+    def _precondition(self, vector: Floats) -> Floats:
+        if is_joint(self.problem):
+            return self.factors[0].solve(vector)
+        solved = np.array([factor.solve(own) for factor, own in zip(self.factors, vector, strict=True)])
+        return solved - solved.mean(axis=0)  # adding the same to every class's score changes no probability
+
+    def _corrected_hessian(self) -> Floats:
+        """The BFGS matrix itself, which walls need in place of its inverse."""
+        assert self.hessian is not None
+        hessian = self.hessian.copy()
+        for move, change in self.secants:
+            pushed = hessian @ move.ravel()
+            hessian += np.outer(change, change / np.vdot(move, change))
+            hessian -= np.outer(pushed, pushed / max(np.vdot(move, pushed), np.finfo(float).tiny))
+        return hessian

@@ -1,0 +1,105 @@
+"""Solve a smooth problem, with the quadratic model that suits its size."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.arrays import Floats, is_sparse, to_numpy
+from oddsmith.design import Block
+from oddsmith.errors import InputError
+from oddsmith.solvers.implicit import HessianProducts
+from oddsmith.solvers.newton import ACCEPTED, PRECISE, ExactHessian, Model, newton
+from oddsmith.solvers.problem import Point, Problem
+from oddsmith.solvers.sampled import SampledHessian, hessian_cost, sample_size
+from oddsmith.solvers.solution import Solution
+
+SMALL = 2e6  # cells read for one exact Hessian, up to which plain Newton to machine precision is cheap
+WIDEST_DENSE, WIDEST_SPARSE = 5000, 500  # columns for which a Hessian is formed
+
+
+def has_hessian(problem: Problem) -> bool:
+    design = problem.design
+    if problem.walls and math.prod(problem.shape) > 2 * WIDEST_SPARSE and design.resident:
+        return False
+    if design.cells_per_row is not None:
+        return design.columns <= WIDEST_SPARSE
+    is_coupled = np.ndim(problem.penalty.l2) == 2  # a diagonal would be no guide to such a problem
+    return is_coupled or design.columns <= max(WIDEST_SPARSE, min(design.rows, WIDEST_DENSE))
+
+
+def is_small(problem: Problem) -> bool:
+    design = problem.design
+    cells = design.rows * (10 + (design.cells_per_row or design.width))
+    return has_hessian(problem) and cells * hessian_cost(problem) <= SMALL
+
+
+def solve_smooth(
+    problem: Problem, start: Floats | None = None, tolerance: float | None = None, *, exact: bool = False
+) -> Solution:
+    """`exact` asks for a fresh Hessian of all rows at every step, where one can be formed."""
+    tolerance = tolerance or default_tolerance(problem)
+    model: Model
+    if not has_hessian(problem):
+        model = _wide_model(problem, tolerance)
+    elif exact or is_small(problem):
+        model = ExactHessian(problem)
+    elif 3 * (size := sample_size(problem)) > problem.design.rows:
+        model = SampledHessian(problem)
+    else:
+        sample = problem.on(problem.design.sample(size))
+        model = SampledHessian(problem, sample)
+        start = _warm_start(sample, problem.design.rows / size) if start is None else start
+    start, point = _finite_start(problem, start)
+    # With no penalty, separated classes drive the objective to zero and no relative gap is ever small.
+    floor = 0.0 if problem.penalty else 1e-13 * point.value
+    return newton(problem, start, model=model, tolerance=tolerance, floor=floor, point=point)
+
+
+def default_tolerance(problem: Problem) -> float:
+    if is_small(problem):
+        return PRECISE
+    return ACCEPTED if has_hessian(problem) else ACCEPTED / 10
+
+
+def _wide_model(problem: Problem, tolerance: float) -> Model:
+    if not problem.walls:
+        return HessianProducts(problem, tolerance)
+    from oddsmith.solvers.working_set import WorkingSet
+
+    return WorkingSet(problem, tolerance)
+
+
+def _warm_start(sample: Problem, inflation: float) -> Floats:
+    """A rough fit to the sample, penalised as a data set of its size would be."""
+    penalty = replace(sample.penalty, l2=sample.penalty.l2 * inflation)
+    sample = replace(sample, penalty=penalty)
+    zero, point = _finite_start(sample, None)
+    # Closer than the sample's own error would be wasted.
+    tolerance = min(1e-2, 0.1 * math.prod(sample.shape) / sample.design.rows)
+    size = sample_size(sample)
+    model = SampledHessian(
+        sample, sample.on(sample.design.sample(size)) if 3 * size < sample.design.rows else None
+    )
+    return newton(sample, zero, model=model, tolerance=tolerance, limit=20, point=point).coef
+
+
+def _finite_start(problem: Problem, start: Floats | None) -> tuple[Floats, Point]:
+    """The first pass, which also finds any cell that is not finite, at no extra cost."""
+    for coef in [np.zeros(problem.shape)] if start is None else [start, np.zeros(problem.shape)]:
+        point = problem.evaluate(coef)
+        if math.isfinite(point.value) and np.isfinite(point.gradient).all():
+            return coef, point
+    raise not_finite(problem)
+
+
+def not_finite(problem: Problem) -> InputError:
+    def bad_columns(block: Block) -> tuple[list[int]]:
+        if is_sparse(block.x):
+            return (block.x.indices[~np.isfinite(block.x.data)][:1].tolist(),)
+        return (np.flatnonzero(~np.isfinite(to_numpy(block.x)).all(axis=0))[:1].tolist(),)
+
+    (columns,) = problem.design.total(bad_columns)
+    if not columns:
+        return InputError("The columns of X are too large to add up. Rescale them.")
+    return InputError(f"Column {min(columns)} of X contains NaN or infinity. Fill or drop those cells.")

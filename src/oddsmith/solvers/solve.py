@@ -1,0 +1,67 @@
+"""From a Problem to a Solution, by whichever method suits its loss and its storage."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from oddsmith.arrays import Floats, beside, is_sparse, to_numpy
+from oddsmith.design import ArrayDesign, Block
+from oddsmith.solvers.criteria import Margin
+from oddsmith.solvers.problem import Problem
+from oddsmith.solvers.smooth import has_hessian, solve_smooth
+from oddsmith.solvers.solution import Solution
+from oddsmith.threads import serial_blas
+
+
+def solve(problem: Problem, start: Floats | None = None, tolerance: float | None = None) -> Solution:
+    """`tolerance` is the gap to reach relative to the objective. By default small problems are solved to
+    machine precision and large ones to 1e-7. The solution's Hessian is that of `centred(problem)`.
+    """
+    with serial_blas():
+        problem, origin = centred(problem)
+        solution = _dispatch(problem, None if start is None else move_origin(start, origin), tolerance)
+    coef = move_origin(solution.coef, -origin)
+    if coef.ndim == 2:
+        # Adding the same to every class's score changes nothing, so the penalty or a convention fixes it.
+        unfixed = slice(problem.design.columns if problem.walls else 0, None)
+        coef[:, unfixed] -= coef[:, unfixed].mean(axis=0)
+    return replace(solution, coef=coef)
+
+
+def _dispatch(problem: Problem, start: Floats | None, tolerance: float | None) -> Solution:
+    return solve_smooth(problem, start, tolerance)
+
+
+def centred(problem: Problem) -> tuple[Problem, Floats]:
+    """The problem with large offsets taken out of each block as it passes, and the new origin.
+
+    An offset far larger than a column's spread, as in a timestamp, would cancel most digits of a score.
+    """
+    design = problem.design
+    origin = np.zeros(design.columns)
+    if not design.intercept or not has_hessian(problem) and design.cells_per_row is not None:
+        return problem, origin
+    x = design.probe.x[:: max(1, len(design.probe) // 200)]
+    x = x.toarray() if is_sparse(x) else to_numpy(x)
+    with np.errstate(invalid="ignore", over="ignore"):
+        means = x.mean(axis=0)
+        far = np.abs(means) > (1e3 if x.dtype.itemsize == 8 else 10) * x.std(axis=0)
+    if not far.any():
+        return problem, origin
+    origin[far] = means[far]
+
+    def shift(block: Block) -> Block:
+        if not is_sparse(block.x):
+            return replace(block, x=block.x - beside(block.x, origin, block.x.dtype))
+        from scipy.sparse import csr_array
+
+        return replace(block, x=block.x - csr_array(origin[None])[np.zeros(len(block), int)])
+
+    return replace(problem, design=design.mapped(shift)), origin
+
+
+def move_origin(coef: Floats, origin: Floats) -> Floats:
+    """Coefficients that give the same scores once `origin` is subtracted from every row."""
+    moved = coef.copy()
+    moved[..., -1] += coef[..., : len(origin)] @ origin
+    return moved
