@@ -1,5 +1,8 @@
 """For any margin loss: is it calibrated, and what regret does an excess risk guarantee?"""
 
+from oddsmith.theory import logistic
+from oddsmith.theory.analysis import Analysis, analyze
+from oddsmith.theory.minimizers import Minimizers
 from oddsmith.theory.verdict import require_calibrated
 
-__all__ = ["require_calibrated"]
+__all__ = ["Analysis", "Minimizers", "analyze", "logistic", "require_calibrated"]

@@ -1,13 +1,132 @@
-"""Whether minimising a loss leads to the right decision, and why."""
+"""Whether minimising a loss leads to the right decision, and why.
+
+A loss is classification-calibrated if, whenever eta is not 1/2, every score of the wrong sign (0
+included) is worse than the best score by a fixed gap: Bartlett, Jordan and McAuliffe, "Convexity,
+classification, and risk bounds" (2006).
+"""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
 
 from oddsmith import losses
 from oddsmith.errors import InputError
+from oddsmith.losses import Loss, LossLike
+from oddsmith.losses.formula import FormulaLoss
+from oddsmith.theory.risk import risks_of
+from oddsmith.theory.shape import Number, Shape, observed_shape
 
 
-def require_calibrated(loss: str | losses.Loss) -> None:
+@dataclass(frozen=True)
+class Verdict:
+    calibrated: bool
+    proved: bool  # by a symbolic argument; a search on a grid is only evidence
+    reason: str
+    witness: float | None = None  # an eta at which a score of the wrong sign is as good as any
+
+
+def require_calibrated(loss: LossLike) -> None:
     """Raise InputError, with the reason, unless the loss is classification-calibrated."""
     loss = losses.get(loss)
-    if loss.convex and (0 in loss.kinks or loss.slope(0.0) >= 0):
+    if not _observed_verdict(loss).calibrated and not (verdict := judge(loss)).calibrated:
         raise InputError(
-            f"The loss {loss.name} is not classification-calibrated: it has no negative slope at 0."
+            f"The loss {loss.name} is not classification-calibrated, so training with it can give the wrong "
+            f"decision. {verdict.reason} Use a calibrated loss, such as logistic or hinge."
         )
+
+
+@lru_cache(maxsize=64)
+def judge(loss: Loss) -> Verdict:
+    if isinstance(loss, FormulaLoss):
+        from oddsmith.theory.proof import proved_shape  # SymPy takes longer to import than all the rest
+
+        if (shape := proved_shape(loss)) and (verdict := _argue(shape)):
+            return verdict
+    verdict = _observed_verdict(loss)
+    if verdict.proved:
+        return verdict
+    return replace(verdict, reason=f"{verdict.reason} This is numerical evidence: no proof was found.")
+
+
+@lru_cache(maxsize=64)
+def _observed_verdict(loss: Loss) -> Verdict:
+    shape = observed_shape(loss)
+    return _argue(shape) or _search(loss, shape)
+
+
+def _argue(shape: Shape) -> Verdict | None:
+    """The verdict of the first theorem whose hypotheses the shape meets."""
+    left, right = shape.slopes
+    if shape.never_rewards:
+        reason = "A margin of u > 0 never costs less than -u, so the wrong sign is always as good as the right one."
+        return Verdict(False, shape.proved, reason, 0.75)
+    if shape.convex:
+        return _derivative_test(right, shape.proved) if left == right else _kink_at_zero(shape)
+    return _decreasing_loss(shape) if shape.decreasing else None
+
+
+def _derivative_test(slope: Number, proved: bool) -> Verdict:
+    """The risk is convex in the score, and its slope at 0 is (2 eta - 1) times the loss's."""
+    facts = f"It is convex and differentiable at 0, with slope {float(slope) + 0.0:.4g} there"
+    if slope < 0:
+        return Verdict(True, proved, f"{facts}, so the risk always falls towards the likelier class.")
+    outcome = "a score of 0 is always best" if slope == 0 else "the risk falls towards the less likely class"
+    return Verdict(False, proved, f"{facts}, so {outcome}.", 0.75)
+
+
+def _stuck_at_zero(left: Number, right: Number) -> float:
+    """With these one-sided slopes, 0 is a local minimum of the risk while |2 eta - 1| is at most this."""
+    return float((left - right) / (left + right)) if right < 0 else 1.0  # type: ignore[operator]
+
+
+def _kink_at_zero(shape: Shape) -> Verdict:
+    left, right = shape.slopes
+    reach = _stuck_at_zero(left, right)
+    digits = max(4, 2 - int(np.log10(reach)))
+    etas = (
+        f"eta from {(1 - reach) / 2:.{digits}g} to {(1 + reach) / 2:.{digits}g}" if reach < 1 else "every eta"
+    )
+    reason = (
+        f"It is convex with a kink at 0 (slopes {float(left) + 0.0:.{digits}g} and {float(right) + 0.0:.{digits}g}), "
+        f"so for {etas} no score of the right sign beats a score of 0."
+    )
+    return Verdict(False, shape.proved, reason, 0.5 + min(reach, 1) / 4)
+
+
+def _decreasing_loss(shape: Shape) -> Verdict | None:
+    """Flipping a wrong score t gains |2 eta - 1| * (loss(-|t|) - loss(|t|)), which only grows with |t|.
+
+    That leaves the scores next to 0, which lose to a small score of the right sign if the loss drops
+    there, or falls at least as steeply after 0 as before it.
+    """
+    (before, after), (left, right) = shape.values, shape.slopes
+    if before == after and right < 0 and right <= left:
+        how = "falls just after 0 at least as steeply as just before"
+    elif before > after and before - shape.at_zero <= shape.at_zero - after:  # type: ignore[operator]
+        how = "drops at 0, where it is no less than the middle of the drop"
+    else:
+        return None
+    reason = (
+        f"It is not convex, but it never rises and it {how}, so the right sign always beats the wrong one."
+    )
+    return Verdict(True, shape.proved, reason)
+
+
+def _search(loss: Loss, shape: Shape) -> Verdict:
+    """Compare the best risks of the two signs directly."""
+    left, right = shape.slopes
+    z = np.union1d(np.geomspace(1e-3, 0.01, 10), np.arange(1, 201) / 200)
+    if left < right < 0:
+        z = np.append(z, _stuck_at_zero(left, right) / 2)
+    failing = z[risks_of(loss).gap(z) == 0]
+    if not len(failing):
+        reason = (
+            f"It is not convex, and the right sign beat the wrong one at all {len(z)} values of eta searched."
+        )
+        return Verdict(True, False, reason)
+    witness = float(1 + failing[len(failing) // 2]) / 2
+    reason = (
+        f"It is not convex, and at eta = {witness:.7g} no score of the right sign beats the best wrong one."
+    )
+    return Verdict(False, False, reason, witness)

@@ -1,0 +1,39 @@
+"""Check the numbers that a person passes in."""
+
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Floats, to_numpy
+from oddsmith.errors import InputError
+
+
+def within(name: str, values: Any, low: float = -np.inf, high: float = np.inf) -> Floats:
+    """The values as floats, each from `low` to `high` but for rounding."""
+    try:
+        numbers = np.asarray(to_numpy(values), dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a number or an array of numbers.") from None
+    outside = ~((numbers >= low - 1e-12) & (numbers <= high + 1e-12))
+    if outside.any():
+        wanted = (
+            f"from {low:g} to {high:g}"
+            if high < np.inf
+            else f"at least {low:g}"
+            if low > -np.inf
+            else "a number"
+        )
+        raise InputError(f"{name} must be {wanted}, not {numbers[outside][0]:g}.")
+    return numbers.clip(low, high)
+
+
+def positive(name: str, value: Any) -> float:
+    number = within(name, value)
+    if number.ndim or not 0 < number < np.inf:
+        raise InputError(f"{name} must be one finite number above 0.")
+    return float(number)
+
+
+def plain(values: Any) -> Any:
+    """A Python float for one number, and otherwise the array."""
+    return float(values) if np.ndim(values) == 0 else values

@@ -1,0 +1,128 @@
+"""The set of scores that minimise the conditional risk: points, intervals, rays, or none at all.
+
+In floating point, exp(-t) reaches 0 just as max(0, 1 - t) does. What tells them apart is how the set of
+nearly best scores moves as "nearly" is tightened: its edge closes in on a real boundary, but keeps
+receding where the infimum is only approached.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from oddsmith.arrays import Floats
+from oddsmith.losses import Loss
+from oddsmith.losses.grid import boundary, simplest
+from oddsmith.theory.risk import bounded_risk, polish, risk_slope
+
+_TOLERANCES = np.array([1e-14, 1e-11, 1e-8])
+
+
+class Minimizers(list[tuple[float, float]]):
+    """Closed intervals (low, high): a point has low == high, and a ray has an infinite end.
+
+    The list is empty if no score attains the infimum. `approached` holds the places, such as infinity,
+    towards which the risk tends to its infimum without reaching it.
+    """
+
+    def __init__(
+        self, intervals: Iterable[tuple[float, float]] = (), approached: Iterable[float] = ()
+    ) -> None:
+        super().__init__(intervals)
+        self.approached = tuple(approached)
+
+    def __str__(self) -> str:
+        if not self:
+            return "none: the risk keeps falling towards t = " + " and ".join(
+                f"{t:+.4g}" for t in self.approached
+            )
+        return " or ".join(_describe(low, high) for low, high in self)
+
+
+def _describe(low: float, high: float) -> str:
+    if low == high:
+        return f"t = {low:.4g}"
+    if low == -np.inf:
+        return "every t" if high == np.inf else f"t <= {high:.4g}"
+    return f"t >= {low:.4g}" if high == np.inf else f"{low:.4g} <= t <= {high:.4g}"
+
+
+def find_minimizers(loss: Loss, eta: float) -> Minimizers:
+    scores, risks = _with_polished_dips(loss, eta)
+    height = max(risks.min(), (min(eta, 1 - eta) or 1) * loss.scale.height)
+    nearly_best = np.flatnonzero(risks <= risks.min() + _TOLERANCES[-1] * height)
+    intervals, approached = [], []
+    for run in np.split(nearly_best, np.flatnonzero(np.diff(nearly_best) > 1) + 1):
+        if risks[run].min() > risks.min() + 1e-12 * height:
+            continue
+        ceilings = risks[run].min() + _TOLERANCES * height
+        lows, highs = _edges(
+            loss, eta, scores, [run[risks[run] <= ceiling] for ceiling in ceilings], ceilings
+        )
+        if escape := _escape(loss, lows, highs):
+            approached.append(escape)
+        elif highs[0] - lows[0] >= max(0.6 * (highs[1] - lows[1]), 1e-7 * loss.scale.width):
+            intervals.append((_limit(loss, lows), _limit(loss, highs)))
+        else:
+            point = _lowest_point(loss, eta, lows[0], highs[0])
+            if abs(point) in np.abs(loss.jumps) and bounded_risk(loss, eta, point) > ceilings[-1]:
+                approached.append(point)
+            else:
+                intervals.append((point, point))
+    return Minimizers(intervals, dict.fromkeys(approached))
+
+
+def _with_polished_dips(loss: Loss, eta: float) -> tuple[Floats, Floats]:
+    risks = bounded_risk(loss, eta, loss.margins)
+    dips = 1 + np.flatnonzero((risks[1:-1] < risks[:-2]) & (risks[1:-1] <= risks[2:]))
+    scores = np.union1d(loss.margins, polish(lambda t: bounded_risk(loss, eta, t), loss.margins, dips)[1])
+    return scores, bounded_risk(loss, eta, scores)
+
+
+def _edges(loss: Loss, eta: float, scores: Floats, runs: list, ceilings: Floats) -> Floats:
+    """The lowest and the highest score of a run whose risk is under each ceiling."""
+    inside = np.array([[run[0] for run in runs], [run[-1] for run in runs]])
+    outside = (inside + np.array([[-1], [1]])).clip(0, len(scores) - 1)
+    edges = boundary(lambda t: bounded_risk(loss, eta, t) <= ceilings, scores[inside], scores[outside])[0]
+    return np.where(inside == outside, np.copysign(np.inf, scores[inside]), edges)
+
+
+def _escape(loss: Loss, lows: Floats, highs: Floats) -> float:
+    """The infinity towards which a run recedes, or 0 if it stays put."""
+    for direction, near, far in ((1, lows, highs), (-1, highs, lows)):
+        if np.isinf(near[0]) and near[0] != far[0]:
+            continue
+        beyond_reach = direction * near[0] > loss.margins[-1] / 1e3
+        if beyond_reach or (np.isinf(far[0]) and not _settles(near) and _joint_near(loss, near[0]) is None):
+            return direction * np.inf
+    return 0.0
+
+
+def _settles(edges: Floats) -> bool:
+    return bool(np.isfinite(edges).all() and abs(edges[0] - edges[1]) <= abs(edges[1] - edges[2]) / 2)
+
+
+def _joint_near(loss: Loss, score: float, slack: float = 0.0) -> float | None:
+    nearest = min(
+        (sign * at + 0.0 for at in (0.0, *loss.joints) for sign in (1, -1)), key=lambda at: abs(at - score)
+    )
+    return nearest if abs(nearest - score) <= slack + 1e-9 * max(abs(score), loss.scale.width) else None
+
+
+def _limit(loss: Loss, edges: Floats) -> float:
+    """Where the edges lead as the tolerance vanishes: they close in geometrically."""
+    if not _settles(edges):
+        return float(edges[0])
+    last, before = edges[0] - edges[1], edges[1] - edges[2]
+    remaining = last * last / (before - last) if before else 0.0
+    slack = 0.05 * abs(remaining) + 1e-13 * max(abs(edges[0]), loss.scale.width)
+    joint = _joint_near(loss, edges[0] + remaining, slack)
+    return simplest(float(edges[0] + remaining), slack) if joint is None else joint
+
+
+def _lowest_point(loss: Loss, eta: float, low: float, high: float) -> float:
+    """Risks are too flat to place a smooth minimum precisely, but their slope changes sign there."""
+    joint = _joint_near(loss, (low + high) / 2, (high - low) / 2)
+    if joint is not None:
+        return joint
+    point = float(boundary(lambda t: risk_slope(loss, eta, t) < 0, low, high)[1])
+    return simplest(point, 1e-14 * max(abs(point), loss.scale.width))
