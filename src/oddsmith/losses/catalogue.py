@@ -246,3 +246,8 @@ CATALOGUE: dict[str, Loss] = {
         Perceptron(),
     )
 }
+
+
+def in_catalogue(loss: Loss) -> bool:
+    """True of a copy too, but not of a subclass, which may have changed the formula."""
+    return type(loss) is type(CATALOGUE.get(loss.name))

@@ -32,7 +32,7 @@ class Minimizers(list[tuple[float, float]]):
 
     def __str__(self) -> str:
         if not self:
-            return "none: the risk keeps falling towards t = " + " and ".join(
+            return "approached but never reached, at t = " + " and ".join(
                 f"{t:+.4g}" for t in self.approached
             )
         return " or ".join(_describe(low, high) for low, high in self)

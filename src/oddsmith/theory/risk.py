@@ -7,6 +7,7 @@ import numpy as np
 
 from oddsmith.arrays import Array, Floats, Ints
 from oddsmith.losses import Loss
+from oddsmith.losses.catalogue import in_catalogue
 from oddsmith.theory.closed_forms import CLOSED_FORMS
 from oddsmith.theory.hull import lower_hull
 
@@ -89,7 +90,7 @@ class Risks:
 
     def __init__(self, loss: Loss) -> None:
         self.loss = loss
-        self.closed_form = CLOSED_FORMS.get(loss.name)
+        self.closed_form = CLOSED_FORMS.get(loss.name) if in_catalogue(loss) else None
 
     @cached_property
     def _any_sign(self) -> LeastRisk:

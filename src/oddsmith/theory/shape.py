@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from oddsmith.losses import CATALOGUE, Loss
+from oddsmith.losses import Loss
+from oddsmith.losses.catalogue import in_catalogue
 
 Number = float | Decimal  # a proof gives enough digits to keep unequal numbers apart
 
@@ -29,5 +30,5 @@ def observed_shape(loss: Loss) -> Shape:
         False,
         loss.value(0.0),
         *loss.limits_at_zero(),
-        proved=CATALOGUE.get(loss.name) is loss,
+        proved=in_catalogue(loss),
     )

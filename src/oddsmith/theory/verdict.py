@@ -14,6 +14,7 @@ from oddsmith import losses
 from oddsmith.errors import InputError
 from oddsmith.losses import Loss, LossLike
 from oddsmith.losses.formula import FormulaLoss
+from oddsmith.losses.grid import simplest
 from oddsmith.theory.risk import risks_of
 from oddsmith.theory.shape import Number, Shape, observed_shape
 
@@ -91,7 +92,7 @@ def _kink_at_zero(shape: Shape) -> Verdict:
         f"It is convex with a kink at 0 (slopes {float(left) + 0.0:.{digits}g} and {float(right) + 0.0:.{digits}g}), "
         f"so for {etas} no score of the right sign beats a score of 0."
     )
-    return Verdict(False, shape.proved, reason, 0.5 + min(reach, 1) / 4)
+    return Verdict(False, shape.proved, reason, simplest(0.5 + reach / 4, reach / 8))
 
 
 def _decreasing_loss(shape: Shape) -> Verdict | None:
