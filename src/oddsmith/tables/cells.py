@@ -23,6 +23,7 @@ NO_VALUE = MISSING | {
     "n.a.",
 }
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
+ZERO_PADDED = re.compile(r"\s*0[0-9]+\s*$")  # a code such as 00501, and no amount
 LONGEST_VALUE = 400  # characters; longer than any number or date
 
 
@@ -42,8 +43,12 @@ class Notation:
     @property
     def plain(self) -> bool:
         """Whether whatever a program would read as a number means just that."""
-        point = self.decimal == "." or (self.decimal is None and "." not in self.doubtful)
-        return point and not self.missing
+        return self.decimal == "." or (self.decimal is None and "." not in self.doubtful)
+
+    @property
+    def missing_numbers(self) -> list[float]:
+        """Numbers such as -999 that stand for an empty cell."""
+        return [float(key) for key in self.missing if _WHOLE.fullmatch(key)]
 
     def is_missing(self, key: str) -> bool:
         return key in MISSING or key in self.missing
@@ -75,7 +80,7 @@ class Notation:
 
 # Labels
 
-_WHOLE = re.compile(r"\+?(-?\d+)(?:[.,]0{1,2})?")
+_WHOLE = re.compile(r"\+?(-?)0*?(0|[1-9][0-9]*+)(?:[.,]00?)?")
 
 
 def spell(value: object) -> str:
@@ -99,7 +104,7 @@ def tidy(text: str) -> str:
 def label_key(text: str) -> str:
     """What every spelling of one label has in common."""
     key = unicodedata.normalize("NFKC", tidy(text)).casefold()
-    return whole[1] if (whole := _WHOLE.fullmatch(key)) else key
+    return whole[1] + whole[2] if (whole := _WHOLE.fullmatch(key)) else key
 
 
 @lru_cache(maxsize=2**14)
@@ -176,7 +181,7 @@ def parse_number(text: str, notation: Notation) -> float | None:
 # Dates
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MONTHS = (
+MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
@@ -208,13 +213,13 @@ def _calendar_part(text: str, day_first: bool | None) -> tuple[int, int, int, st
         first, second = int(parts[1]), int(parts[3])
         if day_first is None and first != second and min(first, second) > 0 and max(first, second) <= 12:
             raise AmbiguousCell(
-                f"could be in {_MONTHS[second - 1].title()} or {_MONTHS[first - 1].title()}. "
+                f"could be in {MONTHS[second - 1].title()} or {MONTHS[first - 1].title()}. "
                 "Name the order with --day-first or --month-first."
             )
         day, month = (first, second) if day_first or (day_first is None and first > 12) else (second, first)
         return _full_year(parts[4]), month, day, text[parts.end() :]
     for parts in filter(None, (pattern.match(text) for pattern in _NAMED_MONTH)):
-        for month, name in enumerate(_MONTHS, start=1):
+        for month, name in enumerate(MONTHS, start=1):
             if name.startswith(parts["month"].lower()):
                 return _full_year(parts["year"]), month, int(parts["day"]), text[parts.end() :]
     return None

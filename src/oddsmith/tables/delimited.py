@@ -40,7 +40,8 @@ class Dialect:
     newline: str = "\n"
     encoding: str = "utf-8"
     bom: bool = False
-    header: tuple[str, ...] | None = None  # as it was written
+    header: str | None = None  # as it was written
+    quoted: frozenset[int] = frozenset()  # the columns whose every cell was in quotes
 
 
 def is_gzip(path: Path) -> bool:
@@ -72,9 +73,13 @@ def batches(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Iterator
     start = table_start(rows, options, wanted)
     first = _first_row(rows[start:], path)
     names = column_names(first, options, str(path))
-    header = tuple(first) if options.has_header else None
-    newline = head[ends[start + 1] - 1][len(head[ends[start + 1] - 1].rstrip("\r\n")) :] or "\n"
-    dialect = Dialect(separator, quotes, newline, options.encoding, bom, header)
+    written = "".join(head[ends[start] : ends[start + 1]])
+    header = (
+        (written.rstrip("\r\n") + separator * (len(first) > len(rows[start]))) if options.has_header else None
+    )
+    header = header and header.removesuffix(separator * (len(first) < len(rows[start])))
+    quoted = _always_quoted(head[ends[start + options.has_header] :], separator, len(names) * quotes)
+    dialect = Dialect(separator, quotes, _line_end(written) or "\n", options.encoding, bom, header, quoted)
     notation = replace(options.notation, doubtful=".," if separator == ";" else ",")
     notation = notation.settled_by(set(chain.from_iterable(rows[start + options.has_header :])))
     named = options.header or bool(options.names)
@@ -136,6 +141,15 @@ def _has_stray_quotes(head: list[str], separator: str) -> bool:
     return False
 
 
+def _always_quoted(lines: list[str], separator: str, width: int) -> frozenset[int]:
+    rows = [row for row in (line.split(separator) for line in lines[:100]) if len(row) == width]
+    return frozenset(i for i in range(width) if rows and all(row[i].startswith('"') for row in rows))
+
+
+def _line_end(line: str) -> str:
+    return line[len(line.rstrip("\r\n")) :]
+
+
 def _first_row(rows: list[list[str]], path: Path) -> list[str]:
     """With a cell added if every other row ends in a separator, and taken away if only this one does."""
     if not rows:
@@ -151,7 +165,7 @@ def _first_row(rows: list[list[str]], path: Path) -> list[str]:
 @contextmanager
 def _regular(path: Path, head: list[str], dialect: Dialect) -> Iterator[Path]:
     """The file as DuckDB needs it: in UTF-8, with one kind of line end, and nothing on its blank lines."""
-    ends = {line[len(line.rstrip("\r\n")) :] for line in head} - {""}
+    ends = set(map(_line_end, head)) - {""}
     padded = any(line.isspace() and line.strip("\r\n") for line in head)
     if dialect.encoding.lower() in ("utf-8", "utf8") and len(ends) < 2 and not padded:
         yield path

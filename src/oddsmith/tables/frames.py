@@ -29,7 +29,14 @@ def from_memory(data: Any, notation: Notation) -> Table:
     if len(lengths) > 1:
         sizes = " and ".join(f"{name!r} has {length:,}" for length, name in list(lengths.items())[:2])
         raise InputError(f"Every column needs the same number of rows, but {sizes}.")
-    return Table(arrays, next(iter(lengths), 0), named=named, notation=notation)
+    declared = frozenset(name for name, column in zip(names, columns, strict=True) if _is_categorical(column))
+    return Table(arrays, next(iter(lengths), 0), named=named, notation=notation, categorical=declared)
+
+
+def _is_categorical(column: Any) -> bool:
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        return bool(pa.types.is_dictionary(column.type))
+    return hasattr(getattr(column, "dtype", None), "categories")
 
 
 def checked_sparse(matrix: Any, source: str) -> Any:

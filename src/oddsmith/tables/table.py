@@ -1,5 +1,6 @@
 """The one type that every file and frame becomes: named Arrow columns, with their cells as they came."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from oddsmith.arrays import Floats, Ints
 from oddsmith.errors import InputError
 from oddsmith.metrics.labels import listing
-from oddsmith.tables import arrow, cells
+from oddsmith.tables import arrow, cells, convert
 from oddsmith.tables.cells import Notation
 from oddsmith.tables.options import listed
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 Parser = Callable[[str, Notation], float | None]
 
-_MICROSECONDS_A_DAY = 86_400e6
+_INTEGER = re.compile(r"-?[0-9]{1,18}")
 _FEW = 32  # cells, below which Python is quicker than a call to Arrow
 
 
@@ -35,10 +36,12 @@ class Table:
     rows: int
     source: str = "the table"
     first_row: int = 1
+    taken: Ints | None = None  # where these rows were, if they are only some of the table's
     named: bool = True  # False where the columns were only numbered, for want of a header
     notation: Notation = field(default_factory=Notation)
     dialect: "Dialect | None" = None  # of a delimited file, so that it can be written back alike
     sparse: Any = None  # further, unnamed columns as a CSR matrix: those of an svmlight file
+    categorical: frozenset[str] = frozenset()  # columns that a frame declared to be categories
     originals: Mapping[str, list[Any]] = field(default_factory=dict)  # of columns that mix types
 
     def __len__(self) -> int:
@@ -92,17 +95,27 @@ class Table:
         return list(dict.fromkeys(chosen))
 
     def renamed(self, names: Sequence[str]) -> "Table":
-        return replace(self, columns=dict(zip(names, self.columns.values(), strict=True)), named=True)
+        columns = dict(zip(names, self.columns.values(), strict=True))
+        return replace(self, columns=columns, named=True, originals={})
+
+    def take(self, rows: Ints) -> "Table":
+        columns = {name: column.take(arrow.from_numpy(rows)) for name, column in self.columns.items()}
+        sparse = None if self.sparse is None else self.sparse[rows]
+        taken = rows if self.taken is None else self.taken[rows]
+        return replace(self, columns=columns, rows=len(rows), taken=taken, sparse=sparse, originals={})
 
     def where(self, name: str, row: int) -> str:
-        return f"Row {self.first_row + row:,} of column {name!r} in {self.source}"
+        number = self.first_row + int(row if self.taken is None else self.taken[row])
+        return f"Row {number:,} of column {name!r} in {self.source}"
 
     # Reading columns
 
     def distinct(self, name: str) -> tuple[list[str], Ints]:
         """The column's different cells as text, and each row's place among them."""
-        column = self.columns[self.find(name)]
-        if self.rows <= _FEW:
+        return self._distinct(name, self.columns[self.find(name)])
+
+    def _distinct(self, name: str, column: pa.Array) -> tuple[list[str], Ints]:
+        if len(column) <= _FEW:
             places: dict[str, int] = {}
             codes = [places.setdefault(cells.spell(cell), len(places)) for cell in column.to_pylist()]
             return list(places), np.array(codes, np.int32)
@@ -144,7 +157,7 @@ class Table:
         keys = [cells.label_key(label) for label in labels]
         if set(keys) <= {"true", "false"}:
             return np.array([key == "true" for key in keys])[codes]
-        if all(len(key) < 19 and key.removeprefix("-").isdecimal() and str(int(key)) == key for key in keys):
+        if all(map(_INTEGER.fullmatch, keys)) and not any(map(cells.ZERO_PADDED.match, labels)):
             return np.array([int(key) for key in keys])[codes]
         return np.array(labels, dtype=object)[codes]
 
@@ -156,9 +169,13 @@ class Table:
     def numbers(self, name: str, *, allow_empty: bool = False, parse: Parser = cells.parse_number) -> Floats:
         """Finite numbers, and NaN for empty cells if they are allowed. Do not write to the result."""
         column = self.columns[self.find(name)]
-        values = _as_numbers(column, self.notation)
+        values = convert.plain_numbers(column, self.notation)
         if values is None:
-            values = self._parsed(name, parse, "a number")
+            many = arrow.is_text(column) and self.rows > _FEW
+            known = convert.usual_numbers(column, self.notation) if many else None
+            values = self._parsed(name, parse, "a number", known)
+        if self.notation.missing:
+            values = np.where(np.isin(values, self.notation.missing_numbers), np.nan, values)
         if not np.isfinite(values).all():
             self._refuse(name, np.isinf(values), "is infinite. Correct it, or leave the cell empty.")
             if not allow_empty:
@@ -170,13 +187,13 @@ class Table:
         names = self.select(patterns)
         matrix = np.empty((self.rows, len(names)), order="F")
         for i, name in enumerate(names):
-            values = _as_numbers(self.columns[name], self.notation) if allow_infinite else None
+            values = convert.plain_numbers(self.columns[name], self.notation) if allow_infinite else None
             matrix[:, i] = self.numbers(name) if values is None or np.isnan(values).any() else values
         return matrix
 
     def dates(self, name: str) -> Floats:
         """Days since 1970 in UTC, and NaN for empty cells."""
-        days = _as_days(self.columns[self.find(name)])
+        days = convert.plain_days(self.columns[self.find(name)])
         return self._parsed(name, cells.parse_date, "a date") if days is None else days
 
     def times(self, name: str) -> Floats:
@@ -193,33 +210,35 @@ class Table:
         """A weight or a cost, where text stands for the number that it spells or the column that it names."""
         if not isinstance(given, str):
             return given
-        if (number := number_or_name(given)) != given:
-            return number
-        values = self.numbers(given)
-        self._refuse(given, values < 0, "is negative. Weights and costs must be zero or more.")
+        return self.sizes(given) if (number := number_or_name(given)) == given else number
+
+    def sizes(self, name: str) -> Floats:
+        """Numbers of which none is empty or negative."""
+        values = self.numbers(name)
+        self._refuse(name, values < 0, "is negative. Weights and costs must be zero or more.")
         return values
 
-    def attempt(self, name: str, parse: Parser) -> tuple[list[float | None], list[str], Ints]:
-        """What `parse` makes of each different cell, those cells, and each row's place among them."""
-        texts, index = self.distinct(name)
-        notation, values = self.notation.for_column(texts), []
+    def _parsed(self, name: str, parse: Parser, kind: str, known: Floats | None = None) -> Floats:
+        """What `parse` makes of each cell that is not `known` yet, asking once for each different one."""
+        column = self.columns[self.find(name)]
+        values = np.full(self.rows, np.nan) if known is None else known
+        rows = np.flatnonzero(np.isnan(values))
+        texts, index = self._distinct(name, column if known is None else column.take(arrow.from_numpy(rows)))
+        notation, parsed = self.notation.for_column(texts), []
         for place, text in enumerate(texts):
-            try:
-                values.append(parse(text, notation))
-            except cells.AmbiguousCell as error:
-                row = int(np.argmax(index == place))
-                raise InputError(f"{self.where(name, row)} is {text!r}, which {error}") from None
-        return values, texts, index
-
-    def _parsed(self, name: str, parse: Parser, kind: str) -> Floats:
-        values, texts, index = self.attempt(name, parse)
-        if None in values:
-            row = int(np.argmax(np.array([value is None for value in values])[index]))
-            raise InputError(
-                f"{self.where(name, row)} is {texts[index[row]][:40]!r}, which is not {kind}. "
-                "Correct it, or name it with --missing if it stands for an empty cell."
+            complaint = (
+                f"is not {kind}. Correct it, or name it with --missing if it stands for an empty cell."
             )
-        return np.array(values, np.float64)[index]
+            try:
+                parsed.append(parse(text, notation))
+            except cells.AmbiguousCell as error:
+                parsed.append(None)
+                complaint = str(error)
+            if parsed[-1] is None:
+                row = rows[np.argmax(index == place)]
+                raise InputError(f"{self.where(name, row)} is {text[:40]!r}, which {complaint}")
+        values[rows] = np.array(parsed, np.float64)[index]
+        return values
 
     def _refuse(self, name: str, bad: Any, complaint: str) -> None:
         if bad.any():
@@ -232,25 +251,3 @@ def number_or_name(given: Any) -> Any:
         return float(given) if isinstance(given, str) else given
     except ValueError:
         return given
-
-
-def _as_numbers(column: pa.Array, notation: Notation) -> Floats | None:
-    """The quick way, for columns that hold numbers or write them as a program does."""
-    if pa.types.is_temporal(column.type) or (arrow.is_text(column) and not notation.plain):
-        return None
-    try:
-        if len(column) > 1000:  # a cast reads on after it has failed
-            arrow.to_floats(column[:100])
-        return arrow.to_floats(column)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return None
-
-
-def _as_days(column: pa.Array) -> Floats | None:
-    if not (arrow.is_text(column) or pa.types.is_date(column.type) or pa.types.is_timestamp(column.type)):
-        return None
-    try:
-        moments = column.cast(pa.timestamp("us", getattr(column.type, "tz", None)), safe=False)
-    except pa.ArrowInvalid:
-        return None
-    return arrow.to_floats(moments.view(pa.int64())) / _MICROSECONDS_A_DAY

@@ -1,0 +1,112 @@
+"""`oddsmith fit`: a model from a table of past cases, with its report."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from oddsmith.cli import options
+from oddsmith.cli.options import Text, option
+from oddsmith.cli.output import labelled, print_json, showing_progress
+from oddsmith.errors import InputError
+from oddsmith.files import check_outputs, replacing
+from oddsmith.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from oddsmith.workflow.model import Model
+
+Output = Annotated[Path, option("-o --output", "FILE", "Where to write the model.")]
+
+
+@options.reads_tables
+def command(
+    data: options.Data,
+    target: options.Target,
+    positive: options.Positive = None,
+    output: Output = Path("model.json"),
+    cost_miss: options.CostMiss = None,
+    cost_false_alarm: options.CostFalseAlarm = None,
+    costs: options.CostFile = None,
+    model: Annotated[str, option("--model", "KIND", "auto, linear, additive or kernel.")] = "auto",
+    loss: Annotated[str, option("--loss", "NAME|FORMULA", "The loss to train with.")] = "logistic",
+    drop: Annotated[Text, option("--drop", "COLS", "Leave these out.", "Columns")] = None,
+    keep: Annotated[Text, option("--keep", "COLS", "Use these though they look like ids.", "Columns")] = None,
+    categorical: Annotated[Text, option("--categorical", "COLS", "Codes, not amounts.", "Columns")] = None,
+    text: Annotated[Text, option("--text", "COLS", "Free text, whose words are counted.", "Columns")] = None,
+    weight: options.Weight = None,
+    negatives_kept: options.NegativesKept = None,
+    base_rate: options.BaseRate = None,
+    test: Annotated[Text, option("--test", "TABLE", "Check on these rows.")] = None,
+    group: options.Group = None,
+    time: options.Time = None,
+    by: options.By = None,
+    report: options.Report = None,
+    no_report: Annotated[bool, option("--no-report", None, "Fit only: no check and no report.")] = False,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Fit a model to a table, check it on held-out rows, and write it with its report."""
+    from oddsmith.tables import files_of
+    from oddsmith.workflow.fit import fit
+
+    if no_report and report is not None:
+        raise InputError("--report and --no-report contradict each other. Give one.")
+    report = None if no_report else report or report_beside(output)
+    check_outputs([output, report], [costs, *files_of(data), *(files_of(test) if test else [])])
+    with showing_progress():
+        fitted = fit(
+            data,
+            target,
+            positive=positive,
+            cost_miss=cost_miss,
+            cost_false_alarm=cost_false_alarm,
+            costs=costs,
+            weight=weight,
+            negatives_kept=negatives_kept,
+            base_rate=options.shares(base_rate),
+            model=model,
+            loss=loss,
+            drop=drop,
+            keep=keep,
+            categorical=categorical,
+            text=text,
+            test=test,
+            group=group,
+            time=time,
+            by=by,
+            report=not no_report,
+            seed=seed,
+            reading=reading,
+        )
+        write(fitted, output, report)
+    summarise(fitted, [output, report], json)
+
+
+def report_beside(output: Path) -> Path:
+    return output.parent / f"{output.stem}.html"
+
+
+def write(model: "Model", output: Path, report: Path | None) -> None:
+    """Both files or neither."""
+    with replacing(output) as scratch:
+        model.save(scratch)
+        if model.audit is not None and report is not None:
+            model.audit.to_html(report)
+
+
+def summarise(model: "Model", paths: list[Path | None], json: bool) -> None:
+    wrote = [str(path) for path in paths if path is not None]
+    if json:
+        described = {
+            "description": model.record.predictor.description,
+            "rows": model.record.rows,
+            "classes": model.classes,
+            "columns": model.inputs,
+            "dropped": model.dropped,
+        }
+        print_json((model.audit.to_dict() if model.audit else {}) | {"model": described, "wrote": wrote})
+        return
+    if model.audit is not None:
+        print(model.audit.headline)
+    findings = model.audit.lines() if model.audit else [("Decision", model.policy.rule(model.classes))]
+    print(labelled([*findings, *model.lines(), ("Wrote", ", ".join(wrote))]))

@@ -1,0 +1,156 @@
+"""The columns that a linear model sees: standardised numbers, flags for empty cells, levels, sparse values.
+
+Every column is of about the size of an indicator, so that one penalty suits them all whatever their units.
+"""
+
+from functools import cached_property
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints
+from oddsmith.learners.features import UNSEEN, Features, Schema
+
+REACH = 0.25  # how far beyond the training range a model extrapolates, as a share of that range
+
+_TAIL = 0.01
+_FENCE = 3.0  # a training value is wild this many widths of the central 98% beyond it
+_DENSE_LEVELS = 256
+
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+Count = Annotated[int, msgspec.Meta(ge=0)]
+
+
+class Scaling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A number is held within its limits, then centred and scaled. An empty cell is at the centre."""
+
+    low: float
+    high: float
+    center: float
+    scale: Positive
+    flagged: bool  # whether an empty cell also has a column of its own
+
+
+class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
+    scalings: list[Scaling]
+    levels: list[Count]  # how many each category has
+    sparse_scales: list[Positive]
+    sparse_limits: list[float]
+
+    @cached_property
+    def _arrays(self) -> Floats:
+        return (
+            np.array([msgspec.structs.astuple(scaling) for scaling in self.scalings]).reshape(-1, 5).T.copy()
+        )
+
+    @cached_property
+    def _sparse_arrays(self) -> Floats:
+        return np.array([self.sparse_scales, self.sparse_limits])
+
+    @cached_property
+    def flagged(self) -> Ints:
+        return np.flatnonzero(self._arrays[4])
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each category's columns start, and last where the sparse columns do."""
+        return np.cumsum([len(self.scalings) + len(self.flagged), *self.levels])
+
+    @property
+    def width(self) -> int:
+        return int(self.starts[-1]) + len(self.sparse_scales)
+
+    def suits(self, schema: Schema) -> bool:
+        """Whether this is a basis for such features, and one that keeps every value finite."""
+        sizes = [(abs(one.low - one.center) + abs(one.high - one.center), one.scale) for one in self.scalings]
+        sizes += zip(map(abs, self.sparse_limits), self.sparse_scales, strict=False)
+        return (
+            len(self.scalings) == len(schema.numbers)
+            and self.levels == list(map(len, schema.levels))
+            and len(self.sparse_scales) == len(self.sparse_limits) == len(schema.sparse)
+            and all(size / scale <= 1e100 for size, scale in sizes)
+        )
+
+    def matrix(self, features: Features) -> Any:
+        """Dense, or CSR where there are sparse values or many levels."""
+        dense = self._dense(features)
+        rows, categories = np.nonzero(features.codes != UNSEEN)
+        columns = self.starts[categories] + features.codes[rows, categories]
+        if features.sparse is None and sum(self.levels) <= _DENSE_LEVELS:
+            matrix = np.zeros((len(features), self.width))
+            matrix[:, : dense.shape[1]] = dense
+            matrix[rows, columns] = 1
+            return matrix
+        from scipy.sparse import csr_array, hstack
+
+        places = (rows.astype(np.int32), (columns - self.starts[0]).astype(np.int32))
+        levels = csr_array((np.ones(len(rows)), places), shape=(len(features), sum(self.levels)))
+        sparse = [] if features.sparse is None else [self._sparse(features)]
+        return hstack([csr_array(dense), levels, *sparse], format="csr")
+
+    def times(self, features: Features, coef: Floats) -> Floats:
+        """`matrix(features) @ coef` for a matrix `coef`, looking levels up where `matrix` spells them out."""
+        scores = self._dense(features) @ coef[: self.starts[0]]
+        if self.levels:
+            looked_up = coef[(self.starts[:-1] + features.codes).T]
+            looked_up[(features.codes == UNSEEN).T] = 0
+            scores += looked_up.sum(axis=0)
+        if features.sparse is not None:
+            scores += self._sparse(features) @ coef[self.starts[-1] :]
+        return scores
+
+    def _dense(self, features: Features) -> Floats:
+        low, high, center, scale, _ = self._arrays
+        values = np.minimum(np.maximum(features.numbers, low), high)
+        values -= center
+        values /= scale
+        empty = np.isnan(values)
+        values[empty] = 0
+        return np.hstack([values, empty[:, self.flagged]]) if len(self.flagged) else values
+
+    def _sparse(self, features: Features) -> Any:
+        matrix = features.sparse.copy()
+        scale, limit = self._sparse_arrays[:, matrix.indices]
+        matrix.data = np.clip(matrix.data, -limit, limit) / scale
+        return matrix
+
+
+def learn_basis(features: Features, weight: Floats | None) -> Basis:
+    scales, limits = _sparse_sizes(features.sparse, weight)
+    scalings = [_scaling(np.ascontiguousarray(values), weight) for values in features.numbers.T]
+    return Basis(scalings, [len(levels) for levels in features.schema.levels], scales, limits)
+
+
+def _scaling(values: Floats, weight: Floats | None) -> Scaling:
+    present = ~np.isnan(values)
+    flagged = bool(present.any() and not present.all())
+    if flagged:
+        values, weight = values[present], None if weight is None else weight[present]
+    if not present.any() or (least := float(values.min())) == (most := float(values.max())):
+        constant = float(values[0]) if present.any() else 0.0
+        return Scaling(constant, constant, constant, 1.0, flagged)
+    reach = REACH * (most - least)
+    low, high = least - reach, most + reach
+    lower, upper = np.quantile(values, [_TAIL, 1 - _TAIL], method="inverted_cdf", weights=weight).tolist()
+    if upper > lower:
+        low, high = max(low, lower - _FENCE * (upper - lower)), min(high, upper + _FENCE * (upper - lower))
+    shares = (np.clip(values, low, high) - low) / (high - low)  # whose squares cannot overflow
+    mean = float(np.average(shares, weights=weight))
+    spread = float(np.sqrt(np.average((shares - mean) ** 2, weights=weight)))
+    # Two standard deviations are the step of a balanced indicator (Gelman 2008).
+    scale = most - least if np.isin(values, (least, most)).all() else 2 * spread * (high - low)
+    return Scaling(low, high, low + mean * (high - low), scale or 1.0, flagged)
+
+
+def _sparse_sizes(matrix: Any, weight: Floats | None) -> tuple[list[float], list[float]]:
+    """Of each column's values that are not zero: their mean size, and the limit that holds them all."""
+    if matrix is None:
+        return [], []
+    width, sizes = matrix.shape[1], np.abs(matrix.data)
+    counted = (sizes > 0) * (1.0 if weight is None else np.repeat(weight, np.diff(matrix.indptr)))
+    totals, counts = (np.bincount(matrix.indices, part, width) for part in (sizes * counted, counted))
+    largest = np.zeros(width)
+    np.maximum.at(largest, matrix.indices, sizes)
+    scales = np.divide(totals, counts, out=np.ones(width), where=totals > 0)
+    return scales.tolist(), (largest * (1 + REACH)).tolist()

@@ -1,0 +1,56 @@
+"""A fitted linear model as it is saved: a basis, coefficients, and the way from scores to probabilities."""
+
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from oddsmith import losses
+from oddsmith.arrays import Floats
+from oddsmith.errors import InputError
+from oddsmith.learners import link
+from oddsmith.learners.basis import Basis
+from oddsmith.learners.features import Features, Schema
+
+_LARGEST = 1e100  # so that no score overflows
+
+
+class LinearPredictor(
+    msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True, tag_field="model", tag="linear"
+):
+    loss: str
+    C: float
+    basis: Basis
+    coef: list[list[float]]  # one list for two classes, and otherwise one for each class
+    intercept: list[float]
+
+    @cached_property
+    def _arrays(self) -> tuple[Floats, Floats]:
+        return np.array(self.coef).T.copy(), np.array(self.intercept)
+
+    @cached_property
+    def _loss(self) -> losses.Loss:
+        return losses.get(self.loss)
+
+    @property
+    def description(self) -> str:
+        return f"linear, {self.loss} loss, " + (f"C = {self.C:.3g}" if self.C < _LARGEST else "no penalty")
+
+    def scores(self, features: Features) -> Floats:
+        coef, intercept = self._arrays
+        scores = self.basis.times(features, coef) + intercept
+        return scores[:, 0] if len(intercept) == 1 else scores
+
+    def probabilities(self, features: Features) -> Floats:
+        """A column for each class."""
+        return link.probabilities(self.scores(features), self._loss)
+
+    def check(self, schema: Schema, classes: int) -> None:
+        """Refuse a predictor, read from a file, that could not serve these features and classes."""
+        outputs = 1 if classes == 2 else classes
+        shaped = len(self.coef) == len(self.intercept) == outputs and self.basis.suits(schema)
+        if not shaped or any(len(row) != self.basis.width for row in self.coef):
+            raise InputError("its coefficients do not match its columns and classes")
+        if max(np.abs(part).max(initial=0) for part in self._arrays) > _LARGEST:
+            raise InputError("its coefficients are too large")
+        self._loss.probability(0.0)

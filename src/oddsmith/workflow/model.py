@@ -1,0 +1,147 @@
+"""A fitted model of a table: it reads new rows as it read the old, and gives probabilities and decisions."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from oddsmith.arrays import Floats
+from oddsmith.decisions import decide
+from oddsmith.errors import InputError
+from oddsmith.files import FilePath
+from oddsmith.learners.choose import Predictor
+from oddsmith.metrics.labels import listing
+from oddsmith.tables.columns import Doubt
+from oddsmith.tables.encoder import Encoder
+from oddsmith.tables.reading import read
+from oddsmith.tables.table import Table
+from oddsmith.workflow import saved
+from oddsmith.workflow.policy import Policy, uncertain
+from oddsmith.workflow.predict import warnings_of
+
+if TYPE_CHECKING:
+    from oddsmith.workflow.audit import Audit
+
+Label = bool | int | float | str
+
+
+class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Everything in a model's file."""
+
+    target: str
+    classes: list[Label]
+    rows: int
+    policy: Policy
+    encoder: Encoder
+    predictor: Predictor
+    rest: list[Label]  # the labels that were pooled as the negative class
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Made by `oddsmith.fit` or `oddsmith.load`. New rows are anything that `fit` takes, matched by name."""
+
+    record: Record
+    audit: "Audit | None" = field(default=None)  # of held-out rows; it is not saved with the model
+
+    @property
+    def classes(self) -> list[Any]:
+        """Of two, the second is the positive one."""
+        return list(self.record.classes)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that new rows need."""
+        return self.record.encoder.inputs
+
+    @property
+    def dropped(self) -> dict[str, str]:
+        """Columns that could not be learnt from, each with the reason."""
+        return self.record.encoder.dropped
+
+    @property
+    def policy(self) -> Policy:
+        return self.record.policy
+
+    def predict_proba(self, data: Any, *, base_rate: Any = None) -> Floats:
+        """A row for each row of `data`, and a column for each of `classes`."""
+        policy = self.policy if base_rate is None else self.policy.with_sampling(base_rate=base_rate)
+        return policy.restate(self.assess(self._read(data))[0])
+
+    def decide(
+        self,
+        data: Any,
+        *,
+        cost_miss: Any = None,
+        cost_false_alarm: Any = None,
+        costs: Any = None,
+        capacity: int | None = None,
+        per: Any = None,
+        limited: Any = None,
+        base_rate: Any = None,
+    ) -> NDArray[Any]:
+        """The cheapest action for each row: a class, or an action of the matrix `costs`.
+
+        A cost is a number, a column's name or a value for each row; one that is not given is as in `fit`.
+        `capacity` is the most rows to flag, in all or for each value of the column `per`.
+        """
+        table = self.named(self._read(data))
+        policy = self.policy.with_costs(self.classes, cost_miss, cost_false_alarm, costs)
+        return decide(
+            self.predict_proba(table, base_rate=base_rate),
+            **policy.costs_in(table),
+            classes=self.classes,
+            capacity=capacity,
+            per=table.groups(per) if isinstance(per, str) else per,
+            limited=limited,
+        )
+
+    def warnings(self, data: Any) -> list[str]:
+        """For each row, the ways in which it is unlike the training rows, or ""."""
+        table = self._read(data)
+        texts, index, _ = warnings_of(self.assess(table)[1], len(table))
+        return [texts[place] for place in index]
+
+    def lines(self) -> list[tuple[str, str]]:
+        """What was fitted, as labelled lines of a summary."""
+        record, lines = self.record, []
+        columns = len(self.inputs) + len(record.encoder.sparse)
+        lines.append(("Model", f"{record.predictor.description}; {record.rows:,} rows, {columns:,} columns"))
+        if record.rest:
+            lines.append(("Outcome", f"{self.classes[1]!r} against the rest ({listing(record.rest)})"))
+        if sampling := self.policy.sampling():
+            lines.append(("Base rate", sampling))
+        reasons: dict[str, list[str]] = {}
+        for name, reason in self.dropped.items():
+            reasons.setdefault(reason, []).append(name)
+        return lines + [("Dropped", f"{listing(names, 30)} ({reason})") for reason, names in reasons.items()]
+
+    def save(self, path: FilePath) -> None:
+        saved.save(path, "model", self.record)
+
+    def named(self, table: Table) -> Table:
+        return self.record.encoder.named(table)
+
+    def assess(self, table: Table) -> tuple[Floats, Iterable[Doubt]]:
+        features = self.record.encoder.encode(table)
+        return uncertain(self.record.predictor.probabilities(features)), self.record.encoder.doubts(features)
+
+    def _read(self, data: Any) -> Table:
+        return read(data, wanted=self.inputs)
+
+    def __repr__(self) -> str:
+        record = self.record
+        return f"<Model of {record.target!r}: {record.predictor.description}, fitted on {record.rows:,} rows>"
+
+
+def restore(content: msgspec.Raw) -> Model:
+    record = msgspec.json.decode(content, type=Record)
+    classes, indices = record.classes, record.encoder.sparse
+    if len(set(classes)) < max(len(classes), 2) or np.any(np.diff(indices) <= 0):
+        raise InputError("its classes or features repeat")
+    record.policy.check(classes)
+    record.predictor.check(record.encoder.schema, len(classes))
+    return Model(record)

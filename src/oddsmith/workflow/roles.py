@@ -1,0 +1,108 @@
+"""The columns of a training table that are not features: outcomes, weights, groups and time."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints
+from oddsmith.errors import InputError
+from oddsmith.metrics.inputs import check_length, check_weight
+from oddsmith.metrics.labels import Labels, encode, listing
+from oddsmith.tables.cells import label_key, spell
+from oddsmith.tables.frames import as_column
+from oddsmith.tables.table import Table
+
+MAX_CLASSES = 1_000
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Each is the name of a column."""
+
+    target: str
+    weight: str | None = None
+    group: str | None = None
+    time: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in vars(self).values() if name is not None]
+
+    def weighed(self, table: Table) -> tuple[Table, Floats | None]:
+        """The rows that have any weight, and their weights."""
+        if self.weight is None:
+            return table, None
+        weight = check_weight(table.sizes(self.weight), len(table), name=f"Column {self.weight!r}")
+        assert weight is not None
+        rows = np.flatnonzero(weight)
+        return (table, weight) if len(rows) == len(table) else (table.take(rows), weight[rows])
+
+    def groups(self, table: Table) -> Ints | None:
+        """Numbered in the order of their labels. A row with an empty cell is a group of its own."""
+        if self.group is None:
+            return None
+        labels, codes = table.levels(self.group)
+        ranks = np.argsort(np.argsort(np.array(list(map(label_key, labels)), dtype=object)))[codes]
+        empty = codes == labels.index("") if "" in labels else np.zeros(len(codes), bool)
+        return np.where(empty, len(labels) + np.arange(len(codes)), ranks)
+
+    def times(self, table: Table) -> Floats | None:
+        return None if self.time is None else table.times(self.time)
+
+    def outcomes(self, table: Table, positive: Any) -> Labels:
+        values = table.labels(self.target)
+        name = f"Column {self.target!r} in {table.source}"
+        seen = list(dict.fromkeys(values.tolist()))
+        if len(seen) < 2:
+            raise InputError(f"{name} is {seen[0]!r} in every row. Fitting needs rows of two classes.")
+        if positive is None and (len(seen) > MAX_CLASSES or len(seen) > max(10, len(table) / 2)):
+            raise InputError(
+                f"{name} has {len(seen):,} different values in {len(table):,} rows. "
+                f"Name a column of outcomes: at most {MAX_CLASSES:,} classes, most with several rows."
+            )
+        if positive is not None:
+            positive = {_key(label): label for label in seen}.get(_key(positive), positive)
+        return encode(values, positive=positive, name=name)
+
+    def outcomes_like(self, table: Table, known: Labels) -> Ints:
+        """The codes that `known` gives to another table's outcomes. A full stop after a label is ignored."""
+        codes = {_key(label): code for code, label in enumerate(known.classes)} | dict.fromkeys(
+            map(_key, known.rest), 0
+        )
+        labels, index = table.levels(self.target)
+        found = np.array([codes.get(key, codes.get(key.removesuffix("."), -1)) for key in map(_key, labels)])[
+            index
+        ]
+        if found.min() < 0:
+            row = int(np.argmin(found))
+            expected = [*known.rest, known.positive] if known.rest else known.classes
+            raise InputError(
+                f"{table.where(self.target, row)} is {labels[index[row]]!r}, which no training row has. "
+                f"Spell it as one of {listing(expected)}."
+            )
+        return found
+
+
+def with_roles(table: Table, **given: Any) -> tuple[Table, Roles]:
+    """Each role is given as a column's name, or as values, which join the table as a column."""
+    names = {}
+    for role, value in ((role, value) for role, value in given.items() if value is not None):
+        if isinstance(value, int) and not table.named and 0 <= value < len(table.names):
+            names[role] = table.names[value]
+        elif isinstance(value, str | int):
+            names[role] = table.find(str(value))
+        else:
+            name = getattr(value, "name", None)
+            names[role] = name if isinstance(name, str) and name else role
+            check_length(column := as_column(value), len(table), name=role)
+            if table.has(names[role]) and names[role] == role:
+                names[role] = f"({role})"
+            table = replace(table, columns={**table.columns, names[role]: column})
+    if "target" not in names:
+        raise InputError("Name the column of outcomes with target (--target).")
+    return table, Roles(**names)
+
+
+def _key(label: Any) -> str:
+    return label_key(spell(label))

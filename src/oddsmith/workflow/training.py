@@ -1,0 +1,84 @@
+"""Labelled rows, and predictions for them by models that never saw them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints
+from oddsmith.errors import InputError
+from oddsmith.learners.choose import Options, Predictor, choose
+from oddsmith.learners.features import Features
+from oddsmith.progress import announce
+from oddsmith.solvers.folds import Folds, make_folds
+from oddsmith.workflow.policy import uncertain
+
+FOLDS = 5
+
+# With this many rows, and this many of the second commonest class, one fold is check enough.
+_MANY_ROWS, _MANY_EVENTS = 20_000, 2_500
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    features: Features
+    labels: Ints
+    classes: int
+    weight: Floats | None = None
+    groups: Ints | None = None
+    time: Floats | None = None
+
+    def __getitem__(self, rows: Ints) -> "Rows":
+        weight, groups, time = (_some(values, rows) for values in (self.weight, self.groups, self.time))
+        return Rows(self.features[rows], self.labels[rows], self.classes, weight, groups, time)
+
+    def folds(self, seed: int) -> Folds:
+        return make_folds(self.labels, FOLDS, groups=self.groups, time=self.time, seed=seed)
+
+    def fit(self, options: Options) -> Predictor:
+        """A predictor of the classes that have rows here, in their order."""
+        labels = (np.cumsum(np.bincount(self.labels) > 0) - 1)[self.labels]
+        units = self.groups if self.time is None else self.time
+        divisible = units is not None and np.ptp(units) > 0
+        return choose(
+            self.features, labels, self.weight, self.folds(options.seed) if divisible else None, options
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutPredictions:
+    rows: Ints
+    prob: Floats
+    folds: int
+
+
+def hold_out(rows: Rows, options: Options) -> HeldOutPredictions:
+    """The whole fit, choice of penalty included, is repeated without each fold that is predicted."""
+    folds = rows.folds(options.seed)
+    counts = np.sort(np.bincount(rows.labels))
+    if len(rows.labels) >= _MANY_ROWS and counts[-2] >= _MANY_EVENTS:
+        folds = folds[-1:]
+    if rows.time is not None and not (folds := [fold for fold in folds if np.ptp(rows.labels[fold[0]])]):
+        raise InputError(
+            "All the earlier rows have one outcome, so nothing can be learnt before the last ones."
+        )
+    parts = []
+    for number, (train, test) in enumerate(folds, start=1):
+        announce(f"Checking on held-out rows ({number} of {len(folds)})")
+        parts.append(_predict(rows[train], rows.features[test], options))
+    tested = np.concatenate([test for _, test in folds])
+    order = np.argsort(tested)
+    return HeldOutPredictions(tested[order], np.concatenate(parts)[order], len(folds))
+
+
+def _predict(train: Rows, test: Features, options: Options) -> Floats:
+    """A class that these training rows lack gets the share that one more row would give it."""
+    present = np.bincount(train.labels, minlength=train.classes) > 0
+    prob = np.full((len(test), train.classes), 1 / (len(train.labels) + train.classes))
+    known = train.fit(options).probabilities(test) if present.sum() > 1 else 1.0
+    prob[:, present] = known * (1 - prob[:, ~present].sum(axis=1, keepdims=True))
+    return uncertain(prob)
+
+
+def _some(values: Any, rows: Ints) -> Any:
+    return None if values is None else values[rows]
