@@ -1,7 +1,7 @@
 """Rows seen in blocks. A solver maps a function over the blocks and adds up what comes back."""
 
-from oddsmith.design.array import ArrayDesign
+from oddsmith.design.array import ArrayDesign, linear_scores
 from oddsmith.design.base import Design, MappedDesign
 from oddsmith.design.block import Block
 
-__all__ = ["ArrayDesign", "Block", "Design", "MappedDesign"]
+__all__ = ["ArrayDesign", "Block", "Design", "MappedDesign", "linear_scores"]

@@ -1,12 +1,13 @@
 """Rows in memory: a dense array, a CSR matrix or a tensor, read in place by a pool of threads."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Array, Ints, beside, is_sparse, is_tensor, namespace, to_numpy
+from oddsmith.arrays import Array, Floats, Ints, beside, is_sparse, is_tensor, namespace, to_numpy
 from oddsmith.design.base import Design, Sums, add_up
 from oddsmith.design.block import Block
 from oddsmith.design.sampling import class_rates, draw
@@ -66,6 +67,18 @@ class ArrayDesign(Design):
         )
 
 
+def linear_scores(x: Any, coef: Floats) -> Array:
+    """Scores in float64 whatever `x` holds, rows first, for coefficients with the intercept last."""
+    xp, whole = namespace(x), Block(x, x)
+
+    def score(rows: slice) -> Array:
+        part = _rows_of(x, rows)
+        return replace(whole, x=part if is_sparse(x) else beside(x, part, xp.float64)).scores(coef)
+
+    scores = xp.concat(parallel_map(score, row_blocks(x.shape[0], _block_rows(x))), axis=-1)
+    return scores.T if coef.ndim == 2 else scores
+
+
 def _block_rows(x: Any) -> int:
     if is_sparse(x):
         # Each block gives a gradient as long as a dense row, so it must hold many more cells than that.
@@ -79,14 +92,18 @@ def _block_rows(x: Any) -> int:
 
 
 def _view(whole: Block, rows: slice) -> Block:
-    """Consecutive rows that share the whole's memory, which slicing a SciPy matrix would not."""
-    x = whole.x
-    if is_sparse(x):
-        pointers = x.indptr[rows.start : rows.stop + 1]
-        cells = slice(pointers[0], pointers[-1])
-        part = type(x)((len(pointers) - 1, x.shape[1]), dtype=x.dtype)
-        part.data, part.indices, part.indptr = x.data[cells], x.indices[cells], pointers - pointers[0]
-    else:
-        part = x[rows]
     weight = None if whole.weight is None else whole.weight[rows]
-    return Block(part, whole.labels[rows], weight, whole.intercept, rows.start)
+    return Block(_rows_of(whole.x, rows), whole.labels[rows], weight, whole.intercept, rows.start)
+
+
+def _rows_of(x: Any, rows: slice) -> Any:
+    """Consecutive rows that share the whole's memory, which slicing a SciPy matrix would not."""
+    if rows.stop - rows.start == x.shape[0]:
+        return x
+    if not is_sparse(x):
+        return x[rows]
+    pointers = x.indptr[rows.start : rows.stop + 1]
+    cells = slice(pointers[0], pointers[-1])
+    part = type(x)((len(pointers) - 1, x.shape[1]), dtype=x.dtype)
+    part.data, part.indices, part.indptr = x.data[cells], x.indices[cells], pointers - pointers[0]
+    return part

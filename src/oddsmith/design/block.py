@@ -52,6 +52,14 @@ class Block:
             sums[..., -1] = to_numpy(row_factors.sum(-1))
         return sums
 
+    def variances(self) -> Floats:
+        """Of each column, about zero if there is no intercept; and zero where rounding would be most of it."""
+        weight = self.weighted(beside(self.x, np.ones(len(self))))
+        with np.errstate(invalid="ignore", over="ignore"):
+            means, squares = (self.column_sums(weight / weight.sum(), squared) for squared in (False, True))
+            variances = squares - self.intercept * means**2
+        return np.where(variances > 1e-12 * squares, variances, 0.0)[: self.x.shape[1]]
+
     def scaled(self, row_factors: Array) -> Any:
         """The rows in float64, each times its factor, with the intercept's column written out."""
         x, xp = self.x, namespace(self.x)

@@ -19,18 +19,22 @@ def class_rates(counts: Ints, size: int) -> Floats:
     return np.minimum(1.0, quota / np.maximum(counts, 1))
 
 
+def inflation(rates: Floats) -> Floats:
+    """How many rows of each class one drawn row stands for."""
+    return np.floor(1 / rates)
+
+
 def draw(block: Block, rates: Floats) -> Block:
     """One row from each run of 1 / rate rows, kept if it is of that class: even, yet blind to periods."""
     random, labels, drawn = np.random.default_rng(block.start), to_numpy(block.labels), []
-    for label, rate in enumerate(rates):
-        if rate > 0.5:
+    for label, run in enumerate(inflation(rates).astype(int)):
+        if run == 1:
             drawn.append(np.flatnonzero(labels == label))
             continue
-        run = int(1 / rate)
         rows = np.arange(0, len(block), run)
         rows += random.integers(run, size=len(rows))
         rows = rows[rows < len(block)]
         drawn.append(rows[labels[rows] == label])
     rows = np.sort(np.concatenate(drawn))
     kept = block.take(rows)
-    return replace(kept, weight=kept.weighted(beside(kept.x, np.floor(1 / rates)[labels[rows]])))
+    return replace(kept, weight=kept.weighted(beside(kept.x, inflation(rates)[labels[rows]])))

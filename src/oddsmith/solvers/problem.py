@@ -9,7 +9,7 @@ import numpy as np
 
 from oddsmith.arrays import Floats, is_sparse
 from oddsmith.design import ArrayDesign, Block, Design
-from oddsmith.solvers.criteria import Criterion
+from oddsmith.solvers.criteria import Criterion, Margin
 from oddsmith.solvers.penalty import Penalty, Walls
 
 
@@ -60,8 +60,28 @@ class Problem(Objective):
         x = self.design.probe.x
         return 1e-14 if x.dtype.itemsize == 8 else 1e-7 if is_sparse(x) else 1e-8
 
+    @property
+    def convex(self) -> bool:
+        return not isinstance(self.criterion, Margin) or self.criterion.loss.convex
+
+    @property
+    def kinked(self) -> bool:
+        return isinstance(self.criterion, Margin) and bool(self.criterion.loss.kinks)
+
+    def at(self, C: float) -> "Problem":
+        return replace(self, penalty=self.penalty.times(1 / C))
+
     def on(self, rows: Block) -> "Problem":
         return replace(self, design=ArrayDesign.of(rows))
+
+    def cost(self, coef: Floats) -> float:
+        """The penalty's part of the objective."""
+        quadratic = float(np.vdot(self.penalty.gradient(coef, self.design.columns), coef)) / 2
+        return quadratic + (self.walls.value(coef) if self.walls else 0.0)
+
+    def value(self, coef: Floats) -> float:
+        """The whole objective, walls included."""
+        return self.evaluate(coef).value + (self.walls.value(coef) if self.walls else 0.0)
 
     def evaluate(self, coef: Floats) -> Point:
         criterion = self.criterion

@@ -99,7 +99,8 @@ class SampledHessian:
 
     def _refresh(self, coef: Floats) -> None:
         self.passes = 0
-        self.secants.clear()
+        if self.problem.convex:
+            self.secants.clear()
         if not is_joint(self.problem):
             self.factors = [Factor(own) for own in self.basis.class_hessians(coef)]
             return

@@ -42,6 +42,8 @@ def solve_smooth(
     model: Model
     if not has_hessian(problem):
         model = _wide_model(problem, tolerance)
+    elif not problem.convex:
+        model = SampledHessian(problem)  # its secants supply the negative curvature that the Hessian omits
     elif exact or is_small(problem):
         model = ExactHessian(problem)
     elif 3 * (size := sample_size(problem)) > problem.design.rows:
@@ -58,7 +60,7 @@ def solve_smooth(
 
 def default_tolerance(problem: Problem) -> float:
     if is_small(problem):
-        return PRECISE
+        return PRECISE if problem.convex else 1e-12
     return ACCEPTED if has_hessian(problem) else ACCEPTED / 10
 
 

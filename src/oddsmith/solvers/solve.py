@@ -4,13 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.arrays import Floats, beside, is_sparse, to_numpy
-from oddsmith.design import ArrayDesign, Block
+from oddsmith.arrays import Floats, beside, is_sparse, is_tensor, to_numpy
+from oddsmith.design import Block
+from oddsmith.losses import CATALOGUE
+from oddsmith.solvers.kinked import solve_kinked
 from oddsmith.solvers.criteria import Margin
 from oddsmith.solvers.problem import Problem
 from oddsmith.solvers.smooth import has_hessian, solve_smooth
-from oddsmith.solvers.solution import Solution
+from oddsmith.solvers.solution import Solution, Status
 from oddsmith.threads import serial_blas
+
+DUAL_GAP = {"smooth": 5e-7, "kinked": 1e-5}  # a duality gap is a proof, so it needs no margin for error
 
 
 def solve(problem: Problem, start: Floats | None = None, tolerance: float | None = None) -> Solution:
@@ -29,7 +33,31 @@ def solve(problem: Problem, start: Floats | None = None, tolerance: float | None
 
 
 def _dispatch(problem: Problem, start: Floats | None, tolerance: float | None) -> Solution:
-    return solve_smooth(problem, start, tolerance)
+    if not isinstance(problem.criterion, Margin):
+        return solve_smooth(problem, start, tolerance)
+    loss = problem.criterion.loss
+    if start is None and not loss.convex:
+        start = _dispatch(replace(problem, criterion=Margin(CATALOGUE["logistic"])), None, 1e-4).coef
+    elif _suits_dual(problem):
+        from oddsmith.solvers.dual import solve_dual
+
+        solution = solve_dual(problem, loss, tolerance or DUAL_GAP["kinked" if loss.kinks else "smooth"])
+        if solution.converged:
+            return solution
+        start = min([solution.coef, np.zeros(problem.shape) if start is None else start], key=problem.value)
+    solution = (
+        solve_kinked(problem, loss, start, tolerance)
+        if loss.kinks
+        else solve_smooth(problem, start, tolerance)
+    )
+    return replace(solution, status=Status.LOCAL) if solution.converged and not loss.convex else solution
+
+
+def _suits_dual(problem: Problem) -> bool:
+    design, l2 = problem.design, problem.penalty.l2
+    plain_ridge = np.ndim(l2) == 0 and l2 > 0 and not problem.walls
+    in_memory = design.resident and not is_tensor(design.probe.x)
+    return bool(plain_ridge and problem.convex and not has_hessian(problem) and in_memory)
 
 
 def centred(problem: Problem) -> tuple[Problem, Floats]:

@@ -1,0 +1,141 @@
+"""What the linear and kernel estimators share: checking input, and turning scores into answers."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, column_or_1d, validate_data
+
+from oddsmith import losses
+from oddsmith.arrays import Array, beside, is_sparse, is_tensor, namespace, to_numpy
+from oddsmith.design import ArrayDesign, Design
+from oddsmith.errors import InputError
+from oddsmith.learners import link
+from oddsmith.learners.inference import trouble
+from oddsmith.learners.linear import LinearFit
+from oddsmith.metrics.labels import factorize, first_row
+
+FLOATS = (np.float64, np.float32)
+
+
+def _has_link(estimator: Any) -> bool:
+    try:
+        return losses.get(estimator.loss).has_link
+    except InputError:
+        return True  # `fit` says what is wrong with the loss
+
+
+class MarginClassifier(ClassifierMixin, BaseEstimator):
+    """A subclass fits a Design and scores checked rows."""
+
+    loss: Any
+
+    def _scores(self, x: Any) -> Array:
+        raise NotImplementedError
+
+    def decision_function(self, X: Any) -> Array:
+        """One score a row for two classes, positive for `classes_[1]`; otherwise one a class."""
+        check_is_fitted(self)
+        x = self._checked(X, reset=False)
+        with np.errstate(invalid="ignore", over="ignore"):
+            scores = self._scores(x)
+        finite = to_numpy(namespace(scores).isfinite(scores)).reshape(x.shape[0], -1)
+        if not finite.all():
+            row = first_row(~finite.all(axis=1))
+            raise InputError(f"Row {row} of X contains NaN or infinity. Fill or drop those cells.")
+        return scores
+
+    def predict(self, X: Any) -> Any:
+        """The likeliest class. For the cheapest action under costs, see `DecisionClassifier`."""
+        scores = to_numpy(self.decision_function(X))
+        return self.classes_[(scores >= 0).view(np.int8) if scores.ndim == 1 else scores.argmax(axis=1)]
+
+    @available_if(_has_link)
+    def predict_proba(self, X: Any) -> Array:
+        """(rows, classes), through the loss's link. Hinge has none: use `CalibratedClassifier`."""
+        return link.probabilities(self.decision_function(X), self.loss_)
+
+    @available_if(_has_link)
+    def predict_log_proba(self, X: Any) -> Array:
+        return link.log_probabilities(self.decision_function(X), self.loss_)
+
+    def _checked(self, X: Any, *, reset: bool) -> Any:
+        """Cells that are not finite are left for the pass over them that must be made anyway."""
+        if is_tensor(X):
+            if X.ndim != 2:
+                raise InputError(f"X must have one row a case, but has shape {tuple(X.shape)}. Reshape it.")
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            return X.detach() if X.dtype.itemsize >= 4 and X.is_floating_point() else X.detach().float()
+        if not reset:
+            X = self._in_fitted_order(X)
+        if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in FLOATS:
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        x = validate_data(self, X, reset=reset, accept_sparse="csr", dtype=FLOATS, ensure_all_finite=False)
+        if is_sparse(x) and not x.has_canonical_format:
+            x = x.copy()
+            x.sum_duplicates()
+        return x
+
+    def _in_fitted_order(self, X: Any) -> Any:
+        fitted, given = list(getattr(self, "feature_names_in_", ())), list(getattr(X, "columns", ()))
+        return X[fitted] if given != fitted and sorted(map(str, given)) == sorted(fitted) else X
+
+    def _design(self, X: Any, y: Any, sample_weight: Any, intercept: bool) -> Design:
+        """The training rows, after which `classes_` is known."""
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        x = self._checked(X, reset=True)
+        labels = self._encode(to_numpy(y) if is_tensor(y) else y)
+        if len(labels) != x.shape[0]:
+            raise InputError(f"X has {x.shape[0]} rows but y has {len(labels)}. Give one label a row.")
+        weight = None if sample_weight is None else self._weights(sample_weight, labels)
+        return ArrayDesign(x, beside(x, labels), weight, intercept)
+
+    def _encode(self, y: Any) -> Any:
+        if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biu"):
+            y = column_or_1d(y, warn=True)
+            if y.dtype.kind == "f" and not np.isfinite(y).all():
+                raise InputError(
+                    f"y contains NaN or infinity in row {first_row(~np.isfinite(y))}. Drop such rows."
+                )
+            check_classification_targets(y)
+        labels, classes = factorize(y, name="y")
+        if None in classes:
+            raise InputError(f"y is missing in row {first_row(labels == len(classes) - 1)}. Drop such rows.")
+        if len(classes) < 2:
+            raise InputError(f"y has only one class, {classes[0]!r}. Training needs rows of two at least.")
+        self.classes_ = np.array(classes, dtype=y.dtype)
+        return labels
+
+    def _weights(self, sample_weight: Any, labels: Any) -> Any:
+        sample_weight = to_numpy(sample_weight) if is_tensor(sample_weight) else sample_weight
+        weight = _check_sample_weight(sample_weight, labels, dtype=np.float64, ensure_non_negative=True)
+        totals = np.bincount(labels, weight)
+        if not totals.all():
+            raise InputError(
+                f"Every row of class {self.classes_.tolist()[totals.argmin()]!r} has zero weight. "
+                "Give the class some weight, or drop its rows."
+            )
+        return weight
+
+    def _keep(self, fit: LinearFit) -> None:
+        self.loss_, self.C_, self.solution_ = losses.get(self.loss), fit.C, fit.solution
+        self.n_iter_ = max(1, fit.solution.steps)
+        if not fit.solution.converged:
+            warnings.warn(
+                trouble(fit.solution, fit.inference, self._names()), ConvergenceWarning, stacklevel=3
+            )
+
+    def _names(self) -> list[str]:
+        if hasattr(self, "feature_names_in_"):
+            return list(self.feature_names_in_)
+        return [f"x{column}" for column in range(self.n_features_in_)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,59 @@
+"""The scikit-learn face of the linear learner."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from oddsmith.arrays import Array
+from oddsmith.design import linear_scores
+from oddsmith.estimators.base import MarginClassifier
+from oddsmith.learners.inference import Summary, summarise
+from oddsmith.learners.linear import fit_design
+
+
+class LinearClassifier(MarginClassifier):
+    """A linear model for any classification-calibrated loss, on dense or sparse rows.
+
+    It minimises `(1 - l1_ratio) |w|^2 / 2 + l1_ratio |w|_1 + C * sum(weight * loss)`. The intercept is
+    never penalised. Three or more classes are multinomial for the logistic loss, and otherwise each
+    against the rest.
+
+    Parameters
+    ----------
+    loss : a catalogue name, a formula in the margin `u`, or a Loss.
+    C : a positive number, `np.inf` for no penalty, or "auto" to choose it on held-out loss.
+    l1_ratio : from 0, a ridge, to 1, a lasso.
+    fit_intercept : whether scores have a constant term.
+
+    Attributes
+    ----------
+    coef_, intercept_ : with one row for two classes, and otherwise one a class.
+    C_ : the C that was used.
+    solution_ : its `objective`, its `gap` above the optimum, and its `status`.
+    """
+
+    def __init__(
+        self, loss: Any = "logistic", C: float | str = 1.0, l1_ratio: float = 0.0, fit_intercept: bool = True
+    ) -> None:
+        self.loss = loss
+        self.C = C
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        design = self._design(X, y, sample_weight, bool(self.fit_intercept))
+        fit = fit_design(design, loss=self.loss, C=self.C, l1_ratio=self.l1_ratio, held_out=False)
+        self.coef_, self.intercept_ = np.atleast_2d(fit.coef.T), np.atleast_1d(fit.intercept)
+        self._inference = fit.inference
+        self._keep(fit)
+        return self
+
+    def summary(self, confidence: float = 0.95) -> Summary:
+        """Each column's odds ratio for one of its own units, with a Wald interval."""
+        check_is_fitted(self)
+        return summarise(self.solution_, self._inference, self._names(), self.classes_.tolist(), confidence)
+
+    def _scores(self, x: Any) -> Array:
+        coef = np.column_stack([self.coef_, self.intercept_])
+        return linear_scores(x, coef[0] if len(coef) == 1 else coef)

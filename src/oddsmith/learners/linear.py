@@ -1,0 +1,126 @@
+"""A linear model for any trainable loss: |w|^2 / 2 + C * sum(weight * loss), with a free intercept."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from oddsmith import losses
+from oddsmith.arrays import Array, Floats, Ints, namespace
+from oddsmith.design import ArrayDesign, Block, Design
+from oddsmith.errors import InputError
+from oddsmith.learners.inference import Inference, infer
+from oddsmith.learners.link import is_logistic
+from oddsmith.losses import Loss
+from oddsmith.solvers import Margin, Penalty, Problem, Softmax, Solution, Status, solve
+from oddsmith.solvers.folds import Folds
+from oddsmith.solvers.separation import confirm_finite
+from oddsmith.solvers.tuning import tune
+from oddsmith.theory import require_calibrated
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    """Scores are `x @ coef + intercept`: one a row for two classes, and one a class for more."""
+
+    coef: Floats
+    intercept: Floats
+    C: float
+    solution: Solution  # its objective and gap are in the units of the objective above
+    inference: Inference = field(repr=False)
+    held_out_scores: Floats | None = field(default=None, repr=False)  # NaN in rows that no fold tests
+
+
+def trainable(loss: Any) -> Loss:
+    loss = losses.get(loss)
+    require_calibrated(loss)
+    if loss.jumps:
+        raise InputError(
+            f"{loss.name} jumps at u = {loss.jumps[0]:g}, so its slope says nothing of where to go. "
+            "Train with a continuous loss."
+        )
+    return loss  # type: ignore[no-any-return]
+
+
+def fit_linear(
+    x: Any, labels: Ints, weight: Floats | None = None, *, fit_intercept: bool = True, **options: Any
+) -> LinearFit:
+    """`fit_design` on a dense array, a sparse matrix or a tensor. Labels run from 0 to classes - 1."""
+    return fit_design(ArrayDesign(x, labels, weight, fit_intercept), **options)
+
+
+def fit_design(
+    design: Design,
+    *,
+    loss: Any = "logistic",
+    C: float | str = 1.0,
+    l1_ratio: float = 0.0,
+    ridge: float | Floats = 1.0,
+    folds: Folds | None = None,
+    start: LinearFit | None = None,
+    held_out: bool = True,
+) -> LinearFit:
+    """`ridge` is the matrix of the squared norm, or its diagonal. `C="auto"` is chosen on `folds`, or
+    without them by approximate leave-one-out, and gives each row's held-out score if `held_out`.
+    """
+    _check_penalty(C, l1_ratio)
+    problems = _problems(design, trainable(loss), Penalty(ridge * (1 - l1_ratio), l1_ratio))
+    starts: Sequence[Floats | None] = [None] * len(problems) if start is None else _split(start, problems)
+    scores = None
+    if isinstance(C, str):
+        C, starts, scores = tune(problems, folds, held_out)
+    problems = [problem.at(C) for problem in problems]
+    solutions = [solve(problem, coef) for problem, coef in zip(problems, starts, strict=True)]
+    separating = np.zeros(design.columns, bool)
+    if math.isinf(C):
+        solutions, found = zip(*map(confirm_finite, problems, solutions), strict=True)  # type: ignore[assignment]
+        separating = np.any(found, axis=0)
+    solution = _joined(solutions, 1.0 if math.isinf(C) else C)
+    intercept = solution.coef[..., -1] * design.intercept
+    inference = infer(problems[0], solution, separating)
+    return LinearFit(solution.coef[..., : design.columns].T, intercept, C, solution, inference, scores)
+
+
+def _check_penalty(C: Any, l1_ratio: Any) -> None:
+    if C != "auto" and not (isinstance(C, Real) and float(C) > 0):
+        raise InputError(f"C must be a positive number, inf for no penalty, or 'auto', not {C!r}.")
+    if not (isinstance(l1_ratio, Real) and 0 <= float(l1_ratio) <= 1):
+        raise InputError(f"l1_ratio must be a number from 0 to 1, not {l1_ratio!r}.")
+
+
+def _problems(design: Design, loss: Loss, penalty: Penalty) -> list[Problem]:
+    classes = len(design.class_counts)
+    if classes == 2:
+        return [Problem(design, Margin(loss), penalty)]
+    if is_logistic(loss):
+        return [Problem(design, Softmax(classes), penalty)]
+    return [Problem(_against_the_rest(design, label), Margin(loss), penalty) for label in range(classes)]
+
+
+def _against_the_rest(design: Design, label: int) -> Design:
+    def relabel(block: Block) -> Block:
+        xp = namespace(block.labels)
+        return replace(block, labels=xp.astype(block.labels == label, xp.int8))
+
+    own = design.class_counts[label]
+    return design.mapped(relabel, class_counts=np.array([design.rows - own, own]))
+
+
+def _split(fit: LinearFit, problems: list[Problem]) -> list[Array]:
+    return [fit.solution.coef] if len(problems) == 1 else list(fit.solution.coef)
+
+
+def _joined(solutions: Sequence[Solution], scale: float) -> Solution:
+    """One solution for all the classes, which is only as good as the worst of theirs."""
+    worst = max(solutions, key=lambda solution: list(Status).index(solution.status))
+    return Solution(
+        worst.coef if len(solutions) == 1 else np.array([solution.coef for solution in solutions]),
+        scale * sum(solution.objective for solution in solutions),
+        scale * sum(solution.gap for solution in solutions),
+        worst.status,
+        sum(solution.steps for solution in solutions),
+        worst.hessian if len(solutions) == 1 else None,
+    )

@@ -1,0 +1,120 @@
+"""Two ways to tell how a value of C does on unseen rows: by formula, and by refitting on folds."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints, beside, to_numpy
+from oddsmith.design import Block
+from oddsmith.design.sampling import class_rates, inflation
+from oddsmith.solvers.folds import Folds, make_folds
+from oddsmith.solvers.leave_one_out import LeaveOneOut, counts_rows
+from oddsmith.solvers.problem import Problem
+from oddsmith.solvers.solve import solve
+
+ROUGH = 1e-6  # the tolerance of fits that are only compared
+OPTIMISM_ROWS = 8000
+ENOUGH_TEST_ROWS = 20_000  # further folds would hardly move the choice
+
+
+@dataclass(frozen=True)
+class Trial:
+    loss: float  # on held-out rows
+    penalty_share: float  # of the objective: about the most that weakening the penalty could gain
+    coefs: list[Floats]
+
+
+class Judge(Protocol):
+    def trial(self, C: float, near: Trial | None) -> Trial: ...
+
+    def starts(self, trial: Trial) -> list[Floats]:
+        """Where to start each problem's final fit."""
+
+    def scores(self, C: float, near: Trial) -> Floats:
+        """Each row's score from a fit without it."""
+
+
+class ByFormula:
+    """The training loss of all rows, plus its optimism: a small correction that a sample can give."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.counts = problem, counts_rows(problem)
+        design = problem.design
+        self.sample = rows = design.sample(OPTIMISM_ROWS)
+        stands_for = inflation(class_rates(design.class_counts, OPTIMISM_ROWS))[to_numpy(rows.labels)]
+        own_weight = None if rows.weight is None else rows.weight / beside(rows.x, stands_for)
+        self.left_out = self._left_out(replace(rows, weight=own_weight))
+
+    def _left_out(self, block: Block) -> Block:
+        return replace(block, weight=None) if self.counts else block
+
+    def trial(self, C: float, near: Trial | None) -> Trial:
+        problem = self.problem.at(C)
+        solution = solve(problem, near.coefs[0] if near else None, ROUGH / 100)
+        assert solution.hessian is not None
+        scores = LeaveOneOut.at(problem, solution.coef, solution.hessian).scores(self.left_out)
+        fitted, unseen = (problem.criterion.losses(each, self.sample.labels) for each in scores)
+        optimism, cost = float(self.sample.weighted(unseen - fitted).sum()), problem.cost(solution.coef)
+        return Trial(solution.objective - cost + optimism, cost / solution.objective, [solution.coef])
+
+    def starts(self, trial: Trial) -> list[Floats]:
+        return trial.coefs
+
+    def scores(self, C: float, near: Trial) -> Floats:
+        problem = self.problem.at(C)
+        coef = solve(problem, near.coefs[0], ROUGH / 100).coef
+        formula = LeaveOneOut.at(problem, coef, problem.hessian(coef))
+        (parts,) = problem.design.total(lambda block: ([to_numpy(formula.scores(self._left_out(block))[1])],))
+        return np.concatenate(parts)
+
+
+class ByFolds:
+    """A fold's fit gives the other rows no weight, so the rows are never copied."""
+
+    def __init__(self, problems: list[Problem], folds: Folds | None) -> None:
+        wholes = [problem.design.sample(problem.design.rows) for problem in problems]
+        labels = sum((place + 1) * to_numpy(rows.labels).astype(int) for place, rows in enumerate(wholes))
+        folds = folds or make_folds(np.asarray(labels))
+        # The last folds come first, since in time order they have the most history.
+        self.splits = [
+            (problem.on(_only(rows, train)), rows, test)
+            for train, test in reversed(folds)
+            for problem, rows in zip(problems, wholes, strict=True)
+        ]
+        tested = np.cumsum([len(test) for _, test in reversed(folds)])
+        self.count = len(problems)
+        self.judging = self.count * (1 + int(np.searchsorted(tested, ENOUGH_TEST_ROWS)))
+
+    def _fit(self, C: float, near: Trial | None, splits: int) -> list[Floats]:
+        starts, coefs = near.coefs if near else [], []
+        for place, (problem, _, _) in enumerate(self.splits[:splits]):
+            sibling = coefs[place - self.count] if place >= self.count else None
+            start = starts[place] if place < len(starts) else sibling
+            coefs.append(solve(problem.at(C), start, 100 * ROUGH if problem.kinked else ROUGH).coef)
+        return coefs
+
+    def trial(self, C: float, near: Trial | None) -> Trial:
+        coefs, loss = self._fit(C, near, self.judging), 0.0
+        for coef, (problem, rows, test) in zip(coefs, self.splits, strict=False):
+            losses = rows.weighted(problem.criterion.losses(rows.scores(coef), rows.labels))
+            loss += float(losses[test].sum())
+        first = self.splits[0][0].at(C)
+        return Trial(loss, first.cost(coefs[0]) / (first.value(coefs[0]) or 1.0), coefs)
+
+    def starts(self, trial: Trial) -> list[Floats]:
+        return trial.coefs[: self.count]
+
+    def scores(self, C: float, near: Trial) -> Floats:
+        first, rows, _ = self.splits[0]
+        scores = np.full((self.count, *first.criterion.shape, len(rows)), np.nan)
+        coefs = self._fit(C, near, len(self.splits))
+        for place, (coef, (_, rows, test)) in enumerate(zip(coefs, self.splits, strict=True)):
+            scores[place % self.count][..., test] = to_numpy(rows.scores(coef))[..., test]
+        return (scores[0] if self.count == 1 else scores).T
+
+
+def _only(rows: Block, chosen: Ints) -> Block:
+    mask = np.zeros(len(rows))
+    mask[chosen] = 1
+    return replace(rows, weight=rows.weighted(beside(rows.x, mask)))

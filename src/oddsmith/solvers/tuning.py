@@ -1,0 +1,78 @@
+"""Choose C by walking along the penalty path, with warm starts, for as long as held-out loss may fall."""
+
+import math
+
+import numpy as np
+
+from oddsmith.arrays import Floats, is_sparse
+from oddsmith.progress import announce
+from oddsmith.solvers import leave_one_out
+from oddsmith.solvers.folds import Folds
+from oddsmith.solvers.judges import ByFolds, ByFormula, Judge, Trial
+from oddsmith.solvers.problem import Problem
+from oddsmith.solvers.solve import centred, move_origin
+from oddsmith.threads import serial_blas
+
+STRIDE = 4.0  # between neighbouring values of C
+FARTHEST = 25  # strides from the first guess
+FLAT = 5e-5  # a relative change in held-out loss that is not worth another fit
+
+
+def tune(
+    problems: list[Problem], folds: Folds | None, held_out: bool
+) -> tuple[float, list[Floats], Floats | None]:
+    """One C for `problems`, which share their rows and are given at C = 1; coefficients from which to
+    start their fits; and, if `held_out`, each row's score from a fit without it.
+    """
+    with serial_blas():
+        problems, origins = map(list, zip(*map(centred, problems), strict=True))
+        by_formula = folds is None and len(problems) == 1 and leave_one_out.applies(problems[0])
+        judge: Judge = ByFormula(problems[0]) if by_formula else ByFolds(problems, folds)
+        # Rounded, so that the sample behind the guess almost never shows in the choice.
+        first = round(math.log(_first_guess(problems[0]), STRIDE))
+        trials = {first: judge.trial(STRIDE**first, None)}
+        for direction in (1, -1):
+            for place in range(first + direction, first + direction * FARTHEST, direction):
+                if not _may_improve(trials, place - direction, direction):
+                    break
+                announce(f"Choosing the penalty: C = {STRIDE**place:.3g}")
+                trials[place] = judge.trial(STRIDE**place, trials[place - direction])
+        best = min(trials, key=lambda place: (trials[place].loss, place))
+        C = STRIDE ** (best + _vertex(trials, best))
+        scores = judge.scores(C, trials[best]) if held_out else None
+    return C, [move_origin(coef, -origins[0]) for coef in judge.starts(trials[best])], scores
+
+
+def _first_guess(problem: Problem) -> float:
+    """The C under which the columns are expected to move the score by a few units in all."""
+    design, penalty = problem.design, problem.penalty
+    if np.ndim(penalty.l2) == 2:
+        return float(10 / np.diagonal(penalty.l2).mean())
+    variances = design.probe.variances()
+    variances = variances[np.isfinite(variances) & (variances > 0)]
+    if not len(variances):
+        return 1.0
+    # The median ignores a column in other units, but of rare words it would say little.
+    typical = variances.mean() if is_sparse(design.probe.x) else np.median(variances)
+    guess = 4 / (typical * max(len(variances), 20))
+    return float(guess ** (1 - penalty.l1 / 2))
+
+
+def _may_improve(trials: dict[int, Trial], end: int, direction: int) -> bool:
+    here, before = trials[end], trials.get(end - direction)
+    lowest = min(trial.loss for trial in trials.values())
+    if before is None:
+        return direction < 0 or here.penalty_share > FLAT or here.penalty_share == 0
+    if before.loss - here.loss > FLAT * here.loss:
+        return direction < 0 or here.penalty_share > FLAT
+    # A level stretch may be where the penalty still holds every coefficient, or every small column's, at zero.
+    is_held = here.penalty_share == 0 or here.penalty_share > before.penalty_share
+    return direction > 0 and is_held and here.loss <= lowest * (1 + FLAT)
+
+
+def _vertex(trials: dict[int, Trial], best: int) -> float:
+    """Where the parabola through the best trial and its neighbours is lowest, in strides from the best."""
+    if best - 1 not in trials or best + 1 not in trials:
+        return 0.0
+    left, middle, right = (trials[best + offset].loss for offset in (-1, 0, 1))
+    return (left - right) / (2 * (left - 2 * middle + right)) if math.isfinite(left + right) else 0.0
