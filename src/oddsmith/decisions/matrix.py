@@ -21,7 +21,7 @@ Cells = list[list[Any]]
 
 
 def cost_matrix(costs: Any, classes: Sequence[Any]) -> CostMatrix:
-    """`costs` with its rows in the order of `classes`. An action that names a class is spelt as the class is."""
+    """`costs` with its rows in the order of `classes`. An action that names a class takes its spelling."""
     source = str(costs) if isinstance(costs, str | PathLike) else "The cost matrix"
     header, *body = _cells(costs, classes, source) or [[]]
     actions = [

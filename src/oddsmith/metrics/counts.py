@@ -53,9 +53,28 @@ class Counts:
         negative, positive = (s / t if t else overall for s, t in zip(sums, self.totals, strict=True))
         return negative, positive
 
+    def row_weight(self, rate: Any) -> Any:
+        """The weight that says as much about a `rate` of positives as one unweighted row does."""
+        negative, positive = self.typical_weights
+        return rate * negative + (1 - rate) * positive
+
     def cut(self, threshold: Any) -> Any:
         """How many of the scores are left unflagged by `threshold`."""
         return np.searchsorted(self.score, threshold)
+
+    def thresholds(self, cuts: Ints) -> Floats:
+        """The lowest score that each cut flags, or infinity if it flags nobody."""
+        return np.where(cuts < len(self.score), self.score[np.minimum(cuts, len(self.score) - 1)], np.inf)
+
+    def quantiles(self, shares: Floats) -> Floats:
+        """The lowest scores at or below which these shares of the weight lie."""
+        wanted = shares * self.total * (1 - 1e-12)
+        low, high = np.zeros(len(shares), int), np.full(len(shares), len(self.score) - 1)
+        while (low < high).any():  # a bisection, as adding the two running sums would cost a whole pass
+            middle = (low + high) // 2
+            enough = self.below[0][middle + 1] + self.below[1][middle + 1] >= wanted
+            low, high = np.where(enough, low, middle + 1), np.where(enough, middle, high)
+        return self.score[high]
 
     def pooled(self, starts: Ints) -> "Counts":
         """Each run of scores that begins at one of `starts`, as one cell at the run's mean score."""

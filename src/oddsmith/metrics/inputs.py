@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Floats, is_tensor, sigmoid, softmax, to_numpy
+from oddsmith.arrays import Floats, is_tensor, to_numpy
 from oddsmith.errors import InputError
 from oddsmith.metrics.labels import Labels, column, encode, factorize, first_row, listing, places
 
@@ -66,6 +66,17 @@ def check_weight(weight: Any, rows: int, *, name: str = "weight") -> Floats | No
     return checked
 
 
+def check_weights(weight: Any, count: Any, rows: int) -> tuple[Floats | None, Floats | None]:
+    """Weights, scaled by a power of two so that their squares cannot overflow, and whole-number counts."""
+    weight, count = check_weight(weight, rows), check_weight(count, rows, name="count")
+    if count is not None and (broken := (count % 1 != 0) | (count > 2**53)).any():
+        row = first_row(broken)
+        raise InputError(f"count is {count[row - 1]:g} in row {row}. Count whole rows, or pass it as weight.")
+    if weight is not None and count is not None:
+        check_weight(weight * (count > 0), rows)
+    return None if weight is None else np.ldexp(weight, 1 - np.frexp(weight.max())[1]), count
+
+
 def check_probabilities(prob: Any, *, name: str = "prob", narrow: bool = False) -> Floats:
     """A vector within [0, 1], or a matrix of such whose rows sum to one."""
     array = as_numbers(prob, name=name, narrow=narrow)
@@ -86,14 +97,12 @@ def check_probabilities(prob: Any, *, name: str = "prob", narrow: bool = False) 
     return array
 
 
-def from_logits(logits: Any, *, name: str = "logits") -> Floats:
-    """The probabilities that log-odds, or a matrix of class logits, stand for."""
+def check_logits(logits: Any, *, name: str = "logits") -> Floats:
+    """Log-odds, or a matrix of class logits. Infinities may stand for probabilities of 0 and 1."""
     array = as_numbers(logits, name=name, finite=False)
-    if array.ndim == 1:
-        return sigmoid(array)
-    if (undefined := ~np.isfinite(array.max(axis=1))).any():
+    if array.ndim == 2 and (undefined := ~np.isfinite(array.max(axis=1))).any():
         raise InputError(f"{name} is infinite in row {first_row(undefined)}. Correct or drop such rows.")
-    return softmax(array)
+    return array
 
 
 def column_names(values: Any) -> list[str] | None:
@@ -121,16 +130,18 @@ def match_columns(
         check_length(values, len(labels.codes), name="The prediction")
         if not labels.binary:
             raise InputError(
-                f"{name} has {len(labels.classes)} classes ({listing(labels.classes)}) but there is one column "
-                "of predictions. Name its class with positive (--positive), or give a column for each class."
+                f"{name} has {len(labels.classes)} classes ({listing(labels.classes)}) but one column of "
+                "predictions. Name its class with positive (--positive), or give a column for each class."
             )
         return labels, None
     order = list(classes) if classes is not None else _column_order(y, values.shape[1], headers, name)
     if len(order) != values.shape[1]:
         raise InputError(
-            f"There are {values.shape[1]} columns of predictions but {len(order)} classes ({listing(order)}). "
+            f"There are {values.shape[1]} columns of predictions, {len(order)} classes ({listing(order)}). "
             "List one class for each column, in the columns' order."
         )
+    if positive is None and len(order) == 2 and places((1, 0), order) in ([0, 1], [0, None]):
+        positive = order[0]  # 1 and True are positive whichever column they have
     labels = encode(y, positive=positive, classes=order, name=name)
     check_length(values, len(labels.codes), name="The prediction")
     return labels, [place for place in places(labels.classes, order) if place is not None]

@@ -1,4 +1,4 @@
-"""Isotonic regression of outcomes on scores: the rising step function that is best under every proper score."""
+"""Isotonic regression of outcomes on scores: the rising steps that are best under every proper score."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -94,7 +94,7 @@ def column(values: Any, *, name: str) -> NDArray[Any]:
 
 
 def places(labels: Iterable[Any], among: Sequence[Any]) -> list[int | None]:
-    """Where each label is in `among`. Text matches the number or truth value it spells, as options are text."""
+    """Where each label is in `among`. Text, as an option is, matches the number or truth it spells."""
     exact = {label: place for place, label in enumerate(among)}
     spelt = {_spelt(label): place for place, label in enumerate(among)}
     return [exact.get(label, spelt.get(_spelt(label))) for label in labels]

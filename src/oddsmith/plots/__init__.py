@@ -1,1 +1,18 @@
-"""Plots."""
+"""One function a picture. Each takes a result and `ax=None`, returns the axes, and leaves settings alone."""
+
+from oddsmith.lazy import exports
+
+# Each picture, and the module that draws it.
+_PICTURES = {
+    "conditional_risks": "loss",
+    "cost_curve": "acting",
+    "loss_curve": "loss",
+    "net_benefit": "acting",
+    "psi_curve": "loss",
+    "reliability": "probabilities",
+    "roc": "probabilities",
+    "subgroups": "groups",
+}
+
+__all__ = list(_PICTURES)
+__getattr__ = exports(__name__, _PICTURES)

@@ -1,13 +1,16 @@
 """The look that every picture shares. It is applied to each axes, so no global setting changes."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
 from oddsmith.arrays import logit, sigmoid
+from oddsmith.errors import InputError
+
+Curve = TypeVar("Curve")
 
 # Okabe and Ito's palette, whose colours stay apart under the common kinds of colour blindness.
 BLUE, RED, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
@@ -45,11 +48,11 @@ def label(ax: Axes, x: str = "", y: str = "") -> None:
     ax.set_ylabel(y, color=INK, fontsize=FONT)
 
 
-def legend(ax: Axes, columns: int = 3, **options: Any) -> None:
+def legend(ax: Axes, columns: int = 3, *, right: bool = False, **options: Any) -> None:
     """A key above the axes, where it hides nothing."""
     ax.legend(
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
+        loc="lower right" if right else "lower left",
+        bbox_to_anchor=(int(right), 1),
         ncols=columns,
         frameon=False,
         fontsize=FONT - 0.5,
@@ -76,3 +79,34 @@ def percent_axis(ax: Axes, which: str, limits: Sequence[float] = (0, 1), *, log_
         axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.6g}%"))
     (ax.set_xlim if which == "x" else ax.set_ylim)(limits[0], limits[1])
+
+
+def widened(limits: tuple[float, float], share: float | None) -> tuple[float, float]:
+    """Limits on a log-odds scale that leave room for `share` too."""
+    if share is None or not 0 < share < 1:
+        return limits
+    return min(limits[0], sigmoid(logit(share) - 0.3)), max(limits[1], sigmoid(logit(share) + 0.3))
+
+
+def mark(ax: Axes, x: float, text: str = "") -> None:
+    """A vertical line at `x`, labelled at the top on the side that has room."""
+    ax.axvline(x, color=GREEN, lw=1.4, zorder=3)
+    if text:
+        side = 1 if (ax.transScale + ax.transLimits).transform((x, 0.5))[0] < 0.45 else -1
+        ax.annotate(
+            text,
+            (x, 1),
+            (4 * side, -3),
+            xycoords=("data", "axes fraction"),
+            textcoords="offset points",
+            ha="left" if side > 0 else "right",
+            va="top",
+            color="#006B4E",
+            fontsize=FONT - 1,
+        )
+
+
+def needed(curve: Curve | None, what: str) -> Curve:
+    if curve is None:
+        raise InputError(f"{what} needs two classes and two actions. Audit one class as positive.")
+    return curve

@@ -1,1 +1,5 @@
-"""Report."""
+"""An audit as one offline, printable HTML page, with inline pictures and no row-level data."""
+
+from oddsmith.report.page import render
+
+__all__ = ["render"]

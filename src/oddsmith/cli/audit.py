@@ -1,0 +1,102 @@
+"""`oddsmith audit`: judge any model's predictions."""
+
+import shlex
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from oddsmith.cli import options
+from oddsmith.cli.options import Text, option
+from oddsmith.cli.output import labelled, print_json, showing_progress
+from oddsmith.errors import InputError
+from oddsmith.files import check_outputs
+from oddsmith.tables.options import ReadOptions, listed
+
+if TYPE_CHECKING:
+    from oddsmith.tables import Table
+
+
+@options.reads_tables
+def command(
+    data: options.Data,
+    target: options.Target,
+    prob: Annotated[Text, option("--prob", "COLS", "P(positive), or a column for each class: 'p_*'.")] = None,
+    logits: Annotated[Text, option("--logits", "COLS", "Log-odds, or a logit for each class.")] = None,
+    positive: options.Positive = None,
+    classes: options.Classes = None,
+    by: options.By = None,
+    threshold: Annotated[
+        float | None, option("--threshold", "P", "Flag at this probability and above.", "Costs")
+    ] = None,
+    cost_miss: options.CostMiss = None,
+    cost_false_alarm: options.CostFalseAlarm = None,
+    costs: options.CostFile = None,
+    challenger: Annotated[Text, option("--challenger", "COL", "Another model's probabilities.")] = None,
+    weight: options.Weight = None,
+    count: Annotated[Text, option("--count", "COL", "How many times each row was seen.")] = None,
+    negatives_kept: options.NegativesKept = None,
+    base_rate: options.BaseRate = None,
+    report: options.Report = None,
+    strict: Annotated[bool, option("--strict", None, "Exit with 1 if the verdict is PROBLEM.")] = False,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Can these predictions be trusted, does acting on them help, and what is left to gain?"""
+    from oddsmith import tables
+    from oddsmith.workflow.audit import Verdict, audit
+
+    if (prob is None) == (logits is None):
+        raise InputError("Name the predictions with one of --prob and --logits.")
+    check_outputs([report], [*tables.files_of(data), costs])
+    with showing_progress():
+        table = tables.read(data, reading, wanted=[target])
+        predictions = _predictions(table, prob or logits or "", are_logits=prob is None)
+        result = audit(
+            y=table.labels(target),
+            **{"logits" if prob is None else "prob": predictions},
+            positive=positive and _spelt_as_in(table, target, [positive])[0],
+            classes=_spelt_as_in(table, target, list(listed(classes))) or None,
+            by={name: table.groups(name) for name in table.select(by)},
+            threshold=threshold,
+            cost_miss=table.amounts(cost_miss),
+            cost_false_alarm=table.amounts(cost_false_alarm),
+            costs=costs,
+            challenger=challenger and table.matrix(challenger),
+            weight=weight and table.sizes(weight),
+            count=count and table.sizes(count),
+            negatives_kept=negatives_kept,
+            base_rate=options.shares(base_rate),
+            target=table.find(target),
+        )
+        if report is not None:
+            result.to_html(report, command=shlex.join(["oddsmith", *sys.argv[1:]]))
+    if json:
+        print_json(result.to_dict())
+    else:
+        print(result.headline)
+        print(labelled(result.lines() + [("Wrote", str(report))] * (report is not None)))
+    if strict and result.verdict is Verdict.PROBLEM:
+        raise typer.Exit(1)
+
+
+def _predictions(table: "Table", patterns: str, *, are_logits: bool) -> Any:
+    """Checked here so that an error names the file, and kept as a frame so that headers can name classes."""
+    import pyarrow
+
+    from oddsmith.metrics.inputs import check_logits, check_probabilities
+
+    names, matrix = table.select(patterns), table.matrix(patterns, allow_infinite=are_logits)
+    check = check_logits if are_logits else check_probabilities
+    checked = check(matrix, name=f"{patterns!r} in {table.source}")
+    return checked if checked.ndim == 1 else pyarrow.table(dict(zip(names, checked.T, strict=True)))
+
+
+def _spelt_as_in(table: "Table", target: str, labels: list[str]) -> list[str]:
+    """Labels as the table spells them, since letter case and spaces in a file do not count."""
+    from oddsmith.tables.cells import label_key
+
+    spellings = {label_key(label): label for label in (table.levels(target)[0] if labels else ())}
+    return [spellings.get(label_key(label), label) for label in labels]

@@ -1,0 +1,96 @@
+"""Any probabilistic classifier, made to predict the cheapest action."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from oddsmith.arrays import Floats
+from oddsmith.decisions import ErrorCosts, decide, resolve_costs
+from oddsmith.errors import InputError
+from oddsmith.metrics.labels import encode
+
+
+class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Wraps `estimator` so that `predict` gives the action of least expected cost.
+
+    The costs take no part in fitting, so `set_params` can change them afterwards. To keep a classifier that
+    is already fitted, wrap it in scikit-learn's `FrozenEstimator`.
+
+    Parameters
+    ----------
+    estimator : a classifier with `predict_proba`
+    cost_miss, cost_false_alarm : the costs of the two errors, each 1 if not given
+    costs : instead, a matrix of true classes by actions, as `decisions.decide` takes it
+    positive : the class that can be missed; by default the second of the sorted `classes_`
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        cost_miss: float | None = None,
+        cost_false_alarm: float | None = None,
+        costs: Any = None,
+        positive: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.cost_miss = cost_miss
+        self.cost_false_alarm = cost_false_alarm
+        self.costs = costs
+        self.positive = positive
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        if not hasattr(self.estimator, "predict_proba"):
+            raise InputError(
+                f"{type(self.estimator).__name__} gives no probabilities, and decisions need them. "
+                "Wrap it in CalibratedClassifier first."
+            )
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        self.estimator_ = clone(self.estimator).fit(X, y, **weights, **fit_params)
+        self.classes_ = self.estimator_.classes_
+        if len(self.classes_) < 2:
+            raise InputError("y has one class, and a decision needs two or more.")
+        for name in ("n_features_in_", "feature_names_in_"):
+            vars(self).pop(name, None)
+            if hasattr(self.estimator_, name):
+                setattr(self, name, getattr(self.estimator_, name))
+        self._costs()  # so that bad costs are refused now
+        return self
+
+    @property
+    def threshold_(self) -> float:
+        """The probability of the positive class at and above which it is predicted."""
+        check_is_fitted(self)
+        if not isinstance(costs := self._costs(), ErrorCosts):
+            raise AttributeError("There is a threshold only with two classes and two actions.")
+        return costs.threshold
+
+    def predict_proba(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self.estimator_.predict_proba(X)
+
+    def predict(self, X: Any, **options: Any) -> NDArray[Any]:
+        """The cheapest action. `options` are those of `decisions.decide`: costs by row, or a capacity."""
+        prob, order = self.predict_proba(X), self._order()
+        own = {"cost_miss": self.cost_miss, "cost_false_alarm": self.cost_false_alarm, "costs": self.costs}
+        return decide(prob[:, order], classes=self.classes_[order], **own | options)
+
+    def _order(self) -> slice:
+        """The classes with the positive one last. A matrix speaks of the classes in their sorted order."""
+        if self.positive is None or self.costs is not None:
+            return slice(None)
+        if len(self.classes_) > 2:
+            raise InputError("positive needs two classes. For more, give a cost matrix as costs.")
+        return slice(None, None, 1 if np.argmax(encode(self.classes_, positive=self.positive).codes) else -1)
+
+    def _costs(self) -> Any:
+        return resolve_costs(self.classes_[self._order()], self.cost_miss, self.cost_false_alarm, self.costs)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags.input_tags = inner.input_tags
+        return tags

@@ -1,0 +1,133 @@
+"""The mean gap between predicted and observed rates, in bins or under a kernel."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints
+from oddsmith.errors import InputError
+from oddsmith.metrics.counts import Counts
+from oddsmith.metrics.intervals import Figure, absolute_sum
+from oddsmith.metrics.predictions import Predictions, predictions
+
+MAX_BINS = 1_000_000
+_ROUNDING = 1 + 2.0**-23  # a value this close above an edge is on it, whether it came as float32 or not
+_MEAN_OF_ABS = math.sqrt(2 / math.pi)  # of a standard normal
+_GRID = 8192
+
+
+def ece(
+    y: Any,
+    prob: Any,
+    *,
+    bins: int = 15,
+    strategy: str = "uniform",
+    weight: Any = None,
+    positive: Any = None,
+    classes: Any = None,
+) -> float:
+    """Expected calibration error: of P(positive), or with three or more classes of the top class.
+
+    Bins are of equal width ("uniform") or equal weight ("quantile"). They are closed on the right, the first
+    also holds 0, and equal probabilities are never split. A value within one part in 8 million above an edge
+    counts as on it.
+    """
+    if not isinstance(bins, int | np.integer) or not 1 <= bins <= MAX_BINS:
+        raise InputError(f"bins is {bins!r}. Give a whole number from 1 to {MAX_BINS:,}.")
+    if strategy not in ("uniform", "quantile"):
+        raise InputError(f"strategy is {strategy!r}. Choose 'uniform' or 'quantile'.")
+    rows = predictions(y, prob, weight=weight, positive=positive, classes=classes)
+    return (ece_of if strategy == "uniform" else quantile_ece_of)(rows, bins).value
+
+
+def smooth_ece(y: Any, prob: Any, *, weight: Any = None, positive: Any = None, classes: Any = None) -> float:
+    """The calibration error of Błasiok and Nakkiran (2024), which needs no bins.
+
+    Residuals are smoothed by a Gaussian kernel, reflected at 0 and 1, that is as wide as the error itself.
+    """
+    return smooth_ece_of(predictions(y, prob, weight=weight, positive=positive, classes=classes)).value
+
+
+def ece_of(rows: Predictions, bins: int = 15) -> Figure:
+    return _binned(rows.counts, _uniform_edges(bins))
+
+
+def quantile_ece_of(rows: Predictions, bins: int = 15) -> Figure:
+    return _binned(rows.counts, rows.counts.quantiles(np.arange(1, bins) / bins))
+
+
+def smooth_ece_of(rows: Predictions) -> Figure:
+    cells = rows.counts.coarse
+    residuals = _spectrum(cells.score, (cells.positives - cells.score * cells.weight) / cells.total)
+    low, high = 1e-12, 1.0
+    for _ in range(32):  # the error falls as the kernel widens, so bisection finds where the two meet
+        width = math.sqrt(low * high)
+        error = float(np.abs(_smoothed(residuals, width)).sum())
+        low, high = (width, high) if error > width else (low, width)
+    variances = residual_variances(cells) / cells.total**2
+    everywhere = np.maximum(*(_smoothed(_spectrum(cells.score, v), width / math.sqrt(2)) for v in variances))
+    overlap = min(1 / (2 * math.sqrt(math.pi) * width * _GRID), 1)  # the sum of the kernel's squares
+    noise = _MEAN_OF_ABS * float(np.sqrt(np.maximum(everywhere, 0) * overlap).sum())
+    return absolute_sum(error, noise, variances.sum(axis=1).max())
+
+
+def classwise_ece(rows: Predictions, bins: int = 15) -> Floats:
+    """For each of three or more classes, the binned error of its own column."""
+    width = rows.prob.shape[1]
+    edges, offsets = _uniform_edges(bins), np.arange(width) * bins
+    gaps = np.zeros(width * bins)
+    for start in range(0, len(rows.prob), step := max(2**18 // width, 1)):
+        prob, mass = rows.prob[start : start + step], rows.mass[start : start + step]
+        cell = np.searchsorted(edges, prob) + offsets
+        gaps += np.bincount(cell.ravel(), (prob * mass[:, None]).ravel(), len(gaps))
+        gaps -= np.bincount(cell[np.arange(len(prob)), rows.outcome[start : start + step]], mass, len(gaps))
+    return np.abs(gaps).reshape(width, bins).sum(axis=1) / rows.mass.sum()
+
+
+def residual_variances(cells: Counts) -> Floats:
+    """Each cell's variance of observed less expected: as the predictions imply it, and as it is seen.
+
+    Intervals take the larger, since a region where events were due but none came shows too little.
+    """
+    prob, (negatives, positives) = cells.score, cells.squared
+    implied = cells.weight * prob * (1 - prob) * cells.row_weight(prob)
+    return np.array([implied, negatives * prob**2 + positives * (1 - prob) ** 2])
+
+
+def _uniform_edges(bins: int) -> Floats:
+    return np.arange(1, bins) / bins * _ROUNDING
+
+
+def _binned(counts: Counts, edges: Floats) -> Figure:
+    def starts(cells: Counts) -> Ints:
+        return np.concatenate([[0], np.searchsorted(cells.score, edges, side="right")])
+
+    gaps = np.abs(_sums(counts.positives - counts.score * counts.weight, starts(counts))) / counts.total
+    variances = [_sums(variance, starts(counts.coarse)) for variance in residual_variances(counts.coarse)]
+    errors = np.sqrt(np.maximum(*variances)) / counts.total
+    unsure = gaps < 4 * errors  # noise inflates a gap only where it could have changed the gap's sign
+    return absolute_sum(float(gaps.sum()), _MEAN_OF_ABS * float(errors @ unsure), float(errors @ errors))
+
+
+def _sums(values: Floats, starts: Ints) -> Floats:
+    """The sum from each start to the next, which is 0 where they are equal."""
+    filled = np.diff(starts, append=len(values)) > 0
+    sums = np.zeros(len(starts))
+    sums[filled] = np.add.reduceat(values, starts[filled])
+    return sums
+
+
+def _spectrum(prob: Floats, amounts: Floats) -> Any:
+    """Share each amount between its two nearest grid points, mirror the grid, and transform it."""
+    place = np.clip(prob * _GRID - 0.5, 0, _GRID - 1)
+    left = np.minimum(place.astype(int), _GRID - 2)
+    right_share = amounts * (place - left)
+    grid = np.bincount(left, amounts - right_share, _GRID) + np.bincount(left + 1, right_share, _GRID)
+    return np.fft.rfft(np.concatenate([grid, grid[::-1]]))
+
+
+def _smoothed(spectrum: Any, width: float) -> Floats:
+    # The transform of a Gaussian on a grid, which stays positive even when narrower than a cell.
+    damping = (width * _GRID) ** 2 * (1 - np.cos(np.pi * np.arange(_GRID + 1) / _GRID))
+    return np.fft.irfft(spectrum * np.exp(-np.minimum(damping, 100)))[:_GRID]

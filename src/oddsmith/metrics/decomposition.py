@@ -1,0 +1,104 @@
+"""A score's miscalibration, discrimination and uncertainty (Dimitriadis, Gneiting and Jordan, 2021).
+
+Recalibrate by isotonic regression. Miscalibration is what that gains over the predictions, discrimination
+what it gains over the base rate, and uncertainty is the score of the base rate.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Floats
+from oddsmith.errors import InputError
+from oddsmith.metrics.intervals import Figure, Z
+from oddsmith.metrics.predictions import Predictions, predictions
+from oddsmith.metrics.scores import (
+    PENALTIES,
+    Penalty,
+    base_rate,
+    by_outcome,
+    log_loss_of,
+    mean_penalty,
+    total_penalty,
+)
+
+
+@dataclass(frozen=True)
+class Decomposition:
+    """score = miscalibration - discrimination + uncertainty. `intervals` has a Figure for each."""
+
+    score: float
+    miscalibration: float
+    discrimination: float
+    uncertainty: float
+    intervals: dict[str, Figure]
+
+
+def decompose(
+    y: Any, prob: Any, *, score: str = "brier", weight: Any = None, positive: Any = None, classes: Any = None
+) -> Decomposition:
+    """Split the "brier", "log" or "misclassification" score of two classes into its three parts."""
+    rows = predictions(y, prob, weight=weight, positive=positive, classes=classes)
+    score = "log" if score == "log_loss" else score
+    if score not in PENALTIES:
+        raise InputError(f"No score is called {score!r}. Choose from {', '.join(PENALTIES)}.")
+    return decomposition_of(rows.needs_two_classes("The decomposition"), score)
+
+
+def decomposition_of(rows: Predictions, name: str, score: Figure | None = None) -> Decomposition:
+    """The parts of the score called `name`, whose Figure may be passed in if it is already known."""
+    penalty, counts, steps = PENALTIES[name], rows.counts, rows.steps
+    score = score or (log_loss_of(rows) if name == "log" else mean_penalty(counts, penalty, 1).within(0, 1))
+    recalibrated = total_penalty(penalty, steps.rate, steps.weight - steps.positives, steps.positives)
+    recalibrated /= counts.total
+    base = base_rate(counts)
+    cells = counts.coarse
+    fitted, luck = _shrunk_rates(rows)
+    overfit = float(steps.weight @ _overfit(penalty, steps.rate, fitted, luck)) / counts.total
+    per_cell = replace(steps, positives=fitted * steps.weight).at(cells.score)
+
+    def gain(value: float, prob: Floats) -> Figure:
+        """What recalibration gains over `prob`. Fitting on the same rows inflates it by up to `overfit`."""
+        if math.isinf(value):
+            return Figure(value, value, value)
+        differences = [before - after for before, after in zip(penalty(prob), penalty(per_cell), strict=True)]
+        amounts, _, squares = by_outcome(cells, differences)
+        reach = Z * math.sqrt(squares @ np.square(amounts - value)) / counts.total
+        return Figure(max(value, 0.0), value - overfit - reach, value + reach).within(0, math.inf)
+
+    uncertainty = _uncertainty(penalty, base)
+    parts = {
+        "score": score,
+        "miscalibration": gain(score.value - recalibrated, cells.score),
+        "discrimination": gain(uncertainty.value - recalibrated, np.full(len(cells.score), base.value)),
+        "uncertainty": uncertainty,
+    }
+    return Decomposition(**{part: figure.value for part, figure in parts.items()}, intervals=parts)
+
+
+def _expected(penalty: Penalty, rate: Any, prob: Any) -> Any:
+    if_negative, if_positive = penalty(prob)
+    return (1 - rate) * np.where(rate < 1, if_negative, 0) + rate * np.where(rate > 0, if_positive, 0)
+
+
+def _uncertainty(penalty: Penalty, base: Figure) -> Figure:
+    rates = np.array([base.value, base.low, base.high, np.clip(0.5, base.low, base.high)])
+    scores = _expected(penalty, rates, rates)
+    return Figure(float(scores[0]), float(scores.min()), float(scores.max()))
+
+
+def _shrunk_rates(rows: Predictions) -> tuple[Floats, Floats]:
+    """Each step's rate drawn in from 0 and 1, and 1.5 standard errors of it: Wilson's interval."""
+    rate = rows.steps.rate
+    size = rows.steps.weight / rows.counts.row_weight(rate)
+    pull = 1.5**2
+    centre = (rate * size + pull / 2) / (size + pull)
+    return centre, np.sqrt(pull * (rate * (1 - rate) * size + pull / 4)) / (size + pull)
+
+
+def _overfit(penalty: Penalty, rate: Floats, centre: Floats, reach: Floats) -> Floats:
+    """How much better each step's own rate scores than a true rate that its rows do not rule out."""
+    ends = np.clip([centre - reach, centre + reach], 1e-15, 1 - 1e-15)
+    return np.maximum(*(_expected(penalty, rate, end) for end in ends)) - _expected(penalty, rate, rate)

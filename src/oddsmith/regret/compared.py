@@ -1,0 +1,112 @@
+"""What counted errors prove: the cost of a set of decisions, and the least that better ones would save."""
+
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints
+from oddsmith.decisions import ErrorCosts, error_costs
+from oddsmith.errors import InputError
+from oddsmith.metrics.counts import row_mass
+from oddsmith.metrics.inputs import check_weights
+from oddsmith.metrics.intervals import Figure, mean_of, rate_lower, rate_upper
+from oddsmith.metrics.labels import Labels, encode
+from oddsmith.regret.known import flags
+from oddsmith.regret.result import INDEPENDENT, Regret, failure_chance
+
+_MEANING = "the least that the best possible model saves"
+
+
+def challenger_lower(
+    y: Any,
+    decision: Any,
+    challenger: Any,
+    *,
+    cost_miss: Any = 1,
+    cost_false_alarm: Any = 1,
+    confidence: float = 0.95,
+    challengers: int = 1,
+    weight: Any = None,
+    count: Any = None,
+    positive: Any = None,
+    classes: Any = None,
+) -> Regret:
+    """The least that the best possible model saves over `decision`, as a `challenger`'s decisions show.
+
+    Zero means no evidence, not that nothing is left. If several challengers were tried, say how many.
+    Under weights, or costs that differ by row, it is an estimate.
+    """
+    labels, costs = _checked(y, cost_miss, cost_false_alarm, positive, classes)
+    rows = len(labels.codes)
+    ours = flags(decision, rows, name="decision", classes=labels.classes)
+    theirs = flags(challenger, rows, name="challenger", classes=labels.classes)
+    mass = row_mass(*check_weights(weight, count, rows))
+    if challengers < 1:
+        raise InputError(f"challengers is {challengers}. Give the number that were tried, 1 or more.")
+    return challenger_regret(
+        labels.codes, ours, theirs, costs, mass, confidence, independent=weight is None, tried=challengers
+    )
+
+
+def challenger_regret(
+    outcome: Ints,
+    ours: Ints,
+    theirs: Ints,
+    costs: ErrorCosts,
+    mass: Floats | None,
+    confidence: float,
+    *,
+    independent: bool,
+    tried: int = 1,
+) -> Regret:
+    """The best model beats any mixture of the two, so each kind of disagreement counts only if it pays."""
+    delta = failure_chance(confidence) / tried
+    if costs.per_row or not independent:
+        saved = costs.incurred(outcome, ours) - costs.incurred(outcome, theirs)
+        sides = [max(float(np.average(saved * (theirs == side), weights=mass)), 0.0) for side in (0, 1)]
+        return Regret(sum(sides), "estimate", _MEANING)
+    table = np.bincount(4 * ours + 2 * theirs + outcome, mass, 8).reshape(2, 2, 2)
+    (wrongly_added, rightly_added), (rightly_dropped, wrongly_dropped) = table[0, 1], table[1, 0]
+
+    def least(right: float, wrong: float, even: float, chance: float) -> float:
+        share = rate_lower(right + wrong, table.sum(), 0.1 * chance)
+        return float(share * max(rate_lower(right, right + wrong, 0.9 * chance) - even, 0))
+
+    if costs.miss == costs.false_alarm:
+        value = least(rightly_added + rightly_dropped, wrongly_added + wrongly_dropped, 0.5, delta)
+    else:
+        value = least(rightly_added, wrongly_added, costs.threshold, delta / 2)
+        value += least(rightly_dropped, wrongly_dropped, 1 - costs.threshold, delta / 2)
+    return Regret((costs.miss + costs.false_alarm) * value, "bound", _MEANING, confidence, INDEPENDENT)
+
+
+def expected_cost(
+    y: Any,
+    decision: Any,
+    *,
+    cost_miss: Any = 1,
+    cost_false_alarm: Any = 1,
+    confidence: float = 0.95,
+    positive: Any = None,
+    classes: Any = None,
+) -> Figure:
+    """The cost per row, between limits that hold at any sample size. With costs by row, a 95% estimate."""
+    labels, costs = _checked(y, cost_miss, cost_false_alarm, positive, classes)
+    rows, delta = len(labels.codes), failure_chance(confidence)
+    flagged = flags(decision, rows, name="decision", classes=labels.classes)
+    if costs.per_row:
+        worst = max(np.max(costs.miss), np.max(costs.false_alarm))
+        return mean_of(costs.incurred(labels.codes, flagged), np.ones(rows), np.ones(rows), worst=worst)
+    errors = np.array([np.sum(flagged < labels.codes), np.sum(flagged > labels.codes)])
+    prices = np.array([costs.miss, costs.false_alarm])
+    if costs.miss == costs.false_alarm:
+        errors, prices = errors.sum(keepdims=True), prices[:1]
+    low, high = (prices @ limit(errors, rows, delta / 2 / len(errors)) for limit in (rate_lower, rate_upper))
+    return Figure(float(prices @ errors / rows), float(low), float(high), "bound")
+
+
+def _checked(y: Any, miss: Any, false_alarm: Any, positive: Any, classes: Any) -> tuple[Labels, ErrorCosts]:
+    labels = encode(y, positive=positive, classes=classes)
+    if not labels.binary:
+        raise InputError("Regret is for two classes. Name one class as positive to set it against the rest.")
+    return labels, error_costs(miss, false_alarm, rows=len(labels.codes))
