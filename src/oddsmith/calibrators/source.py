@@ -1,0 +1,71 @@
+"""What a model's outputs are, and how they become finite log-odds. The kind is stated, never guessed."""
+
+import math
+from typing import Annotated, Literal
+
+import msgspec
+import numpy as np
+
+from oddsmith.arrays import Array, logit, namespace
+
+Kind = Literal["prob", "logits", "scores"]
+
+LARGEST = 1e100  # of any input or stored number, so that no product of them overflows
+Number = Annotated[float, msgspec.Meta(ge=-LARGEST, le=LARGEST)]
+NonNegative = Annotated[float, msgspec.Meta(ge=0, le=LARGEST)]
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+
+_FLOAT_LIMITS = (-746.0, 38.0)  # just past the log-odds of the last floats before 0 and 1
+_WHEN_ALL_CERTAIN = 6.0
+
+
+class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Log-odds are held within `low` and `high`. With three or more classes, `low` bounds a log-probability."""
+
+    kind: Kind
+    low: Number = -LARGEST
+    high: Number = LARGEST
+
+    def __post_init__(self) -> None:
+        if self.low > self.high:
+            raise ValueError("low is above high")
+
+    @classmethod
+    def of(cls, values: Array, kind: Kind, extremes: tuple[float, float]) -> "Source":
+        """A claim of certainty is read as twice the odds of the boldest other claim.
+
+        A forest's 0 then sits beside its 0.01. At a fixed tiny value, it would decide a whole fit alone.
+        """
+        bottom, top = (0.0, 1.0) if kind == "prob" else (-math.inf, math.inf)
+        low, high = _FLOAT_LIMITS if kind == "prob" else (-LARGEST, LARGEST)
+        has_bottom, has_top = extremes[0] == bottom, extremes[1] == top and values.ndim == 1
+        if not (has_bottom or has_top):
+            return cls(kind, low, high)
+        unbounded = _log_odds(values, kind)
+        finite = unbounded[namespace(values).isfinite(unbounded)]
+        least, most = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
+        margin = math.log(2) if least or most else _WHEN_ALL_CERTAIN
+        return cls(
+            kind,
+            max(min(least, 0.0) - margin, low) if has_bottom else low,
+            min(max(most, 0.0) + margin, high) if has_top else high,
+        )
+
+    def log_odds(self, values: Array) -> Array:
+        """Scores stay as they are. Each row of class logits is moved so that its highest is zero."""
+        return namespace(values).clip(_log_odds(values, self.kind), self.low, self.high)
+
+    @property
+    def symbol(self) -> str:
+        """What an equation calls the log-odds."""
+        return {"prob": "logit(prob)", "logits": "logit", "scores": "score"}[self.kind]
+
+
+def _log_odds(values: Array, kind: Kind) -> Array:
+    xp = namespace(values)
+    values = xp.astype(values, xp.float64, copy=False)
+    if values.ndim == 1:
+        return logit(values) if kind == "prob" else values
+    with np.errstate(divide="ignore", over="ignore"):
+        logs = xp.log(values) if kind == "prob" else values
+        return logs - xp.max(logs, axis=1, keepdims=True)
