@@ -1,6 +1,7 @@
 """The mean gap between predicted and observed rates, in bins or under a kernel."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ MAX_BINS = 1_000_000
 _ROUNDING = 1 + 2.0**-23  # a value this close above an edge is on it, whether it came as float32 or not
 _MEAN_OF_ABS = math.sqrt(2 / math.pi)  # of a standard normal
 _GRID = 8192
+_FREQUENCY = 1 - np.cos(np.pi * np.arange(_GRID + 1) / _GRID)
 
 
 def ece(
@@ -60,11 +62,8 @@ def quantile_ece_of(rows: Predictions, bins: int = 15) -> Figure:
 def smooth_ece_of(rows: Predictions) -> Figure:
     cells = rows.counts.coarse
     residuals = _spectrum(cells.score, (cells.positives - cells.score * cells.weight) / cells.total)
-    low, high = 1e-12, 1.0
-    for _ in range(32):  # the error falls as the kernel widens, so bisection finds where the two meet
-        width = math.sqrt(low * high)
-        error = float(np.abs(_smoothed(residuals, width)).sum())
-        low, high = (width, high) if error > width else (low, width)
+    error = _fixed_point(lambda width: float(np.abs(_smoothed(residuals, width)).sum()))
+    width = max(error, 1e-12)
     variances = residual_variances(cells) / cells.total**2
     everywhere = np.maximum(*(_smoothed(_spectrum(cells.score, v), width / math.sqrt(2)) for v in variances))
     overlap = min(1 / (2 * math.sqrt(math.pi) * width * _GRID), 1)  # the sum of the kernel's squares
@@ -118,6 +117,20 @@ def _sums(values: Floats, starts: Ints) -> Floats:
     return sums
 
 
+def _fixed_point(error_at: Callable[[float], float]) -> float:
+    """The width that equals its own error. Errors fall as widths grow, so it lies between any such pair."""
+    low, high, width, last = 0.0, 1.0, 0.02, (0.0, 1.0)
+    for _ in range(100):
+        error = error_at(width)
+        low, high = max(low, min(width, error)), min(high, max(width, error))
+        if high - low <= 1e-11 * high + 1e-16:
+            break
+        slope = (error - width - last[1]) / (width - last[0]) or -1.0
+        last, secant = (width, error - width), width - (error - width) / slope
+        width = secant if low <= secant <= high and secant != width else (low + high) / 2
+    return error
+
+
 def _spectrum(prob: Floats, amounts: Floats) -> Any:
     """Share each amount between its two nearest grid points, mirror the grid, and transform it."""
     place = np.clip(prob * _GRID - 0.5, 0, _GRID - 1)
@@ -129,5 +142,5 @@ def _spectrum(prob: Floats, amounts: Floats) -> Any:
 
 def _smoothed(spectrum: Any, width: float) -> Floats:
     # The transform of a Gaussian on a grid, which stays positive even when narrower than a cell.
-    damping = (width * _GRID) ** 2 * (1 - np.cos(np.pi * np.arange(_GRID + 1) / _GRID))
+    damping = (width * _GRID) ** 2 * _FREQUENCY
     return np.fft.irfft(spectrum * np.exp(-np.minimum(damping, 100)))[:_GRID]

@@ -13,6 +13,8 @@ from oddsmith.metrics.inputs import check_weights
 from oddsmith.metrics.intervals import TAIL, Figure
 from oddsmith.metrics.predictions import Predictions, scored
 
+_CELLS = 50_000
+
 
 @dataclass(frozen=True, eq=False)
 class Roc:
@@ -65,12 +67,14 @@ def _area(counts: Counts) -> Figure:
     negatives, positives = counts.totals
     if not (negatives and positives):
         return Figure()
-    # The share of the other class that is outranked at each score.
-    beaten = (counts.below[0][:-1] + counts.below[0][1:]) / (2 * negatives)
-    beating = 1 - (counts.below[1][:-1] + counts.below[1][1:]) / (2 * positives)
-    area = min(float(counts.positives @ beaten / positives), 1.0)
-    variance = counts.squared[1] @ np.square(beaten - area) / positives**2
-    variance += counts.squared[0] @ np.square(beating - area) / negatives**2
+    wins = counts.positives @ counts.below[0][:-1] + counts.positives @ counts.negatives / 2
+    area = min(float(wins / negatives / positives), 1.0)
+    # The variance needs the share of the other class that each row outranks, to no more than a few digits.
+    cuts = np.linspace(0, len(counts.score), min(len(counts.score), _CELLS) + 1).round().astype(int)
+    beaten, beaten_by = ((below[cuts[:-1]] + below[cuts[1:]]) / (2 * below[-1]) for below in counts.below)
+    squares = [np.add.reduceat(square, cuts[:-1]) for square in counts.squared]
+    variance = squares[1] @ np.square(beaten - area) / positives**2
+    variance += squares[0] @ np.square(1 - beaten_by - area) / negatives**2
     pairs = min(total / row for total, row in zip(counts.totals, counts.typical_weights, strict=True))
     # However clean the ranking, it rests on only so many independent pairs.
     cleanest = TAIL ** (1 / pairs)

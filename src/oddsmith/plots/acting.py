@@ -37,7 +37,7 @@ def cost_curve(result: CostCurve | Audit, ax: Axes | None = None, *, threshold: 
     )
     ax.axvspan(*np.clip(result.similar, *span), color=style.BAND, lw=0, zorder=1, label="About the best")
     constants = sorted([result.flag_all, result.flag_none])
-    top = 1000 * min(1.12 * max(constants[1], result.cost.max()), 2 * constants[0] or np.inf) or 1
+    top = 1000 * min(1.12 * max(constants[1], result.cost.max()), 2.5 * constants[0] or np.inf) or 1
     for cost, look in ((result.flag_all, _EVERYONE), (result.flag_none, _NOBODY)):
         beyond = f" ({wording.per_thousand(cost)}, off the scale)" * (1000 * cost > top)
         ax.axhline(1000 * cost, **look | {"label": f"{look['label']}{beyond}"})

@@ -1,14 +1,18 @@
 """Observed against predicted for each subgroup or class."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from oddsmith.arrays import Ints
 from oddsmith.errors import InputError
 from oddsmith.plots import style
 from oddsmith.workflow.audit import Audit, Verdict
 from oddsmith.workflow.audit.subgroups import Subgroup, most_urgent
+
+LONGEST_NAME = 22
 
 # Shape and fill tell the verdicts apart where colour cannot.
 _MARKS = {
@@ -26,8 +30,8 @@ def subgroups(result: Audit | Sequence[Subgroup], ax: Axes | None = None, *, mos
     groups = most_urgent(result.subgroups or result.per_class if isinstance(result, Audit) else result, most)
     if not groups:
         raise InputError("This audit has no subgroups to draw. Give it columns with by.")
-    ax = style.axes(ax, (5.2, 1.2 + 0.26 * len(groups)))
-    line = np.arange(len(groups))
+    line, labels, headings = layout(groups)
+    ax = style.axes(ax, (5.2, 1.2 + 0.26 * len(labels)))
     least, greatest = np.transpose([group.check.tolerated for group in groups])
     observed, low, high = np.transpose([(f.value, f.low, f.high) for f in (g.check.figure for g in groups)])
     ax.hlines(line, least, greatest, color=style.BAND, lw=11, zorder=2)
@@ -38,12 +42,10 @@ def subgroups(result: Audit | Sequence[Subgroup], ax: Axes | None = None, *, mos
             ax.hlines(line[chosen], low[chosen], high[chosen], color=colour, lw=1.4, zorder=4)
             look = {"color": colour, "mfc": fill, "ms": 5.5, "zorder": 5, "clip_on": False, "label": name}
             ax.plot(observed[chosen], line[chosen], marker, **look)
-    several = len({group.column for group in groups}) > 1
-    names = [
-        f"{style.literal(g.column, 8)}: " * several + style.literal(g.name, 18 - 4 * several) for g in groups
-    ]
-    ax.set_yticks(line, names)
-    ax.set_ylim(len(groups) - 0.4, -0.6)
+    ax.set_yticks(range(len(labels)), [style.literal(label, LONGEST_NAME) for label in labels])
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    for heading in headings:
+        ax.get_yticklabels()[heading].set_fontweight("bold")
     ax.tick_params(axis="y", length=0, labelsize=style.FONT - 1)
     ax.grid(False, axis="y")
     start, stop = min(least.min(), observed.min()), max(greatest.max(), observed.max())
@@ -53,3 +55,15 @@ def subgroups(result: Audit | Sequence[Subgroup], ax: Axes | None = None, *, mos
     style.label(ax, x="Observed rate")
     style.legend(ax, 4, right=True)
     return ax
+
+
+def layout(groups: Sequence[Subgroup]) -> tuple[Ints, list[str], list[int]]:
+    """Each group's line, every line's label, and the lines that name a column above its groups."""
+    lines: list[int] = []
+    labels: list[str] = []
+    headings = []
+    for column, members in groupby(groups, key=lambda group: group.column):
+        headings.append(len(labels))
+        labels += [column, *(group.name for group in members)]
+        lines += range(headings[-1] + 1, len(labels))
+    return np.array(lines), labels, headings

@@ -20,7 +20,9 @@ def reliability(
         result = result.curves.reliability
     ax = style.axes(ax, (5.2, 5.0))
     limits = style.widened((result.edges[0], result.edges[-1]), threshold) if result.log_odds else (0, 1)
-    x, observed, low, high = np.clip([result.predicted, result.observed, result.low, result.high], *limits)
+    inside = (result.predicted >= limits[0]) & (result.predicted <= limits[1])
+    points = np.array([result.predicted, result.observed, result.low, result.high])
+    x, observed, low, high = np.clip(points[:, inside] if inside.sum() > 25 else points, *limits)
     few = len(x) <= 25
     ax.plot(
         x,

@@ -57,7 +57,7 @@ def legend(ax: Axes, columns: int = 3, *, right: bool = False, **options: Any) -
         frameon=False,
         fontsize=FONT - 0.5,
         labelcolor=INK,
-        borderaxespad=0.2,
+        borderaxespad=0.5,
         borderpad=0.1,
         columnspacing=1.1,
         handlelength=1.5,

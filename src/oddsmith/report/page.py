@@ -7,9 +7,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from oddsmith import __version__
 from oddsmith.metrics.catalogue import METRICS
+from oddsmith.plots.groups import LONGEST_NAME, layout
 from oddsmith.report.pictures import picture
 from oddsmith.workflow.audit import Audit, sentences, summary, verdict, wording
-from oddsmith.workflow.audit.subgroups import most_urgent
+from oddsmith.workflow.audit.subgroups import Subgroup, most_urgent
 
 _FILTERS = ("counted", "decimals", "listed", "name", "number", "per_thousand", "percent", "span", "threshold")
 
@@ -32,6 +33,7 @@ def _environment() -> Environment:
     environment.globals.update(
         METRICS=METRICS,
         gauge=_gauge,
+        groups_size=_groups_size,
         most_urgent=most_urgent,
         picture=picture,
         sentences=sentences,
@@ -48,3 +50,12 @@ def _gauge(check: verdict.Check) -> list[float]:
     marks = [*check.tolerated, check.figure.low, check.figure.high, check.figure.value]
     start, stop = min(marks), max(marks)
     return [round(5 + 90 * (mark - start) / (stop - start or 1), 1) for mark in marks]
+
+
+def _groups_size(groups: list[Subgroup]) -> dict[str, float]:
+    """The inches that a picture of these groups needs for its lines and their labels."""
+    labels = layout(groups)[1]
+    return {
+        "height": 0.9 + 0.24 * len(labels),
+        "left": 0.25 + 0.078 * min(max(map(len, labels)), LONGEST_NAME),
+    }

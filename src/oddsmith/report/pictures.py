@@ -28,7 +28,7 @@ def picture(
     *,
     height: float = 3.7,
     left: float = 0.72,
-    top: float = 0.3,
+    top: float = 0.34,
     **options: Any,
 ) -> Markup:
     """`plots.<name>(result, **options)`. Margins are set, in inches, as a layout engine draws twice."""

@@ -178,7 +178,12 @@ def _bands(numbers: Floats, sizes: Any) -> tuple[Ints, list[str]]:
     known = ~np.isnan(numbers)
     counts = pool(numbers[known], np.zeros(known.sum(), np.int8), count=sizes[known].astype(float))
     edges = np.unique(counts.quantiles(np.arange(1, _BANDS) / _BANDS))
-    shown = [np.format_float_positional(edge, 6, fractional=False, trim="-") for edge in edges]
+    for digits in range(3, 18):  # the roundest edges that barely move
+        rounded = np.array([float(f"{edge:.{digits}g}") for edge in edges])
+        if np.abs(rounded - edges).max() <= np.diff(edges).min(initial=np.ptp(counts.score)) / 20:
+            edges = rounded
+            break
+    shown = [np.format_float_positional(edge, trim="-") for edge in edges]
     middle = [f"{low} to {high}" for low, high in pairwise(shown)]
     names = [f"up to {shown[0]}", *middle, f"over {shown[-1]}", "(empty)"]
     return np.where(known, np.searchsorted(edges, numbers), len(names) - 1), names

@@ -58,13 +58,11 @@ def notes(audit: "Audit") -> list[str]:
         )
     for certain, value in ((sample.zeros, 0), (sample.ones, 1)):
         if certain.rows:
-            wrong = f", wrongly in {certain.wrong:,}" if certain.wrong else ""
-            infinite = ", so log loss is infinite" * (
-                certain.wrong and math.isinf(audit.metrics["log_loss"].value)
-            )
-            found.append(
-                f"A probability is exactly {value} in {counted(certain.rows, 'row')}{wrong}{infinite}."
-            )
+            note = f"{counted(certain.rows, 'row')} got a probability of exactly {value}"
+            if certain.wrong:
+                infinite = math.isinf(audit.metrics["log_loss"].value)
+                note += f", {certain.wrong:,} wrongly" + ", so log loss is infinite" * infinite
+            found.append(f"{note}.")
     return found
 
 

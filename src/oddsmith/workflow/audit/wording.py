@@ -30,14 +30,13 @@ def decimals(value: float) -> str:
     return f"{value:z,.2f}" if math.isfinite(value) else number(value)
 
 
-def percent(share: float | None, digits: int = 3) -> str:
+def percent(share: float | None) -> str:
+    """With more decimals the nearer it is to 0 or 100%, where small differences are large ratios."""
     if share is None or math.isnan(share):
         return "n/a"
-    if 0.99 < share < 1:  # here the digits that matter are those of the remainder
-        digits = max(digits, min(2 - math.floor(math.log10(1 - share)), 8))
-    return (
-        f"{trimmed(100 * share, digits) if share in (0, 1) else number(100 * share, digits - (share < 0.1))}%"
-    )
+    margin = min(share, 1 - share)
+    places = 0 if margin < 1e-9 else 1 if margin >= 0.02 else max(2, -math.floor(math.log10(margin)) - 1)
+    return f"{100 * share:z.{places}f}%"
 
 
 def threshold(share: float) -> str:
