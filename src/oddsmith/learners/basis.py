@@ -23,8 +23,13 @@ Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class Scaling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A number is held within its limits, then centred and scaled. An empty cell is at the centre."""
+    """A number is held within `low` and `high`, then centred and scaled. An empty cell is at the centre.
 
+    Past `least` or `most` it is likely to be a mistake, and counts only as small or large.
+    """
+
+    least: float
+    most: float
     low: float
     high: float
     center: float
@@ -41,7 +46,7 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     @cached_property
     def _arrays(self) -> Floats:
         return (
-            np.array([msgspec.structs.astuple(scaling) for scaling in self.scalings]).reshape(-1, 5).T.copy()
+            np.array([msgspec.structs.astuple(scaling) for scaling in self.scalings]).reshape(-1, 7).T.copy()
         )
 
     @cached_property
@@ -50,7 +55,7 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @cached_property
     def flagged(self) -> Ints:
-        return np.flatnonzero(self._arrays[4])
+        return np.flatnonzero(self._arrays[-1])
 
     @cached_property
     def starts(self) -> Ints:
@@ -101,10 +106,13 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         return scores
 
     def _dense(self, features: Features) -> Floats:
-        low, high, center, scale, _ = self._arrays
+        least, most, low, high, center, scale, _ = self._arrays
         values = np.minimum(np.maximum(features.numbers, low), high)
         values -= center
         values /= scale
+        wild = (features.numbers < least) | (features.numbers > most)
+        if wild.any():
+            values[wild] = values[wild].clip(-1, 1)
         empty = np.isnan(values)
         values[empty] = 0
         return np.hstack([values, empty[:, self.flagged]]) if len(self.flagged) else values
@@ -129,7 +137,7 @@ def _scaling(values: Floats, weight: Floats | None) -> Scaling:
         values, weight = values[present], None if weight is None else weight[present]
     if not present.any() or (least := float(values.min())) == (most := float(values.max())):
         constant = float(values[0]) if present.any() else 0.0
-        return Scaling(constant, constant, constant, 1.0, flagged)
+        return Scaling(constant, constant, constant, constant, constant, 1.0, flagged)
     reach = REACH * (most - least)
     low, high = least - reach, most + reach
     lower, upper = np.quantile(values, [_TAIL, 1 - _TAIL], method="inverted_cdf", weights=weight).tolist()
@@ -140,7 +148,7 @@ def _scaling(values: Floats, weight: Floats | None) -> Scaling:
     spread = float(np.sqrt(np.average((shares - mean) ** 2, weights=weight)))
     # Two standard deviations are the step of a balanced indicator (Gelman 2008).
     scale = most - least if np.isin(values, (least, most)).all() else 2 * spread * (high - low)
-    return Scaling(low, high, low + mean * (high - low), scale or 1.0, flagged)
+    return Scaling(least - reach, most + reach, low, high, low + mean * (high - low), scale or 1.0, flagged)
 
 
 def _sparse_sizes(matrix: Any, weight: Floats | None) -> tuple[list[float], list[float]]:

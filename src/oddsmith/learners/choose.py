@@ -1,11 +1,12 @@
 """From features and labels to a fitted predictor. This is all that the table workflow knows of learning."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.calibrators import AnyCalibrator, Rows, fit_map
 from oddsmith.errors import InputError
 from oddsmith.learners.basis import learn_basis
 from oddsmith.learners.features import Features
@@ -48,7 +49,19 @@ def choose(
         basis.matrix(features), labels, weight, loss=loss, C=options.C, folds=folds, held_out=calibrated
     )
     coef, intercept = np.reshape(fit.coef, (basis.width, -1)), np.atleast_1d(fit.intercept)
-    return LinearPredictor(loss.name, min(fit.C, 1e300), basis, coef.T.tolist(), intercept.tolist())
+    scores = fit.held_out_scores
+    calibrator = (
+        _calibrator(scores, labels, weight, options.seed) if calibrated and scores is not None else None
+    )
+    return LinearPredictor(
+        loss.name, min(fit.C, 1e300), basis, coef.T.tolist(), intercept.tolist(), calibrator
+    )
+
+
+def _calibrator(scores: Floats, labels: Ints, weight: Floats | None, seed: int) -> AnyCalibrator:
+    tested = ~np.isnan(scores.reshape(len(labels), -1)).any(axis=1)
+    rows = Rows.of(scores[tested], labels[tested], None if weight is None else weight[tested], "scores")
+    return cast(AnyCalibrator, fit_map(rows, "auto", seed=seed))
 
 
 def _link_serves(loss: Loss) -> bool:

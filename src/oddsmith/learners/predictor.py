@@ -7,6 +7,7 @@ import numpy as np
 
 from oddsmith import losses
 from oddsmith.arrays import Floats
+from oddsmith.calibrators import AnyCalibrator
 from oddsmith.errors import InputError
 from oddsmith.learners import link
 from oddsmith.learners.basis import Basis
@@ -23,6 +24,7 @@ class LinearPredictor(
     basis: Basis
     coef: list[list[float]]  # one list for two classes, and otherwise one for each class
     intercept: list[float]
+    calibrator: AnyCalibrator | None = None  # in place of the loss's link
 
     @cached_property
     def _arrays(self) -> tuple[Floats, Floats]:
@@ -34,7 +36,9 @@ class LinearPredictor(
 
     @property
     def description(self) -> str:
-        return f"linear, {self.loss} loss, " + (f"C = {self.C:.3g}" if self.C < _LARGEST else "no penalty")
+        penalty = f"C = {self.C:.3g}" if self.C < _LARGEST else "no penalty"
+        calibration = "" if self.calibrator is None else f", calibrated ({self.calibrator.method})"
+        return f"linear, {self.loss} loss, {penalty}{calibration}"
 
     def scores(self, features: Features) -> Floats:
         coef, intercept = self._arrays
@@ -43,7 +47,10 @@ class LinearPredictor(
 
     def probabilities(self, features: Features) -> Floats:
         """A column for each class."""
-        return link.probabilities(self.scores(features), self._loss)
+        if self.calibrator is None:
+            return link.probabilities(self.scores(features), self._loss)
+        prob = self.calibrator.predict(self.scores(features))
+        return np.column_stack([1 - prob, prob]) if prob.ndim == 1 else prob
 
     def check(self, schema: Schema, classes: int) -> None:
         """Refuse a predictor, read from a file, that could not serve these features and classes."""
@@ -53,4 +60,7 @@ class LinearPredictor(
             raise InputError("its coefficients do not match its columns and classes")
         if max(np.abs(part).max(initial=0) for part in self._arrays) > _LARGEST:
             raise InputError("its coefficients are too large")
-        self._loss.probability(0.0)
+        if self.calibrator is None:
+            self._loss.require_link()
+        elif not self.calibrator.suits(classes):
+            raise InputError("its calibrator does not match its classes")

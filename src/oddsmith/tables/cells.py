@@ -120,7 +120,7 @@ _CURRENCY = r"(?:[A-Z]{0,2}\$|[£¥¢\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CAD|AUD|
 _CURRENCY_SIGN = re.compile(rf"^([-+(]?){_CURRENCY} ?| ?{_CURRENCY}(?=[-)]?$)")
 _DIGITS = {
     mark: re.compile(
-        rf"(?=.?\d)(?:\d*|[1-9]\d{{0,2}}([{group} '\u2019])(?:\d{{2,3}}\1)*\d{{3}})"
+        rf"(?=[.,]?\d)(?:\d*|[1-9]\d{{0,2}}([{group} '\u2019])(?:\d{{2,3}}\1)*\d{{3}})"
         rf"(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?",
         re.ASCII,
     )

@@ -64,7 +64,7 @@ def opened(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
 
 
 def batches(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Iterator[Table]:
-    head = _head(path, options)
+    skipped, head = _head(path, options)
     bom, head[0] = head[0].startswith(_BOM), head[0].removeprefix(_BOM)
     separator = options.separator or _separator(head, path)
     # Many programs write tabs with no quoting at all, so that a quotation mark is only a character.
@@ -83,18 +83,21 @@ def batches(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Iterator
     notation = replace(options.notation, doubtful=".," if separator == ";" else ",")
     notation = notation.settled_by(set(chain.from_iterable(rows[start + options.has_header :])))
     named = options.header or bool(options.names)
-    with _regular(path, head, dialect) as regular:
-        above = options.skip + ends[start + options.has_header]
-        for batch in _scan(regular, path, dialect, len(names), above):
+    top = [*skipped, *head[: ends[start + options.has_header]]]
+    with _regular(path, top, head, dialect) as regular:
+        for batch in _scan(regular, path, dialect, len(names), len(top)):
             columns = dict(zip(names, batch.columns, strict=True))
             yield Table(columns, len(batch), str(path), named=named, notation=notation, dialect=dialect)
 
 
-def _head(path: Path, options: ReadOptions) -> list[str]:
+def _head(path: Path, options: ReadOptions) -> tuple[list[str], list[str]]:
+    """The lines to skip, and the first ones after them."""
     lines: list[str] = []
     size = 0
     with opened(path, options.encoding) as text:
-        for line in islice(iter(lambda: text.readline(MAX_LINE), ""), options.skip, None):
+        remaining = iter(lambda: text.readline(MAX_LINE), "")
+        skipped = list(islice(remaining, options.skip))
+        for line in remaining:
             if len(line) == MAX_LINE:
                 raise InputError(f"{path} has a line of over {MAX_LINE:,} characters. Is it a table?")
             lines.append(line)
@@ -104,13 +107,13 @@ def _head(path: Path, options: ReadOptions) -> list[str]:
         raise InputError(f"{path} is empty. Export it again.")
     if lines[0].count("\0") > 1:
         raise InputError(_wrong_encoding(path, options.encoding))
-    return lines
+    return skipped, lines
 
 
 def _rows(lines: Sequence[str], separator: str, quotes: bool) -> tuple[list[list[str]], list[int]]:
     """The rows in `lines`, and the number of lines above each."""
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=separator != " ")
+    quote = '"' if quotes else None
+    reader = csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=separator != " ")
     rows, ends = [], [0]
     with suppress(csv.Error):  # at a very long cell; the rows before it will do
         for row in reader:
@@ -163,17 +166,23 @@ def _first_row(rows: list[list[str]], path: Path) -> list[str]:
 
 
 @contextmanager
-def _regular(path: Path, head: list[str], dialect: Dialect) -> Iterator[Path]:
-    """The file as DuckDB needs it: in UTF-8, with one kind of line end, and nothing on its blank lines."""
-    ends = set(map(_line_end, head)) - {""}
+def _regular(path: Path, top: list[str], head: list[str], dialect: Dialect) -> Iterator[Path]:
+    """The file as DuckDB needs it: in UTF-8, with one kind of line end, and nothing on its blank lines.
+
+    It skips records and not lines, so no quoted cell in the `top` lines may run over two.
+    """
+    ends = set(map(_line_end, top + head)) - {""}
     padded = any(line.isspace() and line.strip("\r\n") for line in head)
-    if dialect.encoding.lower() in ("utf-8", "utf8") and len(ends) < 2 and not padded:
+    open_quote = any(line.count('"') % 2 for line in top)
+    if dialect.encoding.lower() in ("utf-8", "utf8") and len(ends) < 2 and not padded and not open_quote:
         yield path
         return
     with TemporaryDirectory(prefix="oddsmith-") as folder:
         copy = Path(folder, "table.csv")
         with opened(path, dialect.encoding) as text, copy.open("w", encoding="utf-8", newline="") as out:
-            out.writelines("\n" if line.isspace() else line.rstrip("\r\n") + "\n" for line in text)
+            out.write("-\n" * len(top))
+            lines = islice(text, len(top), None)
+            out.writelines("\n" if line.isspace() else line.rstrip("\r\n") + "\n" for line in lines)
         yield copy
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
+from oddsmith.arrays import Floats
 from oddsmith.errors import InputError
 from oddsmith.learners.features import Features, Schema
 from oddsmith.metrics.labels import listing
@@ -44,7 +45,7 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
 
     def named(self, table: Table) -> Table:
         """A table without a header takes the training table's names, if it has as many columns."""
-        if table.named or not self.inputs:
+        if table.named or not self.inputs or table.names in (self.offered, self.layout):
             return table
         for names in (self.offered, self.layout):
             if len(names) == len(table.columns):
@@ -56,14 +57,14 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
 
     def encode(self, table: Table) -> Features:
         table = self.named(table)
-        numbers = np.empty((len(table), len(self.numbers)), order="F")
-        for i, number in enumerate(self.numbers):
-            numbers[:, i] = number.read(table)
         codes = np.empty((len(table), len(self.categories)), np.int32, order="F")
         for i, category in enumerate(self.categories):
             codes[:, i] = category.read(table)
         return Features(
-            numbers, codes, self._sparse(table) if self.texts or self.sparse else None, self.schema
+            self._numbers(table),
+            codes,
+            self._sparse(table) if self.texts or self.sparse else None,
+            self.schema,
         )
 
     def doubts(self, features: Features) -> Iterator[Doubt]:
@@ -77,6 +78,27 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
             yield from text.doubts(features.sparse[:, start : (start := start + len(text.words))])
         if self.sparse:
             yield np.diff(features.sparse[:, start:].indptr) == 0, "no known features"
+
+    def _numbers(self, table: Table) -> Floats:
+        if table.block is not None and self._amounts is not None and not table.notation.missing:
+            places = dict(zip(table.columns, range(len(table.columns)), strict=True))
+            if places.keys() >= self._amounts.keys():
+                numbers = table.block[:, list(map(places.get, self._amounts))].astype(np.float64, copy=False)
+                if not np.isinf(numbers).any():
+                    return numbers
+        numbers = np.empty((len(table), len(self.numbers)), order="F")
+        for i, number in enumerate(self.numbers):
+            numbers[:, i] = number.read(table)
+        return numbers
+
+    @cached_property
+    def _amounts(self) -> dict[str, None] | None:
+        """The numeric columns, unless one is a date: a matrix of numbers then gives them all in one step."""
+        return (
+            None
+            if any(one.kind == "date" for one in self.numbers)
+            else {one.name: None for one in self.numbers}
+        )
 
     @cached_property
     def _indices(self) -> Any:

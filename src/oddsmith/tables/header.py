@@ -1,6 +1,7 @@
 """Where a table starts beneath its title, and what its columns are called."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from oddsmith.errors import InputError
 from oddsmith.tables.cells import name_key, tidy
@@ -24,13 +25,20 @@ def table_start(rows: Rows, options: ReadOptions, wanted: Sequence[str]) -> int:
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows[:_TITLE_ROWS]]
     if not options.has_header or options.skip:
         return next((place for place, count in enumerate(filled) if count), 0)
-    full = next((place for place, count in enumerate(filled) if 2 * count > max(filled)), 0)
-    named = header_with(rows[: full + 3], wanted)
-    return full if named is None else named
+    most = max(filled, default=0)
+    named = header_with(rows[: filled.index(most) + 2], wanted) if most else 0
+    followed = zip(filled, [*filled[1:], 0], strict=False)
+    full = (
+        place
+        for place, (count, below) in enumerate(followed)
+        if count == most or (below and 2 * count > most)
+    )
+    return next(full) if named is None else named
 
 
-def numbered(count: int) -> list[str]:
-    return [f"column{place}" for place in range(1, count + 1)]
+@lru_cache(maxsize=8)
+def numbered(count: int) -> tuple[str, ...]:
+    return tuple(f"column{place}" for place in range(1, count + 1))
 
 
 def check_width(count: int, source: str) -> None:
@@ -43,7 +51,7 @@ def check_width(count: int, source: str) -> None:
 
 def column_names(first_row: Sequence[str], options: ReadOptions, source: str) -> list[str]:
     check_width(len(first_row), source)
-    names = numbered(len(first_row))
+    names = list(numbered(len(first_row)))
     if options.names and len(options.names) != len(names):
         raise InputError(f"{source} has {len(names)} columns, but --names gives {len(options.names)}.")
     if options.names or options.header:

@@ -41,6 +41,7 @@ class Table:
     notation: Notation = field(default_factory=Notation)
     dialect: "Dialect | None" = None  # of a delimited file, so that it can be written back alike
     sparse: Any = None  # further, unnamed columns as a CSR matrix: those of an svmlight file
+    block: Any = None  # the same columns as one matrix, where they came as a matrix of numbers
     categorical: frozenset[str] = frozenset()  # columns that a frame declared to be categories
     originals: Mapping[str, list[Any]] = field(default_factory=dict)  # of columns that mix types
 
@@ -102,7 +103,9 @@ class Table:
         columns = {name: column.take(arrow.from_numpy(rows)) for name, column in self.columns.items()}
         sparse = None if self.sparse is None else self.sparse[rows]
         taken = rows if self.taken is None else self.taken[rows]
-        return replace(self, columns=columns, rows=len(rows), taken=taken, sparse=sparse, originals={})
+        return replace(
+            self, columns=columns, rows=len(rows), taken=taken, sparse=sparse, block=None, originals={}
+        )
 
     def where(self, name: str, row: int) -> str:
         number = self.first_row + int(row if self.taken is None else self.taken[row])
@@ -138,7 +141,7 @@ class Table:
         texts, index = self.distinct(name)
         counts = np.bincount(index, minlength=len(texts)).tolist()
         places: dict[str, int] = {}
-        labels, codes = [], np.empty(len(texts), np.int32)
+        labels, codes = list[str](), np.empty(len(texts), np.int32)
         for i in sorted(range(len(texts)), key=lambda i: (-counts[i], texts[i])):
             key = cells.label_key(texts[i])
             key = "" if self.notation.is_missing(key) else key

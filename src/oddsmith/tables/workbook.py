@@ -50,7 +50,8 @@ def _sheets(path: Path, options: ReadOptions) -> dict[str, Sheet]:
             names = [name for name in book.sheet_names if name_key(options.sheet or name) == name_key(name)]
             if not names:
                 raise InputError(f"{path} has no sheet {options.sheet!r}, only {listing(book.sheet_names)}.")
-            sheets = {name: book.get_sheet_by_name(name).to_python(not options.skip) for name in names}
+            found = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+            sheets = {sheet.name: sheet.to_python(skip_empty_area=not options.skip) for sheet in found}
     except (CalamineError, OSError) as error:
         raise InputError(f"Cannot read {path}: {error}. Save it again as an xlsx workbook.") from error
     return {name: rows[options.skip :] for name, rows in sheets.items() if rows[options.skip :]}

@@ -67,27 +67,26 @@ def _workbook(path: Path, first: Extended, parts: Iterator[Extended]) -> None:
     sheet = book.add_worksheet()
     styles = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
     formats = {kind: book.add_format({"num_format": style}) for kind, style in styles.items()}
-    for row, cells in enumerate(
-        chain([[*first[0].names, *first[1]]], chain.from_iterable(map(_cells, parts)))
-    ):
-        for place, cell in enumerate(cells):
-            if type(cell) in formats:
-                refused = sheet.write_datetime(row, place, cell, formats[type(cell)])
-            elif (isinstance(cell, float) and math.isfinite(cell)) or (
-                isinstance(cell, int) and abs(cell) < 1e15
-            ):
-                refused = sheet.write(row, place, cell)
-            else:  # longer integers too, of which a spreadsheet keeps only 15 digits
-                refused = cell not in (None, "") and sheet.write_string(row, place, str(cell))
-            if refused:
-                raise InputError(
-                    f"Row {row:,} does not fit in a workbook, which holds {_SHEET_ROWS:,} rows, "
-                    f"{_SHEET_COLUMNS:,} columns and {_CELL_LENGTH:,} characters a cell. Write CSV or Parquet."
-                )
+    rows = chain([[*first[0].names, *first[1]]], chain.from_iterable(map(_cells, parts)))
+    for row, cells in enumerate(rows):
+        if any(_put(sheet, row, place, cell, formats) for place, cell in enumerate(cells)):
+            raise InputError(
+                f"Row {row:,} does not fit in a workbook, which holds {_SHEET_ROWS:,} rows, "
+                f"{_SHEET_COLUMNS:,} columns and {_CELL_LENGTH:,} characters a cell. Write CSV or Parquet."
+            )
     try:
         book.close()
     except FileCreateError as error:
         raise error.args[0] from None
+
+
+def _put(sheet: Any, row: int, place: int, cell: Any, formats: Mapping[type, Any]) -> Any:
+    """Gives xlsxwriter's error code. An integer past 15 digits would be rounded, so it is text."""
+    if type(cell) in formats:
+        return sheet.write_datetime(row, place, cell, formats[type(cell)])
+    if math.isfinite(cell) if isinstance(cell, float) else isinstance(cell, int) and abs(cell) < 1e15:
+        return sheet.write(row, place, cell)
+    return cell not in (None, "") and sheet.write_string(row, place, str(cell))
 
 
 def _cells(part: Extended) -> Iterator[tuple[Any, ...]]:

@@ -151,21 +151,21 @@ class _Check:
         return self._audit(model, held.rows, model.policy.restate(held.prob), how=how, refitted=True)
 
     def _audit(self, model: Model, rows: Ints, prob: Floats, *, how: str, refitted: bool) -> "Audit":
-        from oddsmith.workflow.audit import audit
-        from oddsmith.workflow.findings import HeldOut
+        from oddsmith.workflow.audit import HeldOut, audit
 
         announce("Auditing the held-out predictions")
         grouped, ordered = self.roles.group is not None, self.roles.time is not None
+        notes = tuple(f"{label}: {text}." for label, text in model.lines())
+        by_row: dict[str, Any] = {
+            name: one[rows] if np.ndim(one) else one for name, one in self.by_row.items()
+        }
         return audit(
-            y=np.array(self.labels.classes, dtype=object)[self.codes[rows]],
+            y=np.array(self.labels.classes, dtype=object if self.labels.rest else None)[self.codes[rows]],
             prob=prob[:, 1] if self.labels.binary else prob,
             classes=self.labels.classes,
             by={name: values[rows] for name, values in self.by.items()} or None,
             base_rate=model.policy.base_rate,
             target=self.roles.target,
-            held_out=HeldOut(how=how, refitted=refitted, grouped=grouped, time_ordered=ordered),
-            **{
-                name: value[rows] if isinstance(value, np.ndarray) else value
-                for name, value in self.by_row.items()
-            },
+            held_out=HeldOut(how=how, refitted=refitted, grouped=grouped, time_ordered=ordered, notes=notes),
+            **by_row,
         )

@@ -109,7 +109,12 @@ class Model:
         """What was fitted, as labelled lines of a summary."""
         record, lines = self.record, []
         columns = len(self.inputs) + len(record.encoder.sparse)
-        lines.append(("Model", f"{record.predictor.description}; {record.rows:,} rows, {columns:,} columns"))
+        lines.append(
+            (
+                "Model",
+                f"{record.predictor.description}; {record.rows:,} rows, {columns:,} column{'s' * (columns > 1)}",
+            )
+        )
         if record.rest:
             lines.append(("Outcome", f"{self.classes[1]!r} against the rest ({listing(record.rest)})"))
         if sampling := self.policy.sampling():

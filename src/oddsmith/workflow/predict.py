@@ -92,7 +92,7 @@ class Job:
             texts, index, counts = warnings_of(doubts, len(table))
             tally.rows += len(table)
             tally.decisions.update(dict(zip(map(spell, actions), np.bincount(chosen).tolist(), strict=False)))
-            tally.warned += np.count_nonzero(index)
+            tally.warned += int(np.count_nonzero(index))
             tally.warnings += counts
             columns = _probability_columns(prob, self.served.classes) | {
                 "decision": _looked_up(list(actions), chosen),

@@ -98,7 +98,7 @@ def with_roles(table: Table, **given: Any) -> tuple[Table, Roles]:
             check_length(column := as_column(value), len(table), name=role)
             if table.has(names[role]) and names[role] == role:
                 names[role] = f"({role})"
-            table = replace(table, columns={**table.columns, names[role]: column})
+            table = replace(table, columns={**table.columns, names[role]: column}, block=None)
     if "target" not in names:
         raise InputError("Name the column of outcomes with target (--target).")
     return table, Roles(**names)

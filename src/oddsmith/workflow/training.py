@@ -33,7 +33,9 @@ class Rows:
         return Rows(self.features[rows], self.labels[rows], self.classes, weight, groups, time)
 
     def folds(self, seed: int) -> Folds:
-        return make_folds(self.labels, FOLDS, groups=self.groups, time=self.time, seed=seed)
+        folds = make_folds(self.labels, FOLDS, groups=self.groups, time=self.time, seed=seed)
+        large = len(self.labels) >= _MANY_ROWS and np.sort(np.bincount(self.labels))[-2] >= _MANY_EVENTS
+        return folds[-1:] if large else folds
 
     def fit(self, options: Options) -> Predictor:
         """A predictor of the classes that have rows here, in their order."""
@@ -55,9 +57,6 @@ class HeldOutPredictions:
 def hold_out(rows: Rows, options: Options) -> HeldOutPredictions:
     """The whole fit, choice of penalty included, is repeated without each fold that is predicted."""
     folds = rows.folds(options.seed)
-    counts = np.sort(np.bincount(rows.labels))
-    if len(rows.labels) >= _MANY_ROWS and counts[-2] >= _MANY_EVENTS:
-        folds = folds[-1:]
     if rows.time is not None and not (folds := [fold for fold in folds if np.ptp(rows.labels[fold[0]])]):
         raise InputError(
             "All the earlier rows have one outcome, so nothing can be learnt before the last ones."
