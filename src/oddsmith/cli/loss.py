@@ -112,20 +112,20 @@ def _lines(summary: "Summary") -> Iterator[tuple[str, str]]:
 
 
 def _regret_lines(bounds: "Bounds", threshold: float) -> Iterator[tuple[str, str]]:
-    given = f"an excess risk of {bounds.excess:g}"
+    given = f"given an excess risk of {bounds.excess:g}"
     if bounds.weighted_regret_bound is None:
-        yield "Regret", f"at most {bounds.regret_bound:.4g} per row, given {given} and equal costs"
+        yield "Regret", f"at most {bounds.regret_bound:.4g} per row, {given} and equal costs"
         return
     if bounds.regret_bound is None:
         yield "Regret", "no bound for unequal costs, unless the loss is weighted"
     else:
         yield (
             "Regret",
-            f"at most {bounds.regret_bound:.4g} per row, given {given} and flagging at risk >= {threshold:.2%}",
+            f"at most {bounds.regret_bound:.4g} per row, {given}, flagging at risk >= {threshold:.2%}",
         )
     yield (
         "If weighted",
-        f"at most {bounds.weighted_regret_bound:.4g} per row, if the costs multiply the loss and score >= 0 flags",
+        f"at most {bounds.weighted_regret_bound:.4g} per row, with the loss times the costs and a cut at 0",
     )
 
 

@@ -153,6 +153,8 @@ def log(x: Node) -> Node:
         return number(math.log(x.constant))
     if x.kind == "exp":
         return x.inputs[0]
+    if x.kind == "power" and (x.numbers[0] % 2 or x.inputs[0].kind == "sigmoid"):
+        return weighted((x.numbers[0], log(x.inputs[0])))
     if x.kind == "sigmoid":
         return negative(_node("softplus", negative(*x.inputs)))
     if found := _as_one_plus_exp(x):
@@ -231,8 +233,8 @@ def _derivative(node: Node, slopes: list[Node]) -> Node:
             return choose(condition, *slopes[1:])
         case "max", (x, y):
             return choose(positive(subtract(x, y)), *slopes)
-        case "min", (x, y):
-            return choose(positive(subtract(y, x)), *slopes)
+        case "min", (x, y):  # on reaching a cap the slope still counts, so training can leave it
+            return choose(positive(subtract(x, y)), slopes[1], slopes[0])
         case "power", (x,):
             return _power_derivative(x, node.numbers[0], slopes[0])
     return multiply(_OUTER_DERIVATIVES[node.kind](node.inputs[0]), slopes[0])

@@ -78,8 +78,8 @@ class FormulaLoss(InferredLoss):
         return False
 
     @cached_property
-    def joints(self) -> tuple[float, ...]:  # type: ignore[override]
-        """Where a part of the formula changes sign or turns. Branches, poles and narrow dips all start there."""
+    def joints(self) -> tuple[float, ...]:
+        """Where a part of the formula changes sign or turns: every branch, pole and narrow dip has one."""
         sums = _watched_sums(self._programs[0].root)
         found = {0.0}
         for _ in range(4):  # two roots may share a cell of the grid until a joint between them splits it

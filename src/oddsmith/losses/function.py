@@ -55,7 +55,7 @@ class FunctionLoss(InferredLoss):
         with np.errstate(all="ignore"):
             if order == 0:
                 return self._call(u)
-            step = (4e-6 if order == 1 else 1e-4) * (self.scale.width + 0.01 * np.abs(u))
+            step = (4e-6 if order == 1 else 4e-4) * (self.scale.width + 0.01 * np.abs(u))
             left, right = self._call(u - step), self._call(u + step)
             if order == 1:
                 return (right - left) / ((u + step) - (u - step))
@@ -78,7 +78,7 @@ class FunctionLoss(InferredLoss):
         return False
 
     @cached_property
-    def joints(self) -> tuple[float, ...]:  # type: ignore[override]
+    def joints(self) -> tuple[float, ...]:
         """Kinks and jumps, found by halving a window around whatever is roughest in it.
 
         Each halving shrinks the fourth difference 16-fold on a smooth stretch, 4-fold where only the

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddsmith.arrays import Bools, Floats
+from oddsmith.arrays import Array, Bools, Floats
 
 Curve = Callable[[Floats], Floats]
 
@@ -65,7 +65,7 @@ def resolve(value: Curve, scale: Scale, joints: Iterable[float]) -> Floats:
     return mirrored(np.concatenate(found))
 
 
-def boundary(holds: Callable[[Floats], Bools], inside: Floats, outside: Floats) -> tuple[Floats, Floats]:
+def boundary(holds: Callable[[Floats], Bools], inside: Array, outside: Array) -> tuple[Floats, Floats]:
     """Close in on where a condition stops holding, for many brackets at once, to a part in 1e18.
 
     `holds` gets trial points with one more leading axis than the brackets. Many points a call make

@@ -54,6 +54,8 @@ class InferredLoss(Loss):
 
     def check(self) -> None:
         """Refuse a loss that is undefined or negative at some margin."""
+        if 1e100 < abs(self.value(0.0)) < np.inf or self.scale.height > 1e100:
+            raise InputError(f"The loss {self.name} exceeds 1e100 near u = 0. Divide it by a constant.")
         u = self.margins
         values = self.value(u)
         inwards = np.where(u > 0, np.roll(values, 1), np.roll(values, -1))
@@ -111,7 +113,7 @@ class InferredLoss(Loss):
         if 0 not in self.jumps:
             values[:] = self.value(0.0)
         if 0 not in self.kinks:
-            slopes[:] = slopes.mean()
+            slopes[:] = slopes[0] if np.isinf(slopes).any() else slopes.mean()
         return (values[0], values[1]), (slopes[0], slopes[1])
 
     @cached_property

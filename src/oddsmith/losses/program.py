@@ -16,7 +16,7 @@ Arithmetic = Mapping[str, Callable[..., Array]]  # each takes a node's numbers, 
 
 
 def _sum(numbers: tuple[float, ...], *terms: Floats) -> Array:
-    total = numbers[0] if numbers[0] or not terms else None
+    total: Array = numbers[0] if numbers[0] or not terms else None
     for weight, term in zip(numbers[1:], terms, strict=True):
         if total is None:
             total = term if weight == 1 else weight * term

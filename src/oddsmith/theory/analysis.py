@@ -1,16 +1,18 @@
 """Everything that the theory says about one loss."""
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 import numpy as np
 
 from oddsmith import losses
+from oddsmith.arrays import Floats
 from oddsmith.errors import InputError
 from oddsmith.losses import Loss, LossLike
 from oddsmith.losses.grid import boundary
 from oddsmith.theory import bounds
-from oddsmith.theory.checks import plain, positive, within
+from oddsmith.theory.checks import eta_and_score, plain, positive, within
 from oddsmith.theory.conjugate import conjugate
 from oddsmith.theory.minimizers import Minimizers, find_minimizers
 from oddsmith.theory.risk import mix, risk_slope, risks_of
@@ -70,11 +72,11 @@ class Analysis:
 
     def conditional_risk(self, eta: Any, t: Any) -> Any:
         """C(eta, t) = eta * loss(t) + (1 - eta) * loss(-t)."""
-        t = within("t", t)
-        return plain(mix(within("eta", eta, 0, 1), self.loss.value(t), self.loss.value(-t)))
+        eta, t = eta_and_score(eta, t)
+        return plain(mix(eta, self.loss.value(t), self.loss.value(-t)))
 
     def conditional_risk_slope(self, eta: Any, t: Any) -> Any:
-        return plain(risk_slope(self.loss, within("eta", eta, 0, 1), within("t", t)))
+        return plain(risk_slope(self.loss, *eta_and_score(eta, t)))
 
     def best_risk(self, eta: Any) -> Any:
         """H(eta), the infimum of the conditional risk over all scores."""
@@ -159,7 +161,7 @@ class Analysis:
         is multiplied by `cost_miss` and that of a negative by `cost_false_alarm`, in training and in
         `excess`, and a row is flagged when its score reaches 0.
 
-        The noise conditions are your assertions about z = 2 |eta - c|. `massart=h` says that z >= h for every
+        Noise conditions are your assertions about z = 2 |eta - c|. `massart=h` says that z >= h for every
         row, and `tsybakov=(A, beta)` that P(0 < z <= s) <= A * s**beta for every s > 0.
         """
         guarantee, regret_unit, excess_unit = self._guarantee(cost_miss, cost_false_alarm, route)
@@ -180,7 +182,7 @@ class Analysis:
     def comparator_bound(self, excess: Any, *, approximation: Any, **options: Any) -> Any:
         """`regret_bound` from the excess over a comparator, such as the best linear model.
 
-        `approximation` is the comparator's own excess risk. Without it nothing can be said, so it is required.
+        `approximation` is the comparator's own excess risk. Without it nothing can be said.
         """
         total = within("excess", excess) + within("approximation", approximation, 0)
         return self.regret_bound(within("excess + approximation", total, 0), **options)
@@ -190,7 +192,7 @@ class Analysis:
         return bounds.equal_costs(self._risks)
 
     @cached_property
-    def _least_gap_beyond(self) -> Any:
+    def _least_gap_beyond(self) -> Callable[[Floats], Floats]:
         return bounds.least_gap_beyond(self._risks)
 
     def _guarantee(

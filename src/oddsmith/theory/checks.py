@@ -27,6 +27,17 @@ def within(name: str, values: Any, low: float = -np.inf, high: float = np.inf) -
     return numbers.clip(low, high)
 
 
+def eta_and_score(eta: Any, score: Any) -> tuple[Floats, Floats]:
+    eta, score = within("eta", eta, 0, 1), within("the score", score)
+    try:
+        np.broadcast_shapes(eta.shape, score.shape)
+    except ValueError:
+        raise InputError(
+            f"eta has shape {eta.shape} and the score {score.shape}. Give them the same length."
+        ) from None
+    return eta, score
+
+
 def positive(name: str, value: Any) -> float:
     number = within(name, value)
     if number.ndim or not 0 < number < np.inf:

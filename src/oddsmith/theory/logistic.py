@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith.arrays import logit
 from oddsmith.errors import InputError
 from oddsmith.losses import CATALOGUE
-from oddsmith.theory.checks import plain, positive, within
+from oddsmith.theory.checks import eta_and_score, plain, positive, within
 from oddsmith.theory.risk import mix
 
 _LOSS = CATALOGUE["logistic"]
@@ -16,7 +16,7 @@ _LOSS = CATALOGUE["logistic"]
 
 def log_ratios(eta: Any, score: Any) -> tuple[Any, Any]:
     """log(eta / p) and log((1 - eta) / (1 - p)), where p = sigmoid(score)."""
-    eta, score = within("eta", eta, 0, 1), within("score", score)
+    eta, score = eta_and_score(eta, score)
     with np.errstate(divide="ignore", invalid="ignore"):
         return plain(np.log(eta) + _LOSS.value(score)), plain(np.log1p(-eta) + _LOSS.value(-score))
 
@@ -27,7 +27,7 @@ def divergence(eta: Any, score: Any) -> Any:
 
 
 def square_root_bound(excess: Any) -> Any:
-    """Regret is at most sqrt(2 * excess), by Pinsker's and Jensen's inequalities. The exact bound is tighter."""
+    """Regret is at most sqrt(2 * excess), by Pinsker's inequality. The exact bound is tighter."""
     return plain(np.sqrt(2 * within("excess", excess, 0)))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from oddsmith.arrays import Floats
 from oddsmith.losses import Loss
-from oddsmith.losses.grid import boundary, simplest
+from oddsmith.losses.grid import boundary, mirrored, simplest
 from oddsmith.theory.risk import bounded_risk, polish, risk_slope
 
 _TOLERANCES = np.array([1e-14, 1e-11, 1e-8])
@@ -58,10 +58,14 @@ def find_minimizers(loss: Loss, eta: float) -> Minimizers:
         lows, highs = _edges(
             loss, eta, scores, [run[risks[run] <= ceiling] for ceiling in ceilings], ceilings
         )
-        if escape := _escape(loss, lows, highs):
-            approached.append(escape)
-        elif highs[0] - lows[0] >= max(0.6 * (highs[1] - lows[1]), 1e-7 * loss.scale.width):
-            intervals.append((_limit(loss, lows), _limit(loss, highs)))
+        cheapest = _cheapest_joints(loss, eta, risks[run].min(), lows[0], highs[0])
+        low, high = _end(loss, lows, cheapest[:1]), _end(loss, highs, cheapest[-1:])
+        wide = highs[0] - lows[0] >= max(0.6 * (highs[1] - lows[1]), 1e-7 * loss.scale.width)
+        beyond_reach = max(lows[0], -highs[0]) > loss.margins[-1] / 1e3
+        if beyond_reach or (None in (low, high) and np.isinf([lows[0], highs[0]]).any()):
+            approached.append(np.copysign(np.inf, lows[0] + highs[0]).item())
+        elif wide and low is not None and high is not None:
+            intervals.append((low, high))
         else:
             point = _lowest_point(loss, eta, lows[0], highs[0])
             if abs(point) in np.abs(loss.jumps) and bounded_risk(loss, eta, point) > ceilings[-1]:
@@ -86,34 +90,30 @@ def _edges(loss: Loss, eta: float, scores: Floats, runs: list, ceilings: Floats)
     return np.where(inside == outside, np.copysign(np.inf, scores[inside]), edges)
 
 
-def _escape(loss: Loss, lows: Floats, highs: Floats) -> float:
-    """The infinity towards which a run recedes, or 0 if it stays put."""
-    for direction, near, far in ((1, lows, highs), (-1, highs, lows)):
-        if np.isinf(near[0]) and near[0] != far[0]:
-            continue
-        beyond_reach = direction * near[0] > loss.margins[-1] / 1e3
-        if beyond_reach or (np.isinf(far[0]) and not _settles(near) and _joint_near(loss, near[0]) is None):
-            return direction * np.inf
-    return 0.0
+def _joints(loss: Loss) -> Floats:
+    return mirrored(np.array(loss.joints))
 
 
-def _settles(edges: Floats) -> bool:
-    return bool(np.isfinite(edges).all() and abs(edges[0] - edges[1]) <= abs(edges[1] - edges[2]) / 2)
+def _cheapest_joints(loss: Loss, eta: float, least: float, low: float, high: float) -> list[float]:
+    at = _joints(loss)
+    return at[(at >= low) & (at <= high) & (bounded_risk(loss, eta, at) <= least)].tolist()
 
 
 def _joint_near(loss: Loss, score: float, slack: float = 0.0) -> float | None:
-    nearest = min(
-        (sign * at + 0.0 for at in (0.0, *loss.joints) for sign in (1, -1)), key=lambda at: abs(at - score)
-    )
+    nearest = float(min(_joints(loss), key=lambda at: abs(at - score)))
     return nearest if abs(nearest - score) <= slack + 1e-9 * max(abs(score), loss.scale.width) else None
 
 
-def _limit(loss: Loss, edges: Floats) -> float:
-    """Where the edges lead as the tolerance vanishes: they close in geometrically."""
-    if not _settles(edges):
+def _end(loss: Loss, edges: Floats, outermost_joint: list[float]) -> float | None:
+    """Where the edges lead as the tolerance vanishes, or None if they keep receding."""
+    if np.isinf(edges[0]):
         return float(edges[0])
+    if (joint := _joint_near(loss, edges[0])) is not None:
+        return joint
+    if np.isinf(edges).any() or abs(edges[0] - edges[1]) > abs(edges[1] - edges[2]) / 2:
+        return outermost_joint[0] if outermost_joint else None  # a high power closes in too slowly to tell
     last, before = edges[0] - edges[1], edges[1] - edges[2]
-    remaining = last * last / (before - last) if before else 0.0
+    remaining = last * last / (before - last) if before else 0.0  # the rest of a geometric series
     slack = 0.05 * abs(remaining) + 1e-13 * max(abs(edges[0]), loss.scale.width)
     joint = _joint_near(loss, edges[0] + remaining, slack)
     return simplest(float(edges[0] + remaining), slack) if joint is None else joint

@@ -5,10 +5,14 @@ and `_factor` refuse such work beforehand, and `bounded_effort` stops everything
 """
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import reduce
-from math import prod
+from inspect import CO_GENERATOR
+from itertools import count
+from math import comb, prod
+from types import FrameType
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import sympy
@@ -18,8 +22,9 @@ Expr: TypeAlias = Any
 Finding = TypeVar("Finding")
 
 U = sympy.Symbol("u")
-MAX_CALLS = 1_000_000  # Python calls, about a second
+MAX_SECONDS = 1.5
 MAX_DEGREE = 64
+MAX_TERMS = 2000
 
 
 class Undecided(Exception):
@@ -43,15 +48,19 @@ class Interval(NamedTuple):
 
 @contextmanager
 def bounded_effort() -> Iterator[None]:
-    """Count calls rather than seconds: that works in any thread, and does not depend on the load."""
-    calls = iter(range(MAX_CALLS))
+    """Limit this thread's processor time. Unlike a signal, a trace function works in any thread."""
+    calls, deadline = count(), time.thread_time() + MAX_SECONDS
 
-    def count(*_: object) -> None:
-        if next(calls, None) is None:
+    def on_call(frame: FrameType, *_: object) -> None:
+        if next(calls) % 251 or time.thread_time() < deadline:
+            return
+        # Python ignores an exception in a finaliser or a closing generator, and then stops tracing.
+        in_sympy = frame.f_globals.get("__name__", "").startswith("sympy.")
+        if in_sympy and not frame.f_code.co_flags & CO_GENERATOR:
             raise OutOfEffort
 
     previous = sys.gettrace()
-    sys.settrace(count)
+    sys.settrace(on_call)
     try:
         yield
     finally:
@@ -82,7 +91,18 @@ def apply(function: Callable[..., Expr], *arguments: Expr) -> Expr:
 
 def _modest(base: Expr, exponent: Expr) -> bool:
     small_base = all(_digits(number).bit_length() < 2000 for number in base.atoms(sympy.Rational))
-    return small_base and exponent.is_Rational and _digits(exponent) <= MAX_DEGREE
+    small_exponent = exponent.is_Rational and _digits(exponent) <= MAX_DEGREE
+    return small_base and small_exponent and _terms(sympy.Pow(base, exponent, evaluate=False)) <= MAX_TERMS
+
+
+def _terms(expression: Expr) -> int:
+    """How many terms multiplying out would write."""
+    if expression.is_Pow:
+        times = int(abs(expression.exp))
+        return comb(_terms(expression.base) + times - 1, times)
+    if expression.is_Add or expression.is_Mul:
+        return (sum if expression.is_Add else prod)(map(_terms, expression.args))
+    return 1
 
 
 def value_at(expression: Expr, point: Expr) -> Expr:

@@ -60,7 +60,7 @@ def _argue(shape: Shape) -> Verdict | None:
     """The verdict of the first theorem whose hypotheses the shape meets."""
     left, right = shape.slopes
     if shape.never_rewards:
-        reason = "A margin of u > 0 never costs less than -u, so the wrong sign is always as good as the right one."
+        reason = "A margin u > 0 never costs less than -u, so the wrong sign is always as good as the right."
         return Verdict(False, shape.proved, reason, 0.75)
     if shape.convex:
         return _derivative_test(right, shape.proved) if left == right else _kink_at_zero(shape)
@@ -82,16 +82,13 @@ def _stuck_at_zero(left: Number, right: Number) -> float:
 
 
 def _kink_at_zero(shape: Shape) -> Verdict:
-    left, right = shape.slopes
-    reach = _stuck_at_zero(left, right)
+    reach = _stuck_at_zero(*shape.slopes)
     digits = max(4, 2 - int(np.log10(reach)))
     etas = (
         f"eta from {(1 - reach) / 2:.{digits}g} to {(1 + reach) / 2:.{digits}g}" if reach < 1 else "every eta"
     )
-    reason = (
-        f"It is convex with a kink at 0 (slopes {float(left) + 0.0:.{digits}g} and {float(right) + 0.0:.{digits}g}), "
-        f"so for {etas} no score of the right sign beats a score of 0."
-    )
+    slopes = " and ".join(f"{float(slope) + 0.0:.{digits}g}" for slope in shape.slopes)
+    reason = f"It is convex with a kink at 0 (slopes {slopes}), so for {etas} the right sign cannot beat 0."
     return Verdict(False, shape.proved, reason, simplest(0.5 + reach / 4, reach / 8))
 
 

@@ -1,0 +1,54 @@
+"""The theory engine. No other library has one, so the targets are absolute, or against the catalogue."""
+
+import sys
+from itertools import count
+
+import numpy as np
+
+from benchmarks.harness import limit, process, race
+from oddsmith import losses, theory
+
+CONVEX = [
+    "max(0, 1 - u)",
+    "log(1 + exp(-u))",
+    "-4*u if u < -1 else max(0, 1 - u)**2",
+    "log(exp(-3*u) + exp(-u) + 2) + max(0, 1 - u)**1.5",
+]
+NOT_CONVEX = [
+    "1/(1 + exp(2*u))**2",
+    "4 if u < -1 else 3 if u <= 0 else 2 if u <= 1 else 0",
+    "2 - exp(-(u - 1)**2) - 1.5*exp(-9*(u - 3)**2) - 0.8*exp(-4*(u + 5)**2)",
+]
+
+
+def psi():
+    """From the text to the answer. A new constant factor in each call keeps every cache out of it."""
+    theta, factors = np.linspace(0, 1, 1000), count(2)
+    for formulas, seconds in ((CONVEX, 0.05), (NOT_CONVEX, 1)):
+        for formula in formulas:
+            limit(
+                f"psi at 1,000 points: {formula}",
+                lambda formula=formula: theory.analyze(f"{next(factors)} * ({formula})").psi(theta),
+                seconds=seconds,
+            )
+
+
+def command():
+    limit("oddsmith loss hinge", process(sys.executable, "-m", "oddsmith", "loss", "hinge"), seconds=1)
+
+
+def formula_training():
+    from oddsmith import LinearClassifier
+
+    chance = np.random.default_rng(0)
+    X = chance.normal(size=(100_000, 50))
+    y = X @ chance.normal(size=50) / 4 + chance.logistic(size=len(X)) > 0
+    for name in ("logistic", "squared_hinge", "modified_huber"):
+        formula = losses.get(name).formula
+        race(
+            f"Training on 100,000 x 50 with {formula}",
+            lambda formula=formula: LinearClassifier(loss=formula).fit(X, y),
+            {name: lambda name=name: LinearClassifier(loss=name).fit(X, y)},
+            target=0.5,
+            objective=lambda model: model.solution_.objective,
+        )
