@@ -32,7 +32,8 @@ def main(arguments: list[str] | None = None) -> None:
     )
     asked_for = [name for name in COMMANDS if arguments[:1] == [name]]
     for name in asked_for or COMMANDS:
-        app.command(name)(import_module(f"oddsmith.cli.{name}").command)
+        module = import_module(f"oddsmith.cli.{name}")
+        app.command(name, context_settings=getattr(module, "SETTINGS", None))(module.command)
     try:
         app(arguments, prog_name="oddsmith")
     except InputError as error:

@@ -3,5 +3,6 @@
 from oddsmith.design.array import ArrayDesign, linear_scores
 from oddsmith.design.base import Design, MappedDesign
 from oddsmith.design.block import Block
+from oddsmith.design.kernel import KernelDesign
 
-__all__ = ["ArrayDesign", "Block", "Design", "MappedDesign", "linear_scores"]
+__all__ = ["ArrayDesign", "Block", "Design", "KernelDesign", "MappedDesign", "linear_scores"]

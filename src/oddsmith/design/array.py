@@ -1,7 +1,6 @@
 """Rows in memory: a dense array, a CSR matrix or a tensor, read in place by a pool of threads."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -42,7 +41,9 @@ class ArrayDesign(Design):
 
     @classmethod
     def of(cls, block: Block) -> "ArrayDesign":
-        return cls(block.x, block.labels, block.weight, block.intercept)
+        """For rows whose Hessian is most of the work, and which therefore want tall blocks."""
+        tall = min(4 * block.x.shape[1], -(-len(block) // thread_count()))
+        return cls(block.x, block.labels, block.weight, block.intercept, max(_block_rows(block.x), tall))
 
     @cached_property
     def class_counts(self) -> Ints:  # type: ignore[override]
@@ -61,6 +62,12 @@ class ArrayDesign(Design):
     def total(self, function: Callable[[Block], Sums]) -> Sums:
         return add_up(parallel_map(lambda share: add_up(map(function, share)), self._shares))
 
+    def weighted_by(self, factors: Floats) -> Design:
+        rows = self.whole
+        return ArrayDesign(
+            rows.x, rows.labels, rows.weighted(beside(rows.x, factors)), self.intercept, self.block_rows
+        )
+
     def sample(self, size: int) -> Block:
         return (
             self.whole if size >= len(self.whole) else draw(self.whole, class_rates(self.class_counts, size))
@@ -69,13 +76,11 @@ class ArrayDesign(Design):
 
 def linear_scores(x: Any, coef: Floats) -> Array:
     """Scores in float64 whatever `x` holds, rows first, for coefficients with the intercept last."""
-    xp, whole = namespace(x), Block(x, x)
 
     def score(rows: slice) -> Array:
-        part = _rows_of(x, rows)
-        return replace(whole, x=part if is_sparse(x) else beside(x, part, xp.float64)).scores(coef)
+        return Block(_rows_of(x, rows), labels=None).widened().scores(coef)
 
-    scores = xp.concat(parallel_map(score, row_blocks(x.shape[0], _block_rows(x))), axis=-1)
+    scores = namespace(x).concat(parallel_map(score, row_blocks(x.shape[0], _block_rows(x))), axis=-1)
     return scores.T if coef.ndim == 2 else scores
 
 

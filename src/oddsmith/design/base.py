@@ -2,10 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from copy import copy
 from functools import cached_property, partial, reduce
 from typing import Any
 
-from oddsmith.arrays import Ints
+import numpy as np
+from numpy.typing import NDArray
+
+from oddsmith.arrays import Array, Floats, Ints, to_numpy
 from oddsmith.design.block import Block
 from oddsmith.design.sampling import class_rates, draw
 
@@ -43,10 +47,24 @@ class Design(ABC):
         """About `size` rows, weighted to stand for all. Rare classes get more than their share."""
         return self.gather(partial(draw, rates=class_rates(self.class_counts, size)))
 
+    def subset(self, size: int) -> "Design":
+        """A sample as a design of its own."""
+        from oddsmith.design.array import ArrayDesign
+
+        return ArrayDesign.of(self.sample(size))
+
     @cached_property
     def probe(self) -> Block:
         """A few rows, enough to tell the columns' offsets and shapes."""
         return self.sample(1000)
+
+    def weighted_by(self, factors: Floats) -> "Design":
+        """The same rows, each weight multiplied by a factor. Only a resident design can line them up."""
+        raise NotImplementedError
+
+    def per_row(self, function: Callable[[Block], Array]) -> NDArray[Any]:
+        """What `function` gives for each row, rows last and in order."""
+        return np.concatenate(self.total(lambda block: ([to_numpy(function(block))],))[0], axis=-1)
 
     def mapped(self, transform: Callable[[Block], Block], **changes: Any) -> "Design":
         return MappedDesign(self, transform, **changes)
@@ -66,3 +84,9 @@ class MappedDesign(Design):
 
     def sample(self, size: int) -> Block:
         return self.transform(self.source.sample(size))
+
+    def weighted_by(self, factors: Floats) -> Design:
+        changed = copy(self)
+        changed.source = self.source.weighted_by(factors)
+        vars(changed).pop("probe", None)
+        return changed

@@ -27,6 +27,16 @@ class Block:
     def __len__(self) -> int:
         return int(self.x.shape[0])
 
+    @property
+    def dtype(self) -> Any:
+        """Of the products with `x`. SciPy adds one cell after another, which float32 is too short for."""
+        return np.dtype(np.float64) if is_sparse(self.x) else self.x.dtype
+
+    def widened(self) -> "Block":
+        return (
+            self if is_sparse(self.x) else replace(self, x=beside(self.x, self.x, namespace(self.x).float64))
+        )
+
     def take(self, rows: Any) -> "Block":
         weight = None if self.weight is None else self.weight[rows]
         return replace(self, x=self.x[rows], labels=self.labels[rows], weight=weight)
@@ -35,8 +45,8 @@ class Block:
         return values if self.weight is None else values * self.weight
 
     def scores(self, coef: Floats) -> Array:
-        x, float64 = self.x, namespace(self.x).float64
-        scores = beside(x, beside(x, coef[..., : x.shape[1]], x.dtype) @ x.T, float64)
+        x = self.x
+        scores = beside(x, beside(x, coef[..., : x.shape[1]], self.dtype) @ x.T, namespace(x).float64)
         if self.intercept:
             scores += beside(x, coef[..., -1:])
         return scores
@@ -47,7 +57,7 @@ class Block:
         if squared:
             x = x.power(2) if is_sparse(x) else x * x
         sums = np.empty((*row_factors.shape[:-1], x.shape[1] + self.intercept))
-        sums[..., : x.shape[1]] = to_numpy(beside(x, row_factors, x.dtype) @ x)
+        sums[..., : x.shape[1]] = to_numpy(beside(x, row_factors, self.dtype) @ x)
         if self.intercept:
             sums[..., -1] = to_numpy(row_factors.sum(-1))
         return sums

@@ -42,10 +42,12 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         x = self._checked(X, reset=False)
         with np.errstate(invalid="ignore", over="ignore"):
-            scores = self._scores(x)
-        finite = to_numpy(namespace(scores).isfinite(scores)).reshape(x.shape[0], -1)
+            return self._require_finite(self._scores(x))
+
+    def _require_finite(self, scores: Array) -> Array:
+        finite = to_numpy(namespace(scores).isfinite(scores))
         if not finite.all():
-            row = first_row(~finite.all(axis=1))
+            row = first_row(~finite.reshape(len(finite), -1).all(axis=1))
             raise InputError(f"Row {row} of X contains NaN or infinity. Fill or drop those cells.")
         return scores
 
@@ -122,18 +124,11 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
             )
         return weight
 
-    def _keep(self, fit: LinearFit) -> None:
+    def _keep(self, fit: LinearFit, names: list[str]) -> None:
         self.loss_, self.C_, self.solution_ = losses.get(self.loss), fit.C, fit.solution
         self.n_iter_ = max(1, fit.solution.steps)
         if not fit.solution.converged:
-            warnings.warn(
-                trouble(fit.solution, fit.inference, self._names()), ConvergenceWarning, stacklevel=3
-            )
-
-    def _names(self) -> list[str]:
-        if hasattr(self, "feature_names_in_"):
-            return list(self.feature_names_in_)
-        return [f"x{column}" for column in range(self.n_features_in_)]
+            warnings.warn(trouble(fit.solution, fit.inference, names), ConvergenceWarning, stacklevel=3)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -46,13 +46,18 @@ class LinearClassifier(MarginClassifier):
         fit = fit_design(design, loss=self.loss, C=self.C, l1_ratio=self.l1_ratio, held_out=False)
         self.coef_, self.intercept_ = np.atleast_2d(fit.coef.T), np.atleast_1d(fit.intercept)
         self._inference = fit.inference
-        self._keep(fit)
+        self._keep(fit, self._names())
         return self
 
     def summary(self, confidence: float = 0.95) -> Summary:
         """Each column's odds ratio for one of its own units, with a Wald interval."""
         check_is_fitted(self)
         return summarise(self.solution_, self._inference, self._names(), self.classes_.tolist(), confidence)
+
+    def _names(self) -> list[str]:
+        if hasattr(self, "feature_names_in_"):
+            return list(self.feature_names_in_)
+        return [f"x{column}" for column in range(self.n_features_in_)]
 
     def _scores(self, x: Any) -> Array:
         coef = np.column_stack([self.coef_, self.intercept_])

@@ -28,6 +28,7 @@ class Inference:
     separating: Bools
     log_odds: bool
     penalised: bool
+    one_sided: bool  # whether a loss with no link, which is good only for its signs, gave them all one sign
     exact: bool  # whether the Hessian is of all rows, at the optimum
 
     def covariance(self, coef: Floats) -> Floats | None:
@@ -64,8 +65,16 @@ def infer(problem: Problem, solution: Solution, separating: Bools) -> Inference:
         separating,
         log_odds,
         penalised=bool(problem.penalty),
+        one_sided=isinstance(criterion, Margin)
+        and not criterion.loss.has_link
+        and _one_sided(problem, solution),
         exact=is_small(problem) or not problem.penalty,
     )
+
+
+def _one_sided(problem: Problem, solution: Solution) -> bool:
+    scores = problem.design.probe.scores(solution.coef)
+    return solution.coef.ndim == 1 and bool((scores >= 0).all() or (scores < 0).all())
 
 
 @dataclass(frozen=True)
@@ -137,6 +146,7 @@ def _notes(solution: Solution, inference: Inference, names: Sequence[str], colli
             collinear
         ),
         "This loss does not give log odds, so there are no odds ratios.": not inference.log_odds,
+        "The optimum gives the training rows the same class. Try a larger C or the logistic loss.": inference.one_sided,
         "There are too many coefficients for intervals.": inference.log_odds and not has_intervals,
         "The penalty pulls effects towards none, so intervals are approximate; C=inf removes it.": (
             has_intervals and inference.penalised
@@ -152,7 +162,9 @@ def _notes(solution: Solution, inference: Inference, names: Sequence[str], colli
 def trouble(solution: Solution, inference: Inference, names: Sequence[str]) -> str:
     """Why a fit did not converge, with the columns at fault."""
     blamed = np.flatnonzero(inference.separating)
-    return solution.advice + (f" The separation is along {_listed(names, blamed)}." if len(blamed) else "")
+    return solution.advice + (
+        f" The separation is along {_listed(names, blamed)}." if len(blamed) and names else ""
+    )
 
 
 def _listed(names: Sequence[str], columns: Ints, most: int = 12) -> str:

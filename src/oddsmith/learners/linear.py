@@ -18,7 +18,7 @@ from oddsmith.losses import Loss
 from oddsmith.solvers import Margin, Penalty, Problem, Softmax, Solution, Status, solve
 from oddsmith.solvers.folds import Folds
 from oddsmith.solvers.separation import confirm_finite
-from oddsmith.solvers.tuning import tune
+from oddsmith.solvers.tuning import Tuned, tune
 from oddsmith.theory import require_calibrated
 
 
@@ -31,6 +31,7 @@ class LinearFit:
     C: float
     solution: Solution  # its objective and gap are in the units of the objective above
     inference: Inference = field(repr=False)
+    held_out_loss: float = math.nan  # with C="auto"; comparable between fits to the same rows and folds
     held_out_scores: Floats | None = field(default=None, repr=False)  # NaN in rows that no fold tests
 
 
@@ -62,18 +63,22 @@ def fit_design(
     folds: Folds | None = None,
     start: LinearFit | None = None,
     held_out: bool = True,
+    tolerance: float | None = None,
 ) -> LinearFit:
     """`ridge` is the matrix of the squared norm, or its diagonal. `C="auto"` is chosen on `folds`, or
     without them by approximate leave-one-out, and gives each row's held-out score if `held_out`.
     """
     _check_penalty(C, l1_ratio)
     problems = _problems(design, trainable(loss), Penalty(ridge * (1 - l1_ratio), l1_ratio))
-    starts: Sequence[Floats | None] = [None] * len(problems) if start is None else _split(start, problems)
-    scores = None
     if isinstance(C, str):
-        C, starts, scores = tune(problems, folds, held_out)
+        tuned = tune(problems, folds, held_out)
+    else:
+        tuned = Tuned(C, [None] * len(problems) if start is None else _split(start, problems))
+    C = tuned.C
     problems = [problem.at(C) for problem in problems]
-    solutions = [solve(problem, coef) for problem, coef in zip(problems, starts, strict=True)]
+    solutions = [
+        solve(problem, coef, tolerance) for problem, coef in zip(problems, tuned.starts, strict=True)
+    ]
     separating = np.zeros(design.columns, bool)
     if math.isinf(C):
         solutions, found = zip(*map(confirm_finite, problems, solutions), strict=True)  # type: ignore[assignment]
@@ -81,7 +86,9 @@ def fit_design(
     solution = _joined(solutions, 1.0 if math.isinf(C) else C)
     intercept = solution.coef[..., -1] * design.intercept
     inference = infer(problems[0], solution, separating)
-    return LinearFit(solution.coef[..., : design.columns].T, intercept, C, solution, inference, scores)
+    return LinearFit(
+        solution.coef[..., : design.columns].T, intercept, C, solution, inference, tuned.loss, tuned.scores
+    )
 
 
 def _check_penalty(C: Any, l1_ratio: Any) -> None:

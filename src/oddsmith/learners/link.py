@@ -19,11 +19,13 @@ def log_probabilities(scores: Array, loss: Loss) -> Array:
         return -loss.value(both) if is_logistic(loss) else _log(loss.probability(both))
     if is_logistic(loss):
         return log_softmax(scores)
-    logs = _log(loss.probability(scores))
-    # Where the link gives every class nothing, the best score takes all, as it does in the limit.
-    unclaimed = xp.all(xp.isinf(logs), axis=1, keepdims=True)
-    best = _log(xp.astype(scores == xp.max(scores, axis=1, keepdims=True), xp.float64))
-    return log_softmax(xp.where(unclaimed, best, logs))
+    # Far enough down, a link gives every class nothing. Their ratios are then those a little higher up.
+    best = xp.max(scores, axis=1, keepdims=True)
+    depths = -np.geomspace(1e-3, 1e3, 400)
+    lowest = float(depths[loss.probability(depths) > 1e-100].min(initial=0.0))
+    logs = _log(loss.probability(scores + xp.clip(lowest - best, 0.0, None)))
+    # Far enough up it gives several classes certainty, and the best score must still come first.
+    return log_softmax(logs + 1e-12 * xp.astype(scores == best, xp.float64))
 
 
 def probabilities(scores: Array, loss: Loss) -> Array:

@@ -16,7 +16,7 @@ from oddsmith.solvers import loops
 from oddsmith.solvers.criteria import signs
 from oddsmith.solvers.problem import Problem
 from oddsmith.solvers.slope_table import SlopeTable, tabulate
-from oddsmith.solvers.smooth import not_finite
+from oddsmith.solvers.smooth import check_finite
 from oddsmith.solvers.solution import Solution, Status
 
 INTERCEPT_SHARE = 0.02  # of a row's squared norm; more makes the intercept jitter, less makes it lag
@@ -29,7 +29,7 @@ def solve_dual(problem: Problem, loss: Loss, tolerance: float) -> Solution:
     matrix, table = _by_rows(rows), tabulate(loss)
     norms = loops.squared_norms(matrix[0], matrix[2])
     if not np.isfinite(norms).all():
-        raise not_finite(problem)
+        check_finite(problem.design)
     pulls = rows.weighted(signs(rows.labels)) / l2
     intercept_share = INTERCEPT_SHARE * (norms.mean() or 1.0) * rows.intercept
     stiffness = np.abs(pulls) * (norms + intercept_share)

@@ -5,24 +5,28 @@ from scipy.linalg import lapack
 
 from oddsmith.arrays import Floats
 
-DAMPINGS = 10.0 ** np.arange(-14, 3, 2)
-
 
 class Factor:
     """H = S R'R S with S diagonal, so that the least damping that keeps R real means the same in any units."""
 
-    def __init__(self, hessian: Floats) -> None:
+    def __init__(self, hessian: Floats, damping: float = 0.0) -> None:
+        """`damping` keeps noise in a gradient from becoming a long step along a direction with no curvature."""
         diagonal = hessian.diagonal()
         # A coefficient with no curvature gets a long step, which the line search then shortens.
         self.scale = np.sqrt(np.where(diagonal > 0, diagonal, 1e-8 * diagonal.max(initial=0.0) or 1.0))
-        for damping in DAMPINGS * len(hessian):
+        for added in max(damping, 1e-14 * len(hessian)) * 100.0 ** np.arange(9):
             scaled = hessian / self.scale
             scaled /= self.scale[:, None]
-            np.einsum("ii->i", scaled)[:] = 1 + damping
+            np.einsum("ii->i", scaled)[:] = 1 + added
             self.root, failed = lapack.dpotrf(scaled.T, overwrite_a=True)
             if not failed:
                 return
         raise FloatingPointError("the Hessian is not finite")
+
+    @property
+    def independence(self) -> float:
+        """The least share of any column's curvature that earlier columns do not explain."""
+        return float(self.root.diagonal().min(initial=1.0) ** 2)
 
     def solve(self, vector: Floats) -> Floats:
         solved, _ = lapack.dpotrs(self.root, vector.ravel() / self.scale)

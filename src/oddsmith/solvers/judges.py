@@ -1,6 +1,7 @@
 """Two ways to tell how a value of C does on unseen rows: by formula, and by refitting on folds."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -65,24 +66,23 @@ class ByFormula:
         problem = self.problem.at(C)
         coef = solve(problem, near.coefs[0], ROUGH / 100).coef
         formula = LeaveOneOut.at(problem, coef, problem.hessian(coef))
-        (parts,) = problem.design.total(lambda block: ([to_numpy(formula.scores(self._left_out(block))[1])],))
-        return np.concatenate(parts)
+        return problem.design.per_row(lambda block: formula.scores(self._left_out(block))[1])
 
 
 class ByFolds:
     """A fold's fit gives the other rows no weight, so the rows are never copied."""
 
     def __init__(self, problems: list[Problem], folds: Folds | None) -> None:
-        wholes = [problem.design.sample(problem.design.rows) for problem in problems]
-        labels = sum((place + 1) * to_numpy(rows.labels).astype(int) for place, rows in enumerate(wholes))
-        folds = folds or make_folds(np.asarray(labels))
+        labels = sum(
+            problem.design.per_row(lambda block: block.labels).astype(int) * (place + 1)
+            for place, problem in enumerate(problems)
+        )
         # The last folds come first, since in time order they have the most history.
+        folds = (folds or make_folds(np.asarray(labels)))[::-1]
         self.splits = [
-            (problem.on(_only(rows, train)), rows, test)
-            for train, test in reversed(folds)
-            for problem, rows in zip(problems, wholes, strict=True)
+            (_only(problem, train), problem, test) for train, test in folds for problem in problems
         ]
-        tested = np.cumsum([len(test) for _, test in reversed(folds)])
+        tested = np.cumsum([len(test) for _, test in folds])
         self.count = len(problems)
         self.judging = self.count * (1 + int(np.searchsorted(tested, ENOUGH_TEST_ROWS)))
 
@@ -95,10 +95,9 @@ class ByFolds:
         return coefs
 
     def trial(self, C: float, near: Trial | None) -> Trial:
-        coefs, loss = self._fit(C, near, self.judging), 0.0
-        for coef, (problem, rows, test) in zip(coefs, self.splits, strict=False):
-            losses = rows.weighted(problem.criterion.losses(rows.scores(coef), rows.labels))
-            loss += float(losses[test].sum())
+        coefs = self._fit(C, near, self.judging)
+        tests = zip(coefs, self.splits, strict=False)
+        loss = sum(_only(problem, test).at(np.inf).value(coef) for coef, (_, problem, test) in tests)
         first = self.splits[0][0].at(C)
         return Trial(loss, first.cost(coefs[0]) / (first.value(coefs[0]) or 1.0), coefs)
 
@@ -106,15 +105,17 @@ class ByFolds:
         return trial.coefs[: self.count]
 
     def scores(self, C: float, near: Trial) -> Floats:
-        first, rows, _ = self.splits[0]
-        scores = np.full((self.count, *first.criterion.shape, len(rows)), np.nan)
-        coefs = self._fit(C, near, len(self.splits))
-        for place, (coef, (_, rows, test)) in enumerate(zip(coefs, self.splits, strict=True)):
-            scores[place % self.count][..., test] = to_numpy(rows.scores(coef))[..., test]
+        whole = self.splits[0][1]
+        scores = np.full((self.count, *whole.criterion.shape, whole.design.rows), np.nan)
+        for place, coef in enumerate(self._fit(C, near, len(self.splits))):
+            test = self.splits[place][2]
+            scores[place % self.count][..., test] = whole.design.per_row(partial(Block.scores, coef=coef))[
+                ..., test
+            ]
         return (scores[0] if self.count == 1 else scores).T
 
 
-def _only(rows: Block, chosen: Ints) -> Block:
-    mask = np.zeros(len(rows))
-    mask[chosen] = 1
-    return replace(rows, weight=rows.weighted(beside(rows.x, mask)))
+def _only(problem: Problem, rows: Ints) -> Problem:
+    chosen = np.zeros(problem.design.rows)
+    chosen[rows] = 1
+    return replace(problem, design=problem.design.weighted_by(chosen))

@@ -39,7 +39,7 @@ class ExactHessian:
         self.hessian = self.objective.hessian(coef)
         if self.objective.walls:
             return walled_step(self.hessian, point.gradient, coef, self.objective.walls)
-        return -Factor(self.hessian).solve(point.gradient)
+        return -Factor(self.hessian, self.objective.rounding).solve(point.gradient)
 
 
 def newton(

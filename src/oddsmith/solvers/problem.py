@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsmith.arrays import Floats, is_sparse
-from oddsmith.design import ArrayDesign, Block, Design
+from oddsmith.arrays import Floats
+from oddsmith.design import Block, Design
 from oddsmith.solvers.criteria import Criterion, Margin
 from oddsmith.solvers.penalty import Penalty, Walls
 
@@ -57,8 +57,7 @@ class Problem(Objective):
 
     @cached_property
     def rounding(self) -> float:  # type: ignore[override]
-        x = self.design.probe.x
-        return 1e-14 if x.dtype.itemsize == 8 else 1e-7 if is_sparse(x) else 1e-8
+        return 1e-14 if self.design.probe.dtype.itemsize == 8 else 1e-8
 
     @property
     def convex(self) -> bool:
@@ -71,8 +70,8 @@ class Problem(Objective):
     def at(self, C: float) -> "Problem":
         return replace(self, penalty=self.penalty.times(1 / C))
 
-    def on(self, rows: Block) -> "Problem":
-        return replace(self, design=ArrayDesign.of(rows))
+    def sampled(self, size: int) -> "Problem":
+        return self if size >= self.design.rows else replace(self, design=self.design.subset(size))
 
     def cost(self, coef: Floats) -> float:
         """The penalty's part of the objective."""

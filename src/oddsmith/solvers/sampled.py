@@ -72,7 +72,7 @@ class SampledHessian:
         step = self._minimise(coef, gradient)
         self.passes += 1
         if self.last and self._decrement(coef, gradient, step) > SLOW * self.last[2] and self._can_afford():
-            self._widen()
+            self.basis = self.problem.sampled(self._next_size())
             self._refresh(coef)
             step = self._minimise(coef, gradient)
         self.last = coef, gradient, self._decrement(coef, gradient, step)
@@ -93,19 +93,15 @@ class SampledHessian:
     def _can_afford(self) -> bool:
         return self.passes >= hessian_cost(self.problem) * self._next_size() / self.problem.design.rows / 2
 
-    def _widen(self) -> None:
-        size, design = self._next_size(), self.problem.design
-        self.basis = self.problem if size == design.rows else self.problem.on(design.sample(size))
-
     def _refresh(self, coef: Floats) -> None:
         self.passes = 0
         if self.problem.convex:
             self.secants.clear()
         if not is_joint(self.problem):
-            self.factors = [Factor(own) for own in self.basis.class_hessians(coef)]
+            self.factors = [Factor(own, self.problem.rounding) for own in self.basis.class_hessians(coef)]
             return
         self.hessian = self.basis.hessian(coef)
-        self.factors = [] if self.problem.walls else [Factor(self.hessian)]
+        self.factors = [] if self.problem.walls else [Factor(self.hessian, self.problem.rounding)]
 
     def _learn(self, move: Floats, change: Floats) -> None:
         if np.vdot(move, change) > 0:

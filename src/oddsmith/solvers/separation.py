@@ -31,7 +31,10 @@ def confirm_finite(problem: Problem, solution: Solution) -> tuple[Solution, Bool
         return solution, none
     with serial_blas():
         problem, origin = centred(problem)
-        coef = move_origin(solution.coef, origin)
+        problem, coef = (
+            replace(problem, design=problem.design.mapped(Block.widened)),
+            move_origin(solution.coef, origin),
+        )
         step, hessian = _newton_step(problem, coef, solution.hessian if is_small(problem) else None)
         lowest, highest = _margin_changes(problem, step)
         if highest > MOVING and not is_small(problem):

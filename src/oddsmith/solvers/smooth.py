@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.arrays import Floats, is_sparse, to_numpy
-from oddsmith.design import Block
+from oddsmith.arrays import Floats, is_sparse, namespace, to_numpy
+from oddsmith.design import Block, Design
 from oddsmith.errors import InputError
 from oddsmith.solvers.implicit import HessianProducts
 from oddsmith.solvers.newton import ACCEPTED, PRECISE, ExactHessian, Model, newton
@@ -49,7 +49,7 @@ def solve_smooth(
     elif 3 * (size := sample_size(problem)) > problem.design.rows:
         model = SampledHessian(problem)
     else:
-        sample = problem.on(problem.design.sample(size))
+        sample = problem.sampled(size)
         model = SampledHessian(problem, sample)
         start = _warm_start(sample, problem.design.rows / size) if start is None else start
     start, point = _finite_start(problem, start)
@@ -80,9 +80,7 @@ def _warm_start(sample: Problem, inflation: float) -> Floats:
     # Closer than the sample's own error would be wasted.
     tolerance = min(1e-2, 0.1 * math.prod(sample.shape) / sample.design.rows)
     size = sample_size(sample)
-    model = SampledHessian(
-        sample, sample.on(sample.design.sample(size)) if 3 * size < sample.design.rows else None
-    )
+    model = SampledHessian(sample, sample.sampled(size) if 3 * size < sample.design.rows else None)
     return newton(sample, zero, model=model, tolerance=tolerance, limit=20, point=point).coef
 
 
@@ -92,16 +90,15 @@ def _finite_start(problem: Problem, start: Floats | None) -> tuple[Floats, Point
         point = problem.evaluate(coef)
         if math.isfinite(point.value) and np.isfinite(point.gradient).all():
             return coef, point
-    raise not_finite(problem)
+    check_finite(problem.design)
+    raise InputError("The columns of X are too large to add up. Rescale them.")
 
 
-def not_finite(problem: Problem) -> InputError:
+def check_finite(design: Design) -> None:
     def bad_columns(block: Block) -> tuple[list[int]]:
         if is_sparse(block.x):
             return (block.x.indices[~np.isfinite(block.x.data)][:1].tolist(),)
-        return (np.flatnonzero(~np.isfinite(to_numpy(block.x)).all(axis=0))[:1].tolist(),)
+        return (np.flatnonzero(~to_numpy(namespace(block.x).isfinite(block.x).all(0)))[:1].tolist(),)
 
-    (columns,) = problem.design.total(bad_columns)
-    if not columns:
-        return InputError("The columns of X are too large to add up. Rescale them.")
-    return InputError(f"Column {min(columns)} of X contains NaN or infinity. Fill or drop those cells.")
+    if columns := design.total(bad_columns)[0]:
+        raise InputError(f"Column {min(columns)} of X contains NaN or infinity. Fill or drop those cells.")

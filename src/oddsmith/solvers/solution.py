@@ -18,7 +18,7 @@ _ADVICE = {
     Status.CONVERGED: "The optimum was reached.",
     Status.LOCAL: "The loss is not convex, so this optimum, found from a convex fit, is local.",
     Status.SEPARATED: "The classes are separated, so no finite estimate exists. Add a penalty: a finite C.",
-    Status.STALLED: "Rounding stopped progress short of the optimum. Use float64 or a stronger penalty.",
+    Status.STALLED: "Rounding stopped progress short of the optimum. Use a stronger penalty.",
     Status.ITERATION_LIMIT: "The optimum was not reached within the limit on steps. Use a stronger penalty.",
 }
 

@@ -7,8 +7,9 @@ import numpy as np
 from oddsmith.arrays import Floats, beside, is_sparse, is_tensor, to_numpy
 from oddsmith.design import Block
 from oddsmith.losses import CATALOGUE
-from oddsmith.solvers.kinked import solve_kinked
 from oddsmith.solvers.criteria import Margin
+from oddsmith.solvers.factor import Factor
+from oddsmith.solvers.kinked import solve_kinked
 from oddsmith.solvers.problem import Problem
 from oddsmith.solvers.smooth import has_hessian, solve_smooth
 from oddsmith.solvers.solution import Solution, Status
@@ -24,6 +25,10 @@ def solve(problem: Problem, start: Floats | None = None, tolerance: float | None
     with serial_blas():
         problem, origin = centred(problem)
         solution = _dispatch(problem, None if start is None else move_origin(start, origin), tolerance)
+        if _needs_float64(problem, solution):
+            solution = _dispatch(
+                replace(problem, design=problem.design.mapped(Block.widened)), solution.coef, tolerance
+            )
     coef = move_origin(solution.coef, -origin)
     if coef.ndim == 2:
         # Adding the same to every class's score changes nothing, so the penalty or a convention fixes it.
@@ -53,6 +58,18 @@ def _dispatch(problem: Problem, start: Floats | None, tolerance: float | None) -
     return replace(solution, status=Status.LOCAL) if solution.converged and not loss.convex else solution
 
 
+def _needs_float64(problem: Problem, solution: Solution) -> bool:
+    """Products in float32 can neither see nor rule out progress along nearly collinear columns."""
+    if problem.design.probe.dtype.itemsize == 8:
+        return False
+    if not solution.converged:
+        return True
+    if solution.hessian is None or np.ndim(problem.penalty.l2) == 2:
+        return False  # a kernel's columns are always nearly collinear, and its penalty rules such steps out
+    width = problem.design.width
+    return Factor(solution.hessian[:width, :width]).independence < 1e-6
+
+
 def _suits_dual(problem: Problem) -> bool:
     design, l2 = problem.design, problem.penalty.l2
     plain_ridge = np.ndim(l2) == 0 and l2 > 0 and not problem.walls
@@ -67,7 +84,7 @@ def centred(problem: Problem) -> tuple[Problem, Floats]:
     """
     design = problem.design
     origin = np.zeros(design.columns)
-    if not design.intercept or not has_hessian(problem) and design.cells_per_row is not None:
+    if not design.intercept or (not has_hessian(problem) and design.cells_per_row is not None):
         return problem, origin
     x = design.probe.x[:: max(1, len(design.probe) // 200)]
     x = x.toarray() if is_sparse(x) else to_numpy(x)

@@ -1,6 +1,8 @@
 """Choose C by walking along the penalty path, with warm starts, for as long as held-out loss may fall."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,29 +20,34 @@ FARTHEST = 25  # strides from the first guess
 FLAT = 5e-5  # a relative change in held-out loss that is not worth another fit
 
 
-def tune(
-    problems: list[Problem], folds: Folds | None, held_out: bool
-) -> tuple[float, list[Floats], Floats | None]:
-    """One C for `problems`, which share their rows and are given at C = 1; coefficients from which to
-    start their fits; and, if `held_out`, each row's score from a fit without it.
-    """
+class Tuned(NamedTuple):
+    C: float
+    starts: Sequence[Floats | None]  # for each problem's final fit
+    loss: float = math.nan  # held out, comparable between fits to the same rows and folds
+    scores: Floats | None = None  # each row's, from a fit without it
+
+
+def tune(problems: list[Problem], folds: Folds | None, held_out: bool) -> Tuned:
+    """One C for `problems`, which share their rows and are given at C = 1. `held_out` asks for scores."""
     with serial_blas():
         problems, origins = map(list, zip(*map(centred, problems), strict=True))
         by_formula = folds is None and len(problems) == 1 and leave_one_out.applies(problems[0])
         judge: Judge = ByFormula(problems[0]) if by_formula else ByFolds(problems, folds)
         # Rounded, so that the sample behind the guess almost never shows in the choice.
         first = round(math.log(_first_guess(problems[0]), STRIDE))
+        freeing = math.log(_frees_every_column(problems[0]), STRIDE)
         trials = {first: judge.trial(STRIDE**first, None)}
         for direction in (1, -1):
             for place in range(first + direction, first + direction * FARTHEST, direction):
-                if not _may_improve(trials, place - direction, direction):
+                if not _may_improve(trials, place - direction, direction, freeing):
                     break
                 announce(f"Choosing the penalty: C = {STRIDE**place:.3g}")
                 trials[place] = judge.trial(STRIDE**place, trials[place - direction])
         best = min(trials, key=lambda place: (trials[place].loss, place))
         C = STRIDE ** (best + _vertex(trials, best))
         scores = judge.scores(C, trials[best]) if held_out else None
-    return C, [move_origin(coef, -origins[0]) for coef in judge.starts(trials[best])], scores
+    starts = [move_origin(coef, -origins[0]) for coef in judge.starts(trials[best])]
+    return Tuned(C, starts, trials[best].loss, scores)
 
 
 def _first_guess(problem: Problem) -> float:
@@ -58,16 +65,24 @@ def _first_guess(problem: Problem) -> float:
     return float(guess ** (1 - penalty.l1 / 2))
 
 
-def _may_improve(trials: dict[int, Trial], end: int, direction: int) -> bool:
+def _frees_every_column(problem: Problem) -> float:
+    """The C below which the penalty still pins the dense column in the smallest units at zero."""
+    probe = problem.design.probe
+    variances = probe.variances()
+    if is_sparse(probe.x) or np.ndim(problem.penalty.l2) or not (variances > 0).any():
+        return np.finfo(float).tiny
+    return float(4 / (problem.design.rows * variances[variances > 0].min()))
+
+
+def _may_improve(trials: dict[int, Trial], end: int, direction: int, freeing: float) -> bool:
     here, before = trials[end], trials.get(end - direction)
-    lowest = min(trial.loss for trial in trials.values())
-    if before is None:
-        return direction < 0 or here.penalty_share > FLAT or here.penalty_share == 0
-    if before.loss - here.loss > FLAT * here.loss:
-        return direction < 0 or here.penalty_share > FLAT
-    # A level stretch may be where the penalty still holds every coefficient, or every small column's, at zero.
-    is_held = here.penalty_share == 0 or here.penalty_share > before.penalty_share
-    return direction > 0 and is_held and here.loss <= lowest * (1 + FLAT)
+    falling = before is None or before.loss - here.loss > FLAT * here.loss
+    if direction < 0:
+        return falling
+    # The path is level wherever the penalty pins some columns and has stopped mattering to the rest.
+    pinned = here.penalty_share == 0 or end < freeing
+    level = here.loss <= 1.01 * min(trial.loss for trial in trials.values())
+    return (falling and here.penalty_share > FLAT) or (pinned and level)
 
 
 def _vertex(trials: dict[int, Trial], best: int) -> float:

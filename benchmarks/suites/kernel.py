@@ -1,0 +1,44 @@
+"""Kernel models against scikit-learn's. The figure is 1 + the error rate on fresh rows, to compare in points."""
+
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+
+from benchmarks import synthetic
+from benchmarks.harness import measure, race
+from oddsmith import KernelClassifier
+
+GAMMA, FRESH = 0.1, 20_000
+POINTS = 0.003 / 1.25  # 0.3 points of accuracy, for any error rate up to 25%
+
+
+def _race(title, rows, ours, peers, target):
+    x, y = synthetic.curved(rows + FRESH)
+    race(
+        f"{title}, {rows:,} rows",
+        lambda: ours.fit(x[:rows], y[:rows]),
+        {name: lambda peer=peer: peer.fit(x[:rows], y[:rows]) for name, peer in peers.items()},
+        target=target,
+        objective=lambda model: 2 - model.score(x[rows:], y[rows:]),
+        tolerance=POINTS,
+    )
+
+
+def nystroem():
+    peer = make_pipeline(Nystroem(gamma=GAMMA, n_components=2000, random_state=0), LogisticRegression())
+    ours = KernelClassifier(gamma=GAMMA, n_centers=2000)
+    _race("Kernel logistic, 2,000 centres", 200_000, ours, {"Nystroem + lbfgs": peer}, 8)
+
+
+def svc():
+    for loss in ("logistic", "hinge"):
+        _race(f"Kernel {loss}", 30_000, KernelClassifier(loss, gamma=GAMMA), {"SVC": SVC(gamma=GAMMA)}, 15)
+
+
+def million():
+    x, y = synthetic.curved(1_000_000)
+    timing = measure(lambda: KernelClassifier().fit(x, y))
+    print(
+        f"\nA million rows: {timing.seconds:.1f} s, {timing.megabytes:.0f} MB (target 3,000), {timing.result.solution_.status}"
+    )

@@ -1,0 +1,119 @@
+"""The scikit-learn face of the kernel learner."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from oddsmith import kernels
+from oddsmith.arrays import Array, beside, namespace, to_numpy
+from oddsmith.design import ArrayDesign
+from oddsmith.errors import InputError
+from oddsmith.estimators.base import MarginClassifier
+from oddsmith.learners.kernel import MEMORY, fit_kernel
+from oddsmith.solvers.smooth import check_finite
+
+
+class KernelClassifier(MarginClassifier):
+    """A kernel model for any classification-calibrated loss: kernel logistic regression by default.
+
+    It minimises `|f|^2 / 2 + C * sum(weight * loss)` with a free intercept: exactly on up to 2,000 rows,
+    and beyond that over the functions spanned by a sample of the rows, the centres.
+
+    Parameters
+    ----------
+    loss : a catalogue name, a formula in the margin `u`, or a Loss.
+    kernel : "rbf", "laplace", "matern", "polynomial", "linear", a sum such as "rbf+linear", an object
+        from `oddsmith.kernels`, a function of two matrices, or "precomputed".
+    gamma : a number, or one a column; "scale" for 1 / the columns' total variance; or "auto" to choose it
+        on held-out loss.
+    C : a positive number, or "auto" to choose it on held-out loss.
+    n_centers : how many rows become centres.
+    clip : if given, scores are held within [-clip, clip].
+    memory : bytes for kernel values. Those that do not fit are recomputed in each pass.
+    random_state : seeds the choice of centres.
+
+    Attributes
+    ----------
+    centers_ : training rows, or for a precomputed kernel their positions. A saved model discloses them.
+    dual_coef_, intercept_ : with one row for two classes, and otherwise one a class.
+    kernel_, C_ : those that were used.
+    solution_ : its `objective`, its `gap` above the optimum, and its `status`.
+    """
+
+    def __init__(
+        self,
+        loss: Any = "logistic",
+        kernel: Any = "rbf",
+        gamma: Any = "scale",
+        C: float | str = 1.0,
+        n_centers: int | str = "auto",
+        clip: float | None = None,
+        memory: int = MEMORY,
+        random_state: int | None = 0,
+    ) -> None:
+        self.loss = loss
+        self.kernel = kernel
+        self.gamma = gamma
+        self.C = C
+        self.n_centers = n_centers
+        self.clip = clip
+        self.memory = memory
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if self.clip is not None and not self.clip > 0:
+            raise InputError(f"clip must be a positive number or None, not {self.clip!r}.")
+        design = self._design(X, y, sample_weight, intercept=True)
+        if self._is_precomputed:
+            check_finite(design)
+            rows = design.sample(design.rows)
+            if design.columns != design.rows:
+                raise InputError(
+                    f"A precomputed kernel must be a square matrix, not {design.rows} by {design.columns}."
+                )
+            kernel: kernels.Kernel = kernels.Precomputed(rows.x)
+            design = ArrayDesign(_positions(rows.x), rows.labels, rows.weight)
+        else:
+            kernel = kernels.get(self.kernel)
+        fit = fit_kernel(
+            design,
+            kernel,
+            gamma=1.0 if self._is_precomputed else self.gamma,
+            n_centers=self.n_centers,
+            memory=int(self.memory),
+            seed=int(np.random.default_rng(self.random_state).integers(2**32)),
+            loss=self.loss,
+            C=self.C,
+            held_out=False,
+        )
+        self.kernel_, self.centers_ = None if self._is_precomputed else fit.kernel, fit.centers
+        self.dual_coef_, self.intercept_ = np.atleast_2d(fit.coef.T), np.atleast_1d(fit.linear.intercept)
+        self._keep(fit.linear, names=[])
+        return self
+
+    @property
+    def _is_precomputed(self) -> bool:
+        return isinstance(self.kernel, str) and self.kernel == "precomputed"
+
+    def _scores(self, x: Any) -> Array:
+        self._require_finite(x @ beside(x, np.ones(x.shape[1]), x.dtype))  # a kernel takes infinity to zero
+        kernel, rows = (kernels.Precomputed(x), _positions(x)) if self.kernel_ is None else (self.kernel_, x)
+        centers = self.centers_ if type(self.centers_) is type(rows) else _moved(self.centers_, rows)
+        scores = kernels.kernel_scores(kernel.against(centers), rows, self.dual_coef_.T) + beside(
+            x, self.intercept_
+        )
+        scores = scores[:, 0] if len(self.intercept_) == 1 else scores
+        return scores if self.clip is None else namespace(x).clip(scores, -self.clip, self.clip)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self._is_precomputed
+        return tags
+
+
+def _positions(matrix: Any) -> Array:
+    return beside(matrix, np.arange(matrix.shape[0], dtype=np.float64)[:, None])
+
+
+def _moved(centers: Any, rows: Any) -> Any:
+    return centers if hasattr(centers, "tocsr") else beside(rows, to_numpy(centers))

@@ -1,0 +1,179 @@
+"""The kernels. To add one, write its class and name it in `Saved`."""
+
+import math
+from collections.abc import Callable
+from typing import Any, Self, get_args
+
+import numpy as np
+
+from oddsmith.arrays import Array, Floats, beside, is_sparse, namespace
+from oddsmith.errors import InputError
+from oddsmith.kernels.base import Expansion, Gamma, Kernel
+from oddsmith.kernels.distances import minus_absolute, minus_squared, products
+
+NEGLIGIBLE = -60.0  # an exponent; lower ones make subnormal numbers, on which BLAS crawls
+_MATERN_POLYNOMIALS = {0.5: [1.0], 1.5: [1.0, 1.0], 2.5: [1 / 3, 1.0, 1.0]}
+
+
+def _per_column(gamma: Any, centers: Any) -> Floats:
+    columns = centers.shape[1]
+    gammas = np.asarray(gamma if np.asarray(gamma).dtype.kind in "fiu" else np.nan, dtype=np.float64)
+    if gammas.shape not in ((), (columns,)) or not (np.isfinite(gammas) & (gammas >= 0)).all():
+        raise InputError(
+            f"gamma must be a finite number that is not negative, or {columns} of them, not {str(gamma)[:60]}."
+        )
+    return np.broadcast_to(gammas, columns).copy()
+
+
+def _exp(exponents: Array) -> Array:
+    xp = namespace(exponents)
+    if exponents.shape[0] and exponents.min() < NEGLIGIBLE:
+        exponents[exponents < NEGLIGIBLE] = -math.inf
+    return xp.exp(exponents, out=exponents)
+
+
+class RBF(Kernel, frozen=True):
+    """exp(-sum(gamma * (x - c)**2)). A column's length scale is 1 / sqrt(2 gamma)."""
+
+    gamma: Gamma | None = None
+
+    def against(self, centers: Any, single: bool = False) -> Expansion:
+        exponents = minus_squared(centers, _per_column(self.gamma, centers), single)
+        return lambda x: _exp(exponents(x))
+
+
+class Laplace(Kernel, frozen=True):
+    """exp(-sum(gamma * |x - c|)). A column's length scale is 1 / gamma."""
+
+    gamma: Gamma | None = None
+
+    def against(self, centers: Any, single: bool = False) -> Expansion:
+        exponents = minus_absolute(centers, _per_column(self.gamma, centers), single)
+        return lambda x: _exp(exponents(x))
+
+    def typical_gamma(self, variances: Floats) -> float:
+        return 1 / (float(np.sqrt(variances).sum()) or 1.0)
+
+
+class Matern(Kernel, frozen=True):
+    """Rougher than RBF as `nu` falls through 2.5, 1.5 and 0.5. A column's length scale is 1 / sqrt(2 gamma)."""
+
+    gamma: Gamma | None = None
+    nu: float = 1.5
+
+    def __post_init__(self) -> None:
+        if self.nu not in _MATERN_POLYNOMIALS:
+            raise InputError(f"A Matern kernel's nu must be 0.5, 1.5 or 2.5, not {self.nu!r}.")
+
+    def against(self, centers: Any, single: bool = False) -> Expansion:
+        xp = namespace(centers)
+        squares = minus_squared(
+            centers, 4 * self.nu * _per_column(self.gamma, centers), single and self.nu > 1
+        )
+
+        def expansion(x: Any) -> Array:
+            reach, factor = xp.sqrt(xp.abs(squares(x))), 0.0
+            for term in _MATERN_POLYNOMIALS[self.nu]:
+                factor = factor * reach + term
+            return factor * _exp(-reach)
+
+        return expansion
+
+
+class Polynomial(Kernel, frozen=True):
+    """(sum(gamma * x * c) + offset) ** degree."""
+
+    gamma: Gamma | None = None
+    degree: int = 3
+    offset: float = 1.0
+
+    def __post_init__(self) -> None:
+        if self.degree not in range(1, 21) or self.offset < 0:
+            raise InputError(
+                "A polynomial kernel needs a whole degree from 1 to 20 and an offset of 0 or more."
+            )
+
+    def against(self, centers: Any, single: bool = False) -> Expansion:
+        inner = products(centers, _per_column(self.gamma, centers))
+        return lambda x: (inner(x) + self.offset) ** self.degree
+
+
+class Linear(Kernel, frozen=True):
+    """sum(gamma * x * c): with gamma at 1, the model of `LinearClassifier`."""
+
+    gamma: Gamma = 1.0
+
+    def against(self, centers: Any, single: bool = False) -> Expansion:
+        return products(centers, _per_column(self.gamma, centers))
+
+
+class Sum(Kernel, frozen=True):
+    """Also written `a + b`. `weights` default to one each."""
+
+    parts: "list[Saved]"
+    weights: list[float] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.parts or (
+            self.weights and (len(self.weights) != len(self.parts) or min(self.weights) < 0)
+        ):
+            raise InputError("A sum of kernels needs some parts, and for each a weight that is not negative.")
+
+    def against(self, centers: Any, single: bool = False) -> Expansion:
+        parts = [part.against(centers, single) for part in self.parts]
+        weights = self.weights or [1.0] * len(parts)
+        return lambda x: sum(weight * part(x) for weight, part in zip(weights, parts, strict=True))
+
+    def completed(self, gamma_for: Callable[[Kernel], Gamma]) -> Self:
+        return type(self)([part.completed(gamma_for) for part in self.parts], self.weights)
+
+
+class Function(Kernel, frozen=True):
+    """The user's `function(rows, centers)`, which gives the whole matrix of values."""
+
+    function: Callable[[Any, Any], Any]
+
+    def against(self, centers: Any, single: bool = False) -> Expansion:
+        def expansion(x: Any) -> Array:
+            values = self.function(x, centers)
+            values = beside(x, values.toarray() if is_sparse(values) else values, namespace(x).float64)
+            if tuple(values.shape) != (x.shape[0], centers.shape[0]):
+                raise InputError(
+                    f"The kernel gave shape {tuple(values.shape)} for {x.shape[0]} rows and {centers.shape[0]} "
+                    "centres. It must take two matrices and give a value for each pair of rows."
+                )
+            return values
+
+        return expansion
+
+
+class Precomputed(Kernel, frozen=True, eq=False):
+    """Values that are known already. A row is then one cell, its position in `matrix`."""
+
+    matrix: Any
+
+    def against(self, centers: Any, single: bool = False) -> Expansion:
+        xp = namespace(centers)
+
+        def look_up(x: Any, centers: Any) -> Any:
+            return self.matrix[xp.astype(x, xp.int64), xp.astype(centers.T, xp.int64)]
+
+        return Function(look_up).against(centers)
+
+
+Saved = RBF | Laplace | Matern | Polynomial | Linear | Sum
+NAMED = {kind.__name__.lower(): kind for kind in get_args(Saved) if kind is not Sum}
+NAMED |= {"laplacian": Laplace, "poly": Polynomial}  # as scikit-learn spells them
+
+
+def get(kernel: Any) -> Kernel:
+    """From a name, names joined by "+", a Kernel, or a function of two matrices."""
+    if isinstance(kernel, Kernel):
+        return kernel
+    if callable(kernel):
+        return Function(kernel)
+    names = [name.strip().lower() for name in str(kernel).split("+")]
+    if not set(names) <= set(NAMED):
+        raise InputError(f"No kernel is called {kernel!r}. Choose from {', '.join(NAMED)} and precomputed.")
+    parts = [NAMED[name]() for name in names]
+    return parts[0] if len(parts) == 1 else Sum(parts)
