@@ -126,29 +126,34 @@ class Program:
     def __init__(self, *roots: Node) -> None:
         self.root = roots[0]
         self.nodes = in_order(*roots)
+        self._last_user = {x: node for node in self.nodes for x in node.inputs}
 
-    def run(self, u: Array, arithmetic: Arithmetic = FLOATS) -> dict[Node, Array]:
-        """The value of every node."""
+    def run(self, u: Array, arithmetic: Arithmetic = FLOATS, *, keep: bool = True) -> dict[Node, Array]:
+        """The value of every node. Freeing each one after its last use instead is several times faster."""
         values: dict[Node, Array] = {}
         for node in self.nodes:
             inputs = [values[x] for x in node.inputs]
+            for x in node.inputs:
+                if not keep and self._last_user[x] is node:
+                    values.pop(x, None)
             values[node] = u if node.kind == "u" else arithmetic[node.kind](node.numbers, *inputs)
         return values
 
     def __call__(self, u: Floats) -> Floats:
         faults: list[str] = []
         with np.errstate(all="call", under="ignore", call=lambda fault, _: faults.append(fault)):
-            values = self.run(u)
-        result = values[self.root]
+            result = self.run(u, keep=False)[self.root]
         if result is u or np.ndim(result) == 0:
             result = np.full_like(u, result)
-        if not faults:
-            return result
+        if faults:
+            with np.errstate(all="ignore"):
+                self._repair(result, u, overflowed="overflow" in faults)
+        return result
+
+    def _repair(self, result: Floats, u: Floats, *, overflowed: bool) -> None:
         doubtful = ~np.isfinite(result)
-        if "overflow" in faults:
-            for value in values.values():
+        if overflowed:  # a finite result can be wrong too, as in u / sqrt(1 + u**2)
+            for value in self.run(u).values():
                 doubtful |= np.isinf(value)
         if doubtful.any():
-            with np.errstate(all="ignore"):
-                result[doubtful] = _narrow(self.run(_widen(u[doubtful]), WIDE)[self.root])
-        return result
+            result[doubtful] = _narrow(self.run(_widen(u[doubtful]), WIDE, keep=False)[self.root])

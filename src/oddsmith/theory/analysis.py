@@ -214,7 +214,7 @@ class Analysis:
 def _thresholded(analysis: Analysis, threshold: float) -> bounds.Guarantee:
     if not analysis.loss.has_link:
         raise InputError(
-            f"Scores trained with {analysis.loss.name} do not determine probabilities, so no threshold on them "
-            "guarantees anything for unequal costs. Weight the classes by their costs, with route='weighted'."
+            f"Scores trained with {analysis.loss.name} do not determine probabilities, so no threshold "
+            "guarantees anything for unequal costs. Weight the classes by the costs, with route='weighted'."
         )
     return bounds.thresholded(risks_of(analysis.loss), threshold, analysis.link(threshold))
