@@ -148,6 +148,6 @@ def tightness():
                 bounds.append(found.value)
             ratio = np.median(bounds) / true
             print(
-                f"  {prevalence:.0%} of {rows:,}, break-even {even}, cut too {'low' if side < 0 else 'high'}: "
+                f"  {prevalence:.0%} of {rows:,}, costs at {even}, cut too {'low' if side < 0 else 'high'}: "
                 f"{ratio:.2f}x the true {true}; target 2x {'met' if ratio <= 2 else 'MISSED'}"
             )

@@ -10,6 +10,7 @@ from oddsmith.arrays import Floats, Ints, logit, sigmoid
 from oddsmith.decisions.costs import ErrorCosts, error_costs
 from oddsmith.metrics.counts import Counts, pool, row_mass, running
 from oddsmith.metrics.inputs import check_weights
+from oddsmith.metrics.intervals import Z
 from oddsmith.metrics.predictions import predictions, scored
 from oddsmith.metrics.ranking import even_cuts
 
@@ -29,7 +30,7 @@ class BestThreshold:
 class CostCurve:
     """The cost per row of flagging at each `threshold`, beside flagging everyone and nobody.
 
-    Thresholds within `similar` cost no more than the best by a standard error, or by 1%.
+    Thresholds within `similar` cost no more than the best by what chance explains (95%), or by 1%.
     """
 
     threshold: Floats
@@ -137,7 +138,7 @@ def cost_curve_of(priced: Stakes) -> CostCurve:
     sums = counts.below if counts.squares is None else map(running, counts.squares)
     negatives, positives = (np.sqrt(np.abs(below[cuts] - below[best])) for below in sums)
     error = np.hypot(priced.false_alarm * negatives, priced.miss * positives) / priced.total
-    similar = counts.thresholds(cuts[cost - least <= np.maximum(error, _TRIFLE * least)])
+    similar = counts.thresholds(cuts[cost - least <= np.maximum(Z * error, _TRIFLE * least)])
     ends = (float(similar[0]), float(similar[-1]))
     return CostCurve(counts.thresholds(cuts), cost, float(cost[0]), float(cost[-1]), priced.best, ends)
 

@@ -85,7 +85,8 @@ def _amounts(row: list[Any], actions: list[Any], where: str) -> list[float]:
             amounts.append(math.nan)
         if not 0 <= amounts[-1] < math.inf:
             raise InputError(
-                f"{where}: the cost of {action!r} is {str(cell)[:40]!r}. Give a finite number, not negative. "
+                f"{where}: the cost of {listing([action])} is {listing([cell])}. "
+                "Give a finite number, not negative. "
                 "For gains, add one constant to the whole row: no decision changes."
             )
     return amounts

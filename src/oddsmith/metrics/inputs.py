@@ -147,24 +147,6 @@ def match_columns(
     return labels, [place for place in places(labels.classes, order) if place is not None]
 
 
-def paired(
-    y: Any,
-    prob: Any,
-    *,
-    positive: Any = None,
-    classes: Iterable[Any] | None = None,
-    headers: list[str] | None = None,
-    names: tuple[str, str] = ("y", "prob"),
-) -> tuple[Labels, Floats]:
-    """Checked labels with their probabilities: of the positive class if there are two, else a matrix."""
-    checked = check_probabilities(prob, name=names[1])
-    headers = headers or column_names(prob)
-    labels, columns = match_columns(
-        y, checked, positive=positive, classes=classes, headers=headers, name=names[0]
-    )
-    return labels, checked[:, columns[-1]] if columns and labels.binary else checked
-
-
 def _column_order(y: Any, width: int, headers: list[str] | None, name: str) -> list[Any]:
     seen = [label for label in factorize(y, name=name)[1] if label is not None]
     if headers and (named := _named_in(headers, seen)):

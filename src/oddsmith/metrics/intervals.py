@@ -39,6 +39,10 @@ def rate_lower(hits: Any, rows: Any, tail: Any) -> Any:
     return np.where(some, betaincinv(np.where(some, hits, 1), rows - hits + 1, tail), 0.0)[()]
 
 
+def rate_of(hits: float, rows: float) -> Figure:
+    return Figure(hits / rows, float(rate_lower(hits, rows, TAIL)), float(rate_upper(hits, rows, TAIL)))
+
+
 def total_limits(total: Any, variance: Any, step: Any, tail: float = TAIL) -> tuple[Any, Any]:
     """Limits for a sum of amounts that are never negative, from the gamma law of Fay and Feuer (1997).
 

@@ -119,7 +119,7 @@ def _spelt(label: Any) -> Any:
 
 
 def _recode(codes: Ints, new: Any) -> Ints:
-    table = np.asarray(new, dtype=np.int8 if max(new, default=0) < 128 else np.int32)
+    table: Ints = np.asarray(new, dtype=np.int8 if max(new, default=0) < 128 else np.int32)
     return codes.astype(table.dtype) if np.array_equal(table, np.arange(len(table))) else table[codes]
 
 

@@ -13,10 +13,10 @@ from oddsmith.metrics.counts import Counts, pool, row_mass
 from oddsmith.metrics.inputs import (
     as_numbers,
     check_logits,
+    check_probabilities,
     check_weights,
     column_names,
     match_columns,
-    paired,
 )
 from oddsmith.metrics.isotonic import Steps, isotonic
 from oddsmith.metrics.labels import Labels
@@ -81,7 +81,7 @@ class Predictions:
 
     def rows_where(self, wanted: Any) -> int:
         """How many rows meet a condition, whatever their weight."""
-        return np.count_nonzero(wanted) if self.count is None else int(self.count @ wanted)
+        return int(np.count_nonzero(wanted) if self.count is None else self.count @ wanted)
 
     @property
     def rows(self) -> int:
@@ -122,15 +122,20 @@ def with_kept_rows(
     """The checked predictions, and the index that picks the same rows from any other column."""
     if (prob is None) == (logits is None):
         raise InputError("Give the predictions as one of prob (--prob) and logits (--logits).")
-    if logits is None:
-        labels, checked = paired(y, prob, positive=positive, classes=classes, names=(target, "prob"))
-    else:
-        headers, logits = column_names(logits), check_logits(logits)
-        labels, columns = match_columns(
-            y, logits, positive=positive, classes=classes, headers=headers, name=target
-        )
-        logits = _log_odds(logits, columns[-1]) if columns and labels.binary else logits
+    values = check_probabilities(prob) if logits is None else check_logits(logits)
+    headers = column_names(prob if logits is None else logits)
+    labels, columns = match_columns(
+        y, values, positive=positive, classes=classes, headers=headers, name=target
+    )
+    own = columns[-1] if columns and labels.binary else None  # the positive class's column of a matrix
+    if logits is not None:
+        logits = values if own is None else _log_odds(values, own)
         checked = _probabilities(logits)
+    elif own is None:
+        checked = values
+    else:
+        with np.errstate(divide="ignore"):
+            checked, logits = values[:, own], _log_odds(np.log(values), own)
     weight, count = check_weights(weight, count, len(checked))
     whole, mass = Predictions(labels, checked, weight, count, logits), row_mass(weight, count)
     return (whole, slice(None)) if mass is None or mass.all() else (whole.of_rows(mass > 0), mass > 0)

@@ -55,7 +55,7 @@ def reliability_of(rows: Predictions) -> Reliability:
     low, high = _band(counts, knots)
     cuts = np.concatenate([[0], counts.cut(edges[1:-1]), [len(counts.score)]])
     bars = [np.diff(below[cuts]) for below in counts.below]
-    bar_rows = sum(bar / row for bar, row in zip(bars, counts.typical_weights, strict=True))
+    bar_rows = bars[0] / counts.typical_weights[0] + bars[1] / counts.typical_weights[1]
     names = rows.labels.classes if rows.binary else ("wrong", "right")
     return Reliability(
         predicted,
@@ -104,7 +104,7 @@ def _band(counts: Counts, knots: Ints) -> tuple[Floats, Floats]:
         row_weight = (positives * negative + negatives * positive) / weight + 1e-300
         return positives / row_weight, weight / row_weight
 
-    tail = TAIL / len(widths)
+    tail = TAIL / (2 * len(widths))  # halved again, since neighbouring knots lend each other their limits
     low = rate_lower(*window(np.maximum(here - widths, 0), here), tail).max(axis=0)
     high = rate_upper(*window(here, np.minimum(here + widths, len(knots) - 1)), tail).min(axis=0)
     return np.maximum.accumulate(low), np.minimum.accumulate(high[::-1])[::-1]

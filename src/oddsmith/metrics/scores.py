@@ -8,7 +8,7 @@ import numpy as np
 
 from oddsmith.arrays import Floats, log_softmax
 from oddsmith.metrics.counts import Counts
-from oddsmith.metrics.intervals import TAIL, Figure, mean_of, rate_lower, rate_upper
+from oddsmith.metrics.intervals import Figure, mean_of, rate_of
 from oddsmith.metrics.predictions import Predictions, predictions
 
 Penalty = Callable[[Any], Any]  # of a negative and of a positive outcome, given P(positive)
@@ -101,6 +101,4 @@ def by_outcome(cells: Counts, amounts: Any) -> tuple[Floats, Floats, Floats]:
 def base_rate(counts: Counts) -> Figure:
     rate = counts.totals[1] / counts.total
     rows = counts.total / counts.row_weight(rate)
-    return Figure(
-        rate, float(rate_lower(rate * rows, rows, TAIL)), float(rate_upper(rate * rows, rows, TAIL))
-    )
+    return rate_of(rate * rows, rows)

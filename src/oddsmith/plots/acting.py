@@ -1,5 +1,7 @@
 """Pictures of acting on predictions, beside flagging everyone and flagging nobody."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
@@ -9,8 +11,8 @@ from oddsmith.decisions.curves import CostCurve, NetBenefit
 from oddsmith.plots import style
 from oddsmith.workflow.audit import Audit, wording
 
-_EVERYONE = {"color": style.RED, "lw": 1.3, "ls": (0, (5, 2)), "label": "Flag everyone"}
-_NOBODY = {"color": style.INK, "lw": 1.3, "ls": (0, (1, 1.6)), "label": "Flag nobody"}
+_EVERYONE: dict[str, Any] = {"color": style.RED, "lw": 1.3, "ls": (0, (5, 2)), "label": "Flag everyone"}
+_NOBODY: dict[str, Any] = {"color": style.INK, "lw": 1.3, "ls": (0, (1, 1.6)), "label": "Flag nobody"}
 
 
 def cost_curve(result: CostCurve | Audit, ax: Axes | None = None, *, threshold: float | None = None) -> Axes:
@@ -39,7 +41,7 @@ def cost_curve(result: CostCurve | Audit, ax: Axes | None = None, *, threshold: 
     constants = sorted([result.flag_all, result.flag_none])
     top = 1000 * min(1.12 * max(constants[1], result.cost.max()), 2.5 * constants[0] or np.inf) or 1
     for cost, look in ((result.flag_all, _EVERYONE), (result.flag_none, _NOBODY)):
-        beyond = f" ({wording.per_thousand(cost)}, off the scale)" * (1000 * cost > top)
+        beyond = f" ({_short(1000 * cost)}, off the scale)" if 1000 * cost > top else ""
         ax.axhline(1000 * cost, **look | {"label": f"{look['label']}{beyond}"})
     ax.set_ylim(0, top)
     ax.set_xlim(span)
@@ -89,8 +91,8 @@ def _finish(ax: Axes, threshold: float | None, x: str, y: str, columns: int) -> 
         style.mark(ax, threshold, f"threshold {wording.threshold(threshold)}")
 
 
-def _short(value: float, _position: int) -> str:
+def _short(value: float, _position: int = 0) -> str:
     size, suffix = next(
         (step for step in ((1e9, "B"), (1e6, "M"), (1e4, "k")) if abs(value) >= step[0]), (1, "")
     )
-    return f"{value / (1000 if suffix == 'k' else size):,.6g}{suffix}"
+    return f"{wording.trimmed(value / (1000 if suffix == 'k' else size))}{suffix}"

@@ -40,8 +40,17 @@ def subgroups(result: Audit | Sequence[Subgroup], ax: Axes | None = None, *, mos
     for verdict, (marker, colour, fill, name) in _MARKS.items():
         if (chosen := np.array([group.check.verdict is verdict for group in groups])).any():
             ax.hlines(line[chosen], low[chosen], high[chosen], color=colour, lw=1.4, zorder=4)
-            look = {"color": colour, "mfc": fill, "ms": 5.5, "zorder": 5, "clip_on": False, "label": name}
-            ax.plot(observed[chosen], line[chosen], marker, **look)
+            ax.scatter(
+                observed[chosen],
+                line[chosen],
+                30,
+                fill,
+                marker=marker,
+                ec=colour,
+                zorder=5,
+                clip_on=False,
+                label=name,
+            )
     ax.set_yticks(range(len(labels)), [style.literal(label, LONGEST_NAME) for label in labels])
     ax.set_ylim(len(labels) - 0.4, -0.6)
     for heading in headings:

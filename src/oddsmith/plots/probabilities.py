@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from mpl_toolkits.axes_grid1 import make_axes_locatable
+from mpl_toolkits.axes_grid1 import make_axes_locatable  # type: ignore[import-untyped]
 
 from oddsmith.metrics.ranking import Roc
 from oddsmith.metrics.reliability_curve import Reliability

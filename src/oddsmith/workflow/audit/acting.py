@@ -71,7 +71,7 @@ class Policy:
 
     @property
     def curve(self) -> CostCurve | None:
-        return self.stakes and cost_curve_of(self.stakes)
+        return None if self.stakes is None else cost_curve_of(self.stakes)
 
 
 def policy(

@@ -149,7 +149,7 @@ def _columns(by: Any) -> dict[str, Any]:
 def _grouping(column: str, codes: Ints, labels: list[Any], rows: Predictions) -> Grouping:
     names = ["(empty)" if label is None else str(label) for label in labels]
     sizes = np.bincount(codes, rows.count, len(labels))
-    regroup = np.arange(len(labels))
+    regroup: Ints = np.arange(len(labels))
     if (numbers := _numbers(names)) is not None:
         present = numbers[(sizes > 0) & ~np.isnan(numbers)]
         is_measurement = (present % 1).any() or rows.rows < SMALLEST * len(present)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from oddsmith.metrics.intervals import TAIL, Figure, rate_lower, rate_upper
+from oddsmith.metrics.intervals import Figure, rate_of
 from oddsmith.metrics.level import Levels
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.workflow.audit.sample import Sample
@@ -48,7 +48,7 @@ def level_check(levels: Levels, group: int = 0) -> Check:
     rarer = min(predicted, 1 - predicted)
     fewer, more = min(rarer * (1 - RATIO[0]), GAP), min(rarer * (RATIO[1] - 1), GAP)
     down, up = (fewer, more) if predicted <= 0.5 else (more, fewer)
-    observed = Figure(*(float(rates[group]) for rates in (levels.observed, levels.low, levels.high)))
+    observed = Figure(float(levels.observed[group]), float(levels.low[group]), float(levels.high[group]))
     return Check(observed, (predicted - down, predicted + up))
 
 
@@ -59,14 +59,7 @@ def checks(rows: Predictions, sample: Sample, level: Levels, metrics: dict[str, 
     if ((scores > 0) & (scores < 1)).sum() > 1:  # one probability for everyone has no spread to get wrong
         found["spread"] = Check(metrics["slope"], RATIO)
     found["shape"] = Check(metrics["smooth_ece"], (0.0, GAP))
-    if wrongly_certain := [side for side in (sample.zeros, sample.ones) if side.wrong]:
-        failures = [
-            Figure(
-                side.wrong / side.rows,
-                *(float(f(side.wrong, side.rows, TAIL)) for f in (rate_lower, rate_upper)),
-            )
-            for side in wrongly_certain
-        ]
+    if failures := [rate_of(side.wrong, side.rows) for side in (sample.zeros, sample.ones) if side.wrong]:
         found["certainty"] = Check(max(failures, key=lambda failure: failure.low), (0.0, ROUNDING))
     return found
 

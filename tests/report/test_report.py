@@ -1,0 +1,140 @@
+import shutil
+from functools import cache
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import oddsmith
+from oddsmith import InputError, decisions, metrics, plots
+from oddsmith.arrays import sigmoid
+from oddsmith.workflow.audit import Section
+
+MARKUP = '<img src="x" onerror=alert(1)></svg>'
+DOLLARS = r"$5 to $\nope{"
+SECTIONS = ["verdict", "checked", "trust", "acting", "regret", "groups", "details"]
+
+
+def binary(rows, centre, **options):
+    rng = np.random.default_rng(0)
+    score = rng.normal(centre, 1.5, rows)
+    return oddsmith.audit(y=rng.random(rows) < sigmoid(score), logits=1.2 * score, **options)
+
+
+def many_classes():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 3, (3000, 10))
+    y, costs = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1), np.c_[1 - np.eye(10), [0.2] * 10]
+    return oddsmith.audit(y=y, logits=logits, costs=costs, by=np.arange(3000) % 3)
+
+
+def marked_up():
+    rng = np.random.default_rng(0)
+    by = {MARKUP: rng.choice([MARKUP, DOLLARS, "{{ 7 * 7 }}", "東京", "W" * 300], 400)}
+    y = rng.choice([MARKUP, "$a^b$"], 400)
+    return oddsmith.audit(y=y, prob=rng.random(400), positive=MARKUP, by=by, target="</title>" + MARKUP)
+
+
+CASES = {
+    "balanced": lambda: binary(2000, 0, cost_miss=3e6, cost_false_alarm=1e6, challenger=np.full(2000, 0.5)),
+    "rare": lambda: binary(100_000, -7, threshold=0.02, by=np.arange(100_000) % 5000),
+    "costs by row": lambda: binary(500, 0, cost_miss=np.arange(500) % 7),
+    "ten classes": many_classes,
+    "one class": lambda: oddsmith.audit(y=[0, 0, 0], prob=[0, 0, 0]),
+    "marked up": marked_up,
+}
+
+
+@cache
+def page_of(case):
+    return CASES[case]().to_html(command="oddsmith audit " + "long/" * 40)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        pytest.skip("Chromium is not installed")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    page, trouble, file = browser.new_page(), [], tmp_path / "report.html"
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", trouble.append)
+    page.on("request", lambda request: request.url == file.as_uri() or trouble.append(request.url))
+
+    def show(html):
+        file.write_text(html, encoding="utf-8")
+        page.goto(file.as_uri())
+        return page
+
+    yield show
+    page.close()
+    assert trouble == []
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_page_is_whole_offline_and_fits_a_phone(opened, case):
+    page = opened(page_of(case))
+    assert page.eval_on_selector_all("section", "all => all.map(section => section.id)") == SECTIONS
+    assert all(page.inner_text(f"#{name} h2 + .lead").endswith(".") for name in SECTIONS)
+    for width in (1200, 730, 340):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_users_text_stays_text(opened):
+    page = opened(page_of("marked up"))
+    assert page.locator("img, script").count() == 0
+    assert MARKUP in page.inner_text("h1")
+    assert {DOLLARS, "{{ 7 * 7 }}", "東京", "$a^b$"} <= set(page.locator("svg text").all_text_contents())
+
+
+def test_a_notebook_shows_the_same_page(opened):
+    page = opened(marked_up()._repr_html_())
+    assert page.frame_locator("iframe").locator("section").count() == len(SECTIONS)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_page_is_small_and_names_no_address(case):
+    assert len(page_of(case).encode()) < 300_000
+    assert "://" not in page_of(case)
+
+
+def test_further_sections_come_before_the_details_and_reach_the_json(tmp_path):
+    audit = binary(100, 0).with_sections(
+        Section("extra", "More", "A plain <sentence>.", {"gain": np.float64(2)})
+    )
+    page = audit.to_html(tmp_path / "report.html")
+    assert page.index('id="groups"') < page.index("A plain &lt;sentence&gt;.") < page.index('id="details"')
+    assert (tmp_path / "report.html").read_text(encoding="utf-8") == page == audit.to_html()
+    assert audit.to_dict()["extra"] == {"gain": 2}
+
+
+def test_pictures_draw_on_the_given_axes_and_change_no_setting():
+    rng, before = np.random.default_rng(0), dict(dict.items(matplotlib.rcParams))
+    prob = rng.random(300)
+    y = rng.random(300) < prob
+    audit = oddsmith.audit(y=y, prob=prob, by=prob)
+    results = {
+        plots.reliability: metrics.reliability(y, prob),
+        plots.roc: metrics.roc(y, prob),
+        plots.cost_curve: decisions.cost_curve(y, 10 * prob - 5),
+        plots.net_benefit: decisions.net_benefit(y, prob),
+        plots.subgroups: audit.subgroups,
+    }
+    for picture, result in results.items():
+        for source in (result, audit):
+            ax = Figure().add_subplot()
+            assert picture(source, ax) is ax and ax.lines
+    audit.to_html()
+    assert dict(dict.items(matplotlib.rcParams)) == before
+
+
+def test_a_picture_of_two_classes_refuses_more():
+    with pytest.raises(InputError, match="two classes"):
+        plots.roc(many_classes(), Figure().add_subplot())
