@@ -111,6 +111,7 @@ def test_the_units_of_the_margin_and_of_the_loss_do_not_matter(size):
         ("1 - u/(1 + abs(u))", 0.7, [], (inf,)),
         ("sqrt(1 + u**2) - u", 1, [], (inf,)),
         ("exp(1000 - u) if u > 1000 else 1001 - u", 1, [], (inf,)),
+        ("exp(-u) + max(0, -1000 - u)", 1, [], (inf,)),
         ("exp(-u**2)", 0.6, [], (-inf, inf)),
         ("3 if u <= 1 else u", 1, [], (1,)),
         ("1 + max(0, 1 - u)**4", 1, [(1, inf)], ()),

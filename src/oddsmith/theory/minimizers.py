@@ -90,17 +90,14 @@ def _edges(loss: Loss, eta: float, scores: Floats, runs: list, ceilings: Floats)
     return np.where(inside == outside, np.copysign(np.inf, scores[inside]), edges)
 
 
-def _joints(loss: Loss) -> Floats:
-    return mirrored(np.array(loss.joints))
-
-
 def _cheapest_joints(loss: Loss, eta: float, least: float, low: float, high: float) -> list[float]:
-    at = _joints(loss)
+    joints = np.array(loss.joints)
+    at = np.union1d(joints if eta > 0 else [], 0.0 - joints if eta < 1 else [])
     return at[(at >= low) & (at <= high) & (bounded_risk(loss, eta, at) <= least)].tolist()
 
 
 def _joint_near(loss: Loss, score: float, slack: float = 0.0) -> float | None:
-    nearest = float(min(_joints(loss), key=lambda at: abs(at - score)))
+    nearest = float(min(mirrored(np.array(loss.joints)), key=lambda at: abs(at - score)))
     return nearest if abs(nearest - score) <= slack + 1e-9 * max(abs(score), loss.scale.width) else None
 
 
