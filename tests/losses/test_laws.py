@@ -74,6 +74,16 @@ def test_a_tensor_gives_a_tensor(loss):
     loss, u = losses.get(loss), torch.tensor(MARGINS)
     for method in (loss.value, loss.slope, loss.curvature, loss.probability):
         np.testing.assert_allclose(method(u).numpy(), method(MARGINS), atol=1e-12)
+    both = torch.stack(loss.value_and_slope(u)).numpy()
+    np.testing.assert_allclose(both, loss.value_and_slope(MARGINS), atol=1e-12)
+
+
+@pytest.mark.parametrize("loss", [*LOSSES, losses.get("log(exp(u) + exp(-u))"), losses.get("1")], ids=repr)
+def test_value_and_slope_together_are_new_arrays_of_the_same_numbers(loss):
+    u = np.concatenate([MARGINS, EXTREMES])
+    value, slope = loss.value_and_slope(u)
+    np.testing.assert_allclose([value, slope], [loss.value(u), loss.slope(u)], rtol=1e-12)
+    assert not any(np.shares_memory(*pair) for pair in ((value, slope), (value, u), (slope, u)))
 
 
 def test_threads_share_a_formula():

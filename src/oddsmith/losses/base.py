@@ -27,6 +27,10 @@ class Loss(ABC):
         """The derivative; at a kink, a value between the two one-sided slopes."""
         return self._slope(namespace(u), as_floats(u))
 
+    def value_and_slope(self, u: Array) -> tuple[Array, Array]:
+        """Both at once for a solver, from a float64 array or tensor, as new arrays that it may overwrite."""
+        return self.value(u), self.slope(u)
+
     def curvature(self, u: Any) -> Array:
         """The second derivative; where two pieces meet, that of either."""
         return self._curvature(namespace(u), as_floats(u))

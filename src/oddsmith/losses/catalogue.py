@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Array, sigmoid
+from oddsmith.arrays import Array, namespace, sigmoid
 from oddsmith.losses.base import Loss
 
 
@@ -21,6 +21,14 @@ class Logistic(Loss):
     name = "logistic"
     formula = "log(1 + exp(-u))"
     has_link = True
+
+    def value_and_slope(self, u: Array) -> tuple[Array, Array]:
+        xp = namespace(u)
+        value = xp.abs(u)
+        xp.log1p(xp.exp(xp.negative(value, out=value), out=value), out=value)
+        slope = xp.clip(u, None, 0.0)
+        value -= slope
+        return value, xp.expm1(xp.negative(value, out=slope), out=slope)
 
     def _value(self, xp: Any, u: Array) -> Array:
         return xp.log1p(xp.exp(-xp.abs(u))) - xp.clip(u, None, 0.0)

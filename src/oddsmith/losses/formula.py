@@ -4,7 +4,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats
+from oddsmith.arrays import Array, Floats, is_tensor
 from oddsmith.losses import expression
 from oddsmith.losses.expression import MAX_EXPONENT, Node, derivatives, in_order, subtract
 from oddsmith.losses.grid import Scale, boundary, mirrored, simplest, spread
@@ -51,16 +51,26 @@ class FormulaLoss(InferredLoss):
         value = _build(text)
         slope = derivatives(value)[value]
         self._programs = (Program(value), Program(slope), Program(derivatives(slope)[slope]))
+        self._both = Program(value, slope)
 
     def __reduce__(self) -> tuple:
         return from_formula, (self.formula,)
 
+    def value_and_slope(self, u: Array) -> tuple[Array, Array]:
+        if is_tensor(u):
+            return super().value_and_slope(u)
+        value, slope = self._both(u)
+        return value, self._with_limits(1, u, slope)
+
     def _derivative(self, order: int, u: Floats) -> Floats:
-        result = self._programs[order](u)
-        if order and np.isnan(result.min(initial=0.0)):
-            # 0 * inf, as in the slope of sqrt(u**2) at 0: take the limit from the right.
+        (result,) = self._programs[order](u)
+        return self._with_limits(order, u, result) if order else result
+
+    def _with_limits(self, order: int, u: Floats, result: Floats) -> Floats:
+        """Replace 0 * inf, as in the slope of sqrt(u**2) at 0, by the limit from the right."""
+        if np.isnan(result.min(initial=0.0)):
             gaps = np.isnan(result) & ~np.isnan(u)
-            beside = self._programs[order](u[gaps] + 1e-13 * np.abs(u[gaps]) + 1e-100)
+            (beside,) = self._programs[order](u[gaps] + 1e-13 * np.abs(u[gaps]) + 1e-100)
             result[gaps] = np.where(np.isnan(beside), 0.0, beside)
         return result
 
@@ -80,7 +90,7 @@ class FormulaLoss(InferredLoss):
     @cached_property
     def joints(self) -> tuple[float, ...]:
         """Where a part of the formula changes sign or turns: every branch, pole and narrow dip has one."""
-        sums = _watched_sums(self._programs[0].root)
+        sums = _watched_sums(self._programs[0].roots[0])
         found = {0.0}
         for _ in range(4):  # two roots may share a cell of the grid until a joint between them splits it
             margins = np.union1d(spread(self.scale, found), mirrored(np.geomspace(1e3, 1e30, 28)))

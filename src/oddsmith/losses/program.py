@@ -121,12 +121,12 @@ WIDE: Arithmetic = {
 
 
 class Program:
-    """The steps that compute some expressions; calling it gives the first of them."""
+    """The steps that compute some expressions, sharing what they have in common."""
 
     def __init__(self, *roots: Node) -> None:
-        self.root = roots[0]
+        self.roots = roots
         self.nodes = in_order(*roots)
-        self._last_user = {x: node for node in self.nodes for x in node.inputs}
+        self._last_user = {x: node for node in self.nodes for x in node.inputs if x not in roots}
 
     def run(self, u: Array, arithmetic: Arithmetic = FLOATS, *, keep: bool = True) -> dict[Node, Array]:
         """The value of every node. Freeing each one after its last use instead is several times faster."""
@@ -134,26 +134,32 @@ class Program:
         for node in self.nodes:
             inputs = [values[x] for x in node.inputs]
             for x in node.inputs:
-                if not keep and self._last_user[x] is node:
+                if not keep and self._last_user.get(x) is node:
                     values.pop(x, None)
             values[node] = u if node.kind == "u" else arithmetic[node.kind](node.numbers, *inputs)
         return values
 
-    def __call__(self, u: Floats) -> Floats:
+    def __call__(self, u: Floats) -> list[Floats]:
+        """A new array for each root."""
         faults: list[str] = []
         with np.errstate(all="call", under="ignore", call=lambda fault, _: faults.append(fault)):
-            result = self.run(u, keep=False)[self.root]
-        if result is u or np.ndim(result) == 0:
-            result = np.full_like(u, result)
+            values = self.run(u, keep=False)
+        results: list[Floats] = []
+        for root in self.roots:
+            borrowed = any(values[root] is other for other in (u, *results)) or np.ndim(values[root]) == 0
+            results.append(np.full_like(u, values[root]) if borrowed else values[root])
         if faults:
             with np.errstate(all="ignore"):
-                self._repair(result, u, overflowed="overflow" in faults)
-        return result
+                self._repair(results, u, overflowed="overflow" in faults)
+        return results
 
-    def _repair(self, result: Floats, u: Floats, *, overflowed: bool) -> None:
-        doubtful = ~np.isfinite(result)
-        if overflowed:  # a finite result can be wrong too, as in u / sqrt(1 + u**2)
-            for value in self.run(u).values():
-                doubtful |= np.isinf(value)
+    def _repair(self, results: list[Floats], u: Floats, *, overflowed: bool) -> None:
+        doubtful = np.zeros(u.shape, dtype=bool)
+        # After an overflow a finite result can be wrong too, as in u / sqrt(1 + u**2).
+        for value in self.run(u).values() if overflowed else ():
+            doubtful |= np.isinf(value)
+        doubtful |= ~np.isfinite(results).all(axis=0)
         if doubtful.any():
-            result[doubtful] = _narrow(self.run(_widen(u[doubtful]), WIDE, keep=False)[self.root])
+            redone = self.run(_widen(u[doubtful]), WIDE, keep=False)
+            for root, result in zip(self.roots, results, strict=True):
+                result[doubtful] = _narrow(redone[root])
