@@ -102,6 +102,8 @@ def test_a_wild_training_value_does_not_flatten_its_column(model, loans):
 def test_separable_rows_never_give_certainty():
     prob = fit({"x": [-2, -1, 1, 2], "y": [0, 0, 1, 1]}, "y", C=1e15).predict_proba({"x": [-9, 9]})
     assert 0 < prob.min() < prob.max() < 1
+    with pytest.raises(InputError, match="separated"):
+        fit({"x": [-2, -1, 1, 2], "y": [0, 0, 1, 1]}, "y", C=np.inf)
 
 
 def test_decisions_follow_the_costs_and_the_fit_does_not(model, loans):
@@ -132,7 +134,7 @@ def test_three_classes_and_one_against_the_rest():
     np.testing.assert_allclose(prob, [[0.25, 0.25, 0.5], [0.5, 0.25, 0.25]], atol=1e-6)
     model = fit(rows, "y", positive="R", C=np.inf)
     np.testing.assert_allclose(model.predict_proba({"a": ["x", "z"]})[:, 1], [0.5, 0.25], atol=1e-6)
-    assert "'r' against the rest" in dict(model.lines())["Outcome"]
+    assert "'r' against the rest" in model.notes()[0]
 
 
 def test_many_levels_and_text_stay_sparse_and_are_looked_up_as_they_are_multiplied():

@@ -1,5 +1,7 @@
 """`oddsmith fit`: a model from a table of past cases, with its report."""
 
+import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -91,14 +93,14 @@ def write(model: "Model", output: Path, report: Path | None) -> None:
     with replacing(output) as scratch:
         model.save(scratch)
         if model.audit is not None and report is not None:
-            model.audit.to_html(report)
+            model.audit.to_html(report, command=shlex.join(["oddsmith", *sys.argv[1:]]))
 
 
 def summarise(model: "Model", paths: list[Path | None], json: bool) -> None:
     wrote = [str(path) for path in paths if path is not None]
     if json:
         described = {
-            "description": model.record.predictor.description,
+            "description": model.description,
             "rows": model.record.rows,
             "classes": model.classes,
             "columns": model.inputs,
@@ -108,5 +110,9 @@ def summarise(model: "Model", paths: list[Path | None], json: bool) -> None:
         return
     if model.audit is not None:
         print(model.audit.headline)
-    findings = model.audit.lines() if model.audit else [("Decision", model.policy.rule(model.classes))]
-    print(labelled([*findings, *model.lines(), ("Wrote", ", ".join(wrote))]))
+        lines = model.audit.lines()
+    else:
+        lines = [("Decision", model.policy.rule(model.classes)), *(("Note", note) for note in model.notes())]
+    if sampling := model.policy.sampling():
+        lines.append(("Base rate", sampling))
+    print(labelled([*lines, ("Model", model.description), ("Wrote", ", ".join(wrote))]))

@@ -16,7 +16,7 @@ REACH = 0.25  # how far beyond the training range a model extrapolates, as a sha
 
 _TAIL = 0.01
 _FENCE = 3.0  # a training value is wild this many widths of the central 98% beyond it
-_DENSE_LEVELS = 256
+_DENSE_LEVELS, _DENSE_CELLS = 256, 100_000_000
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -82,7 +82,7 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         dense = self._dense(features)
         rows, categories = np.nonzero(features.codes != UNSEEN)
         columns = self.starts[categories] + features.codes[rows, categories]
-        if features.sparse is None and sum(self.levels) <= _DENSE_LEVELS:
+        if features.sparse is None and sum(self.levels) <= min(_DENSE_LEVELS, _DENSE_CELLS / len(features)):
             matrix = np.zeros((len(features), self.width))
             matrix[:, : dense.shape[1]] = dense
             matrix[rows, columns] = 1
@@ -97,10 +97,8 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     def times(self, features: Features, coef: Floats) -> Floats:
         """`matrix(features) @ coef` for a matrix `coef`, looking levels up where `matrix` spells them out."""
         scores = self._dense(features) @ coef[: self.starts[0]]
-        if self.levels:
-            looked_up = coef[(self.starts[:-1] + features.codes).T]
-            looked_up[(features.codes == UNSEEN).T] = 0
-            scores += looked_up.sum(axis=0)
+        for start, codes in zip(self.starts, features.codes.T, strict=False):
+            scores += coef.take(start + codes, axis=0, mode="clip") * (codes != UNSEEN)[:, None]
         if features.sparse is not None:
             scores += self._sparse(features) @ coef[self.starts[-1] :]
         return scores

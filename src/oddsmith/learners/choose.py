@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 MODELS = ("auto", "linear")
 
-# A tagged struct with `probabilities`, `check` and `description`, which needs only NumPy to run.
+# A tagged struct with `probabilities`, `check`, `description` and `notes`, which needs only NumPy to run.
 Predictor: TypeAlias = LinearPredictor
 
 
@@ -48,14 +48,16 @@ def choose(
     fit = fit_linear(
         basis.matrix(features), labels, weight, loss=loss, C=options.C, folds=folds, held_out=calibrated
     )
+    if fit.solution.status == "separated":
+        raise InputError(fit.solution.advice)
     coef, intercept = np.reshape(fit.coef, (basis.width, -1)), np.atleast_1d(fit.intercept)
     scores = fit.held_out_scores
     calibrator = (
         _calibrator(scores, labels, weight, options.seed) if calibrated and scores is not None else None
     )
-    return LinearPredictor(
-        loss.name, min(fit.C, 1e300), basis, coef.T.tolist(), intercept.tolist(), calibrator
-    )
+    notes = [] if fit.solution.status == "converged" else [fit.solution.advice]
+    C = min(fit.C, 1e300)  # JSON has no infinity
+    return LinearPredictor(loss.name, C, basis, coef.T.tolist(), intercept.tolist(), calibrator, notes)
 
 
 def _calibrator(scores: Floats, labels: Ints, weight: Floats | None, seed: int) -> AnyCalibrator:

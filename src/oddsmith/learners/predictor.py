@@ -25,6 +25,7 @@ class LinearPredictor(
     coef: list[list[float]]  # one list for two classes, and otherwise one for each class
     intercept: list[float]
     calibrator: AnyCalibrator | None = None  # in place of the loss's link
+    notes: list[str] = msgspec.field(default_factory=list)  # such as that the optimum is only local
 
     @cached_property
     def _arrays(self) -> tuple[Floats, Floats]:

@@ -155,7 +155,7 @@ class _Check:
 
         announce("Auditing the held-out predictions")
         grouped, ordered = self.roles.group is not None, self.roles.time is not None
-        notes = tuple(f"{label}: {text}." for label, text in model.lines())
+        notes = tuple(model.notes())
         by_row: dict[str, Any] = {
             name: one[rows] if np.ndim(one) else one for name, one in self.by_row.items()
         }

@@ -63,6 +63,10 @@ class Model:
         return self.record.encoder.dropped
 
     @property
+    def description(self) -> str:
+        return f"{self.record.predictor.description}, fitted on {self.record.rows:,} rows"
+
+    @property
     def policy(self) -> Policy:
         return self.record.policy
 
@@ -105,24 +109,15 @@ class Model:
         texts, index, _ = warnings_of(self.assess(table)[1], len(table))
         return [texts[place] for place in index]
 
-    def lines(self) -> list[tuple[str, str]]:
-        """What was fitted, as labelled lines of a summary."""
-        record, lines = self.record, []
-        columns = len(self.inputs) + len(record.encoder.sparse)
-        lines.append(
-            (
-                "Model",
-                f"{record.predictor.description}; {record.rows:,} rows, {columns:,} column{'s' * (columns > 1)}",
-            )
-        )
-        if record.rest:
-            lines.append(("Outcome", f"{self.classes[1]!r} against the rest ({listing(record.rest)})"))
-        if sampling := self.policy.sampling():
-            lines.append(("Base rate", sampling))
-        reasons: dict[str, list[str]] = {}
+    def notes(self) -> list[str]:
+        """What a reader of its figures should know about how the model was made."""
+        record, reasons = self.record, dict[str, list[str]]()
         for name, reason in self.dropped.items():
             reasons.setdefault(reason, []).append(name)
-        return lines + [("Dropped", f"{listing(names, 30)} ({reason})") for reason, names in reasons.items()]
+        notes = [f"Dropped {listing(names, 30)} ({reason})." for reason, names in reasons.items()]
+        if record.rest:
+            notes.insert(0, f"The outcome is {self.classes[1]!r} against the rest ({listing(record.rest)}).")
+        return notes + record.predictor.notes
 
     def save(self, path: FilePath) -> None:
         saved.save(path, "model", self.record)
@@ -138,8 +133,7 @@ class Model:
         return read(data, wanted=self.inputs)
 
     def __repr__(self) -> str:
-        record = self.record
-        return f"<Model of {record.target!r}: {record.predictor.description}, fitted on {record.rows:,} rows>"
+        return f"<Model of {self.record.target!r}: {self.description}>"
 
 
 def restore(content: msgspec.Raw) -> Model:

@@ -85,7 +85,10 @@ class Roles:
 
 
 def with_roles(table: Table, **given: Any) -> tuple[Table, Roles]:
-    """Each role is given as a column's name, or as values, which join the table as a column."""
+    """Each role is given as a column's name, or as values, which join the table as a column.
+
+    Outcomes take the place of a column of their own name, which would give them away.
+    """
     names = {}
     for role, value in ((role, value) for role, value in given.items() if value is not None):
         if isinstance(value, int) and not table.named and 0 <= value < len(table.names):
@@ -93,11 +96,11 @@ def with_roles(table: Table, **given: Any) -> tuple[Table, Roles]:
         elif isinstance(value, str | int):
             names[role] = table.find(str(value))
         else:
-            name = getattr(value, "name", None)
-            names[role] = name if isinstance(name, str) and name else role
+            own = getattr(value, "name", None) if role == "target" else None
+            names[role] = (
+                own if isinstance(own, str) and own else "target" if role == "target" else f"({role})"
+            )
             check_length(column := as_column(value), len(table), name=role)
-            if table.has(names[role]) and names[role] == role:
-                names[role] = f"({role})"
             table = replace(table, columns={**table.columns, names[role]: column}, block=None)
     if "target" not in names:
         raise InputError("Name the column of outcomes with target (--target).")
