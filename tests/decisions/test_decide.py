@@ -145,10 +145,20 @@ def test_curves_follow_their_definitions():
     curve = decisions.cost_curve(y, prob, cost_miss=3)
     assert curve.cost == pytest.approx([np.where(prob >= cut, ~y, 3 * y).mean() for cut in curve.threshold])
     assert (curve.flag_all, curve.flag_none) == pytest.approx((1 - y.mean(), 3 * y.mean()))
-    assert 0.1 < curve.similar[0] < 0.25 < curve.similar[1] < 0.4
     benefit = decisions.net_benefit(y, prob)
     expected = [((prob >= cut) * np.where(y, 1, -cut / (1 - cut))).mean() for cut in benefit.threshold]
     assert benefit.model == pytest.approx(expected)
+
+
+def test_similar_thresholds_are_near_the_true_best_and_mostly_include_it():
+    rng = np.random.default_rng(0)
+    ranges = [
+        decisions.cost_curve(rng.random(3000) < prob, prob, cost_miss=3).similar
+        for prob in rng.random((200, 3000))
+    ]
+    low, high = np.transpose(ranges)
+    assert np.mean((low <= 0.25) & (high >= 0.25)) >= 0.9
+    assert np.median(high - low) < 0.2
 
 
 def test_a_prior_shift_follows_bayes_rule_and_can_be_undone():

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -59,7 +60,7 @@ def command(
             **{"logits" if prob is None else "prob": predictions},
             positive=positive and _spelt_as_in(table, target, [positive])[0],
             classes=_spelt_as_in(table, target, list(listed(classes))) or None,
-            by={name: table.groups(name) for name in table.select(by)},
+            by={name: _groups(table, name) for name in table.select(by)},
             threshold=threshold,
             cost_miss=table.amounts(cost_miss),
             cost_false_alarm=table.amounts(cost_false_alarm),
@@ -92,6 +93,18 @@ def _predictions(table: "Table", patterns: str, *, are_logits: bool) -> Any:
     check = check_logits if are_logits else check_probabilities
     checked = check(matrix, name=f"{patterns!r} in {table.source}")
     return checked if checked.ndim == 1 else pyarrow.table(dict(zip(names, checked.T, strict=True)))
+
+
+def _groups(table: "Table", name: str) -> Any:
+    """Labels; or numbers, for a measurement whose million values would each be a label."""
+    from pyarrow import compute
+
+    from oddsmith.workflow.audit.subgroups import MAX_GROUPS
+
+    if len(compute.unique(table.columns[name])) > MAX_GROUPS:
+        with suppress(InputError):
+            return table.numbers(name, allow_empty=True)
+    return table.groups(name)
 
 
 def _spelt_as_in(table: "Table", target: str, labels: list[str]) -> list[str]:

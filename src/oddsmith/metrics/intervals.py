@@ -24,7 +24,8 @@ class Figure:
 
     def within(self, low: float, high: float) -> "Figure":
         """With the interval cut to the values that are possible."""
-        return Figure(self.value, min(max(self.low, low), self.value), max(min(self.high, high), self.value))
+        least, most = min(max(self.low, low), self.value), max(min(self.high, high), self.value)
+        return Figure(self.value, float(least), float(most))
 
 
 def rate_upper(hits: Any, rows: Any, tail: Any) -> Any:

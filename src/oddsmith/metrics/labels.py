@@ -75,11 +75,17 @@ def factorize(values: Any, *, name: str) -> tuple[Ints, list[Any]]:
         array = whole if np.array_equal(whole, array) else array
     if array.dtype.kind in "iu":
         return _factorize_integers(array)
+    if array.dtype.kind == "f":
+        distinct, codes = np.unique(array, return_inverse=True)
+        missing = np.isnan(distinct)
+        return codes, distinct[~missing].tolist() + [None] * int(missing.any())
     return _factorize_objects((array.astype(str) if array.dtype.kind in "mM" else array).tolist(), name)
 
 
 def column(values: Any, *, name: str) -> NDArray[Any]:
     """One value a row, from a list, an array, a series or a frame of one column."""
+    if hasattr(values, "to_numpy") and hasattr(values, "dtype"):
+        values = values.to_numpy()  # far quicker for text than what `asarray` gets from a Polars series
     # NumPy would turn the missing value in ["a", nan] into the text "nan".
     has_text = isinstance(values, list | tuple) and str in set(map(type, values))
     try:

@@ -76,8 +76,10 @@ def _evenly(counts: Counts, points: int, log_odds: bool) -> Floats:
     if not log_odds:
         return np.linspace(0, 1, points)
     rate = counts.totals[1] / counts.total
-    low, high = counts.quantiles(np.array([0.005, 0.9998] if rate < 0.5 else [0.0002, 0.995]))
-    ends = logit(np.clip([min(low, rate), max(high, rate)], 1e-4 * min(rate * 10, 1) + 1e-7, 1 - 1e-4))
+    low, high = counts.quantiles(np.array([0.005, 1 - rate / 50] if rate < 0.5 else [(1 - rate) / 50, 0.995]))
+    seen = rate if 0 < rate < 1 else low
+    nearest = np.clip(min(seen, 1 - seen) / 300, 1e-7, 1e-4)  # further out, the rows could show nothing
+    ends = logit(np.clip([min(low, seen), max(high, seen)], nearest, 1 - nearest))
     return sigmoid(np.linspace(ends[0] - 0.3, ends[1] + 0.3, points))
 
 

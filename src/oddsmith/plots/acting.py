@@ -39,10 +39,10 @@ def cost_curve(result: CostCurve | Audit, ax: Axes | None = None, *, threshold: 
     )
     ax.axvspan(*np.clip(result.similar, *span), color=style.BAND, lw=0, zorder=1, label="About the best")
     constants = sorted([result.flag_all, result.flag_none])
-    top = 1000 * min(1.12 * max(constants[1], result.cost.max()), 2.5 * constants[0] or np.inf) or 1
+    top = 1000 * min(1.16 * max(constants[1], result.cost.max()), 2.5 * constants[0] or np.inf) or 1
     for cost, look in ((result.flag_all, _EVERYONE), (result.flag_none, _NOBODY)):
         beyond = f" ({_short(1000 * cost)}, off the scale)" if 1000 * cost > top else ""
-        ax.axhline(1000 * cost, **look | {"label": f"{look['label']}{beyond}"})
+        ax.axhline(1000 * cost, **look).set_label(look["label"] + beyond)
     ax.set_ylim(0, top)
     ax.set_xlim(span)
     if are_shares:

@@ -2,7 +2,6 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from mpl_toolkits.axes_grid1 import make_axes_locatable  # type: ignore[import-untyped]
 
 from oddsmith.metrics.ranking import Roc
 from oddsmith.metrics.reliability_curve import Reliability
@@ -43,7 +42,7 @@ def reliability(
     style.legend(ax, 4)
     ax.tick_params(labelbottom=False)
 
-    below = style.axes(make_axes_locatable(ax).append_axes("bottom", "26%", pad=0.14))
+    below = _panel_below(ax)
     _risks_by_outcome(below, result)
     quantity = "Confidence in the top class" if top_class else "Predicted probability"
     style.label(below, x=quantity + " (log-odds scale)" * result.log_odds)
@@ -66,6 +65,14 @@ def roc(result: Roc | Audit, ax: Axes | None = None) -> Axes:
     style.label(ax, "Negatives flagged", "Positives caught")
     style.legend(ax)
     return ax
+
+
+def _panel_below(ax: Axes) -> Axes:
+    if ax.figure.figure.get_layout_engine() is None:  # an engine makes room by itself
+        left, bottom, width, height = ax.get_position().bounds
+        ax.set_position((left, bottom + height * 0.3 / 1.3, width, height / 1.3))
+        ax.set_in_layout(True)
+    return style.axes(ax.inset_axes((0, -0.3, 1, 0.25)))
 
 
 def _grey_thin_regions(ax: Axes, curve: Reliability) -> None:

@@ -19,8 +19,25 @@ INK, GREY, FAINT, BAND = "#1F2933", "#66727F", "#E9ECEF", "#C3DEF0"
 SIZE = (5.2, 3.7)  # inches; small enough that the text is still legible on a phone
 FONT = 10
 
-_ODDS_TICKS = (1e-6, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999, 0.99999)
-_FINER_TICKS = (3e-5, 3e-4, 0.003, 0.03, 0.25, 0.75, 0.97, 0.997)
+# Shares worth a tick on a log-odds axis, the roundest first. Each stands for its complement too.
+_ROUND_SHARES = (
+    0.01,
+    0.1,
+    0.5,
+    1e-3,
+    1e-4,
+    1e-5,
+    1e-6,
+    0.25,
+    0.03,
+    0.003,
+    3e-4,
+    0.05,
+    0.02,
+    0.005,
+    0.002,
+    0.15,
+)
 
 
 def axes(ax: Axes | None = None, size: tuple[float, float] = SIZE) -> Axes:
@@ -72,10 +89,7 @@ def percent_axis(ax: Axes, which: str, limits: Sequence[float] = (0, 1), *, log_
     if log_odds:
         scale = ax.set_xscale if which == "x" else ax.set_yscale
         scale("function", functions=(lambda share: logit(np.clip(share, 1e-12, 1 - 1e-12)), sigmoid))
-        ticks = [tick for tick in _ODDS_TICKS if limits[0] <= tick <= limits[1]]
-        if len(ticks) < 4:
-            ticks += [tick for tick in _FINER_TICKS if limits[0] <= tick <= limits[1]]
-        axis.set_major_locator(FixedLocator(sorted(ticks) if len(ticks) > 1 else list(limits)))
+        axis.set_major_locator(FixedLocator(_odds_ticks(limits[0], limits[1])))
         axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.6g}%"))
     (ax.set_xlim if which == "x" else ax.set_ylim)(limits[0], limits[1])
@@ -110,3 +124,12 @@ def needed(curve: Curve | None, what: str) -> Curve:
     if curve is None:
         raise InputError(f"{what} needs two classes and two actions. Audit one class as positive.")
     return curve
+
+
+def _odds_ticks(low: float, high: float) -> list[float]:
+    room = (logit(high) - logit(low)) / (5.5 if min(low, 1 - high) < 5e-5 else 8)  # longer labels need more
+    ticks: list[float] = []
+    for tick in (tick for share in _ROUND_SHARES for tick in (share, 1 - share) if low <= tick <= high):
+        if all(abs(logit(tick) - logit(other)) >= room for other in ticks):
+            ticks.append(tick)
+    return sorted(ticks) if len(ticks) > 1 else [float(f"{limit:.4g}") for limit in (low, high)]

@@ -81,7 +81,7 @@ def trust(audit: "Audit") -> str:
             f"On average the model is {predicted} sure of its top class, and right {observed} of the time."
         )
     if too_few_events(audit.sample):
-        return f"There is no telling from {scarce(audit.sample)}. {level}"
+        return f"With {scarce(audit.sample)}, there is no telling. {level}"
     if found := faults(audit):
         return f"No: they are {listed(found)}. {level}"
     if any(check.verdict is Verdict.TOO_FEW for check in audit.checks.values()):

@@ -21,6 +21,7 @@ from oddsmith.workflow.audit.verdict import Check, Verdict, level_check
 
 MAX_GROUPS = 10_000
 SMALLEST = 10  # rows; smaller groups are pooled, since they show nothing but the individuals in them
+_EMPTY = "(empty)"
 _BANDS, _MANY_VALUES = 5, 20
 
 
@@ -147,28 +148,28 @@ def _columns(by: Any) -> dict[str, Any]:
 
 
 def _grouping(column: str, codes: Ints, labels: list[Any], rows: Predictions) -> Grouping:
-    names = ["(empty)" if label is None else str(label) for label in labels]
     sizes = np.bincount(codes, rows.count, len(labels))
     regroup: Ints = np.arange(len(labels))
-    if (numbers := _numbers(names)) is not None:
+    if (numbers := _numbers(labels)) is not None:
         present = numbers[(sizes > 0) & ~np.isnan(numbers)]
         is_measurement = (present % 1).any() or rows.rows < SMALLEST * len(present)
         if len(present) > _MANY_VALUES and is_measurement:
-            regroup, names = _bands(numbers, sizes)
+            regroup, labels = _bands(numbers, sizes)
         else:
             order = np.argsort(numbers, kind="stable")
-            regroup, names = np.argsort(order), [names[i] for i in order]
-    sizes = np.bincount(regroup, sizes, len(names))
+            regroup, labels = np.argsort(order), [labels[i] for i in order]
+    sizes = np.bincount(regroup, sizes, len(labels))
     large = sizes >= SMALLEST
     place = np.where(large, np.cumsum(large) - 1, large.sum())
-    names = [names[i] for i in np.flatnonzero(large)] + ["(small groups)"] * bool(sizes[~large].any())
-    return Grouping(column, place[regroup][codes], names)
+    names = [_EMPTY if labels[i] is None else str(labels[i]) for i in np.flatnonzero(large)]
+    return Grouping(column, place[regroup][codes], names + ["(small groups)"] * bool(sizes[~large].any()))
 
 
-def _numbers(names: list[str]) -> Floats | None:
+def _numbers(labels: list[Any]) -> Floats | None:
+    """The labels as numbers, if that is what they all are or spell."""
     try:
-        numbers = np.array([np.nan if name == "(empty)" else float(name) for name in names])
-    except ValueError:
+        numbers = np.array([None if label == _EMPTY else label for label in labels], dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
         return None
     return None if np.isinf(numbers).any() else numbers
 
@@ -185,5 +186,5 @@ def _bands(numbers: Floats, sizes: Any) -> tuple[Ints, list[str]]:
             break
     shown = [np.format_float_positional(edge, trim="-") for edge in edges]
     middle = [f"{low} to {high}" for low, high in pairwise(shown)]
-    names = [f"up to {shown[0]}", *middle, f"over {shown[-1]}", "(empty)"]
+    names = [f"up to {shown[0]}", *middle, f"over {shown[-1]}", _EMPTY]
     return np.where(known, np.searchsorted(edges, numbers), len(names) - 1), names
