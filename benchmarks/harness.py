@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 DATA = Path(os.environ.get("ODDSMITH_DATA", Path(__file__).parents[2] / "shared" / "data"))
-SLOW = 3.0  # seconds; a call this long is timed once, since warming up is a small part of it
+SLOW = 10.0  # seconds; a call this long is timed once, since warming up is a small part of it
 
 
 @dataclass
@@ -49,13 +49,12 @@ def measure(call):
     with warnings.catch_warnings(action="ignore"):
         time.sleep(0.2)  # lets the previous contestant's BLAS threads stop spinning
         timing = _watched(call)
-        if timing.seconds < SLOW:
-            times = []
-            while len(times) < 2 or (sum(times) < 1 and len(times) < 200):
-                start = time.perf_counter()
-                call()
-                times.append(time.perf_counter() - start)
-            timing.seconds = min(times)
+        times = []
+        while timing.seconds < SLOW and (not times or (sum(times) < 1.5 and len(times) < 200)):
+            start = time.perf_counter()
+            call()
+            times.append(time.perf_counter() - start)
+        timing.seconds = min(times, default=timing.seconds)
     return timing
 
 
@@ -96,7 +95,8 @@ def race(title, ours, peers, *, target, objective=None, tolerance=1e-6):
             tried.append((timing.seconds, name, reached))
             if step == 0:
                 defaults.append(tried[-1])
-            if accurate(reached):
+            # Tighter settings are only slower, so they cannot beat a peer that is already accurate and faster.
+            if any(accurate(other) and seconds <= timing.seconds for seconds, _, other in tried):
                 break
     level = [entry for entry in tried if accurate(entry[2])]
     seconds, name, _ = min(level or defaults)

@@ -44,13 +44,13 @@ def linear_svc(x, y, loss, **options):
 
 
 def liblinear(x, y, solver, tolerances, C=1.0, fit_intercept=True):
-    """Converting the rows to its own format is left out of its time. Its dual solvers penalise the intercept."""
+    """Like every contestant, it starts from the array or the SciPy matrix. Its dual solvers penalise the intercept."""
     from liblinear import liblinearutil
 
-    problem = liblinearutil.problem(2.0 * y - 1, sparse.csr_matrix(x))
     bias = ("-B 1 -R" if solver in (0, 2, 6) else "-B 1") if fit_intercept else ""
 
     def fit(tol):
+        problem = liblinearutil.problem(2.0 * y - 1, sparse.csr_matrix(x))
         model = liblinearutil.train(problem, f"-s {solver} -c {C} -e {tol} {bias} -q")
         w = model.get_labels()[0] * np.ctypeslib.as_array(model.w, (x.shape[1] + fit_intercept,))
         return w[None, : x.shape[1]], w[x.shape[1] :].sum(keepdims=True)

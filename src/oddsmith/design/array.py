@@ -55,11 +55,17 @@ class ArrayDesign(Design):
 
     @cached_property
     def _shares(self) -> list[list[Block]]:
-        blocks = [_view(self.whole, rows) for rows in row_blocks(len(self.whole), self.block_rows)]
-        threads = 1 if is_tensor(self.whole.x) else thread_count()
+        size, threads = self.block_rows, 1 if is_tensor(self.whole.x) else thread_count()
+        if (classes := len(self.class_counts)) > 2 and threads > 1 and self.cells_per_row is None:
+            size = min(
+                size, max(BLOCK_ROWS // classes, FEWEST_BLOCK_ROWS, 4 * self.columns)
+            )  # a score a class
+        blocks = [_view(self.whole, rows) for rows in row_blocks(len(self.whole), size)]
         return [blocks[share] for share in row_blocks(len(blocks), -(-len(blocks) // threads))]
 
     def total(self, function: Callable[[Block], Sums]) -> Sums:
+        if len(self.whole) <= min(self.block_rows, 2 * FEWEST_BLOCK_ROWS):
+            return function(self.whole)
         return add_up(parallel_map(lambda share: add_up(map(function, share)), self._shares))
 
     def weighted_by(self, factors: Floats) -> Design:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddsmith.arrays import Array, Floats, Ints, to_numpy
+from oddsmith.arrays import Array, Floats, Ints, is_sparse, to_numpy
 from oddsmith.design.block import Block
 from oddsmith.design.sampling import class_rates, draw
 
@@ -56,7 +56,18 @@ class Design(ABC):
     @cached_property
     def probe(self) -> Block:
         """A few rows, enough to tell the columns' offsets and shapes."""
-        return self.sample(1000)
+        return self.sample(1000 if self.rows * self.columns > 100_000 else max(self.rows, 1))
+
+    @cached_property
+    def offsets(self) -> Floats:
+        """Each column's mean where it dwarfs the spread, as in a timestamp, and would cancel a score's digits."""
+        x = self.probe.x[:: max(1, len(self.probe) // 100)]
+        x = x.toarray() if is_sparse(x) else to_numpy(x)
+        with np.errstate(invalid="ignore", over="ignore"):
+            means = x.mean(axis=0)
+            return np.where(
+                np.abs(means) > (1e3 if self.probe.dtype.itemsize == 8 else 10) * x.std(axis=0), means, 0.0
+            )
 
     def weighted_by(self, factors: Floats) -> "Design":
         """The same rows, each weight multiplied by a factor. Only a resident design can line them up."""

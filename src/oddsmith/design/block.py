@@ -70,30 +70,33 @@ class Block:
             variances = squares - self.intercept * means**2
         return np.where(variances > 1e-12 * squares, variances, 0.0)[: self.x.shape[1]]
 
-    def scaled(self, row_factors: Array) -> Any:
-        """The rows in float64, each times its factor, with the intercept's column written out."""
+    def scaled(self, row_factors: Array, single: bool = False) -> Any:
+        """The rows in float64, or float32 if `single`, each times its factor, with the intercept's column written out."""
         x, xp = self.x, namespace(self.x)
         if is_sparse(x):
             from scipy import sparse
 
             rows = sparse.hstack([x, np.ones((len(self), 1))] if self.intercept else [x], format="csr")
             return sparse.diags_array(row_factors) @ rows
-        scaled = xp.empty((len(self), x.shape[1] + self.intercept), dtype=xp.float64, device=x.device)
-        xp.multiply(x, row_factors[:, None], out=scaled[:, : x.shape[1]])
+        dtype = xp.float32 if single else xp.float64
+        scaled = xp.empty((len(self), x.shape[1] + self.intercept), dtype=dtype, device=x.device)
+        xp.multiply(
+            x, beside(x, row_factors[:, None], x.dtype if single else None), out=scaled[:, : x.shape[1]]
+        )
         if self.intercept:
             scaled[:, -1] = row_factors
         return scaled
 
-    def gram(self, row_factors: Array) -> Floats:
+    def gram(self, row_factors: Array, single: bool = False) -> Floats:
         """The sum over rows of factor * outer(row, row), for factors that are not negative."""
         counted = row_factors > 0
         if 4 * int(counted.sum()) < 3 * len(self):
-            return _gram(self.take(counted).scaled(row_factors[counted] ** 0.5))
-        return _gram(self.scaled(row_factors**0.5))
+            return _gram(self.take(counted).scaled(row_factors[counted] ** 0.5, single))
+        return _gram(self.scaled(row_factors**0.5, single))
 
-    def joint_gram(self, class_factors: Array) -> Floats:
+    def joint_gram(self, class_factors: Array, single: bool = False) -> Floats:
         """The Gram matrix of the rows repeated side by side, each copy times one class's factors."""
-        return _gram(_join([self.scaled(factors) for factors in class_factors], axis=1))
+        return _gram(_join([self.scaled(factors, single) for factors in class_factors], axis=1))
 
     @staticmethod
     def stack(blocks: Sequence["Block"]) -> "Block":
@@ -107,7 +110,7 @@ class Block:
 
 def _gram(rows: Any) -> Floats:
     product = rows.T @ rows
-    return product.toarray() if is_sparse(product) else to_numpy(product)
+    return product.toarray() if is_sparse(product) else to_numpy(product).astype(np.float64, copy=False)
 
 
 def _join(parts: list[Any], axis: int = 0) -> Any:

@@ -136,7 +136,9 @@ class Function(Kernel, frozen=True):
     def against(self, centers: Any, single: bool = False) -> Expansion:
         def expansion(x: Any) -> Array:
             values = self.function(x, centers)
-            values = beside(x, values.toarray() if is_sparse(values) else values, namespace(x).float64)
+            values = (
+                beside(x, values.toarray() if is_sparse(values) else values, namespace(x).float64) + 0
+            )  # our own copy
             if tuple(values.shape) != (x.shape[0], centers.shape[0]):
                 raise InputError(
                     f"The kernel gave shape {tuple(values.shape)} for {x.shape[0]} rows and {centers.shape[0]} "

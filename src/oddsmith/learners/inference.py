@@ -15,7 +15,10 @@ from oddsmith.solvers.smooth import is_small
 from oddsmith.solvers.solve import centred
 
 MOST_COEFFICIENTS = 1000  # past this, a fit does not carry its Hessian around for intervals' sake
-COLLINEAR = 1e-10  # an eigenvalue of the scaled Hessian this small is rounding
+COLLINEAR = {
+    True: 1e-10,
+    False: 1e-6,
+}  # eigenvalues that are rounding, in an exact Hessian and in a rough one
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Inference:
         gram = self.hessian[:width, :width] - np.diag(self.ridge)
         scale = np.sqrt(np.maximum(gram.diagonal(), 1e-5 * self.ridge + 1e-300))
         values, vectors = np.linalg.eigh(gram / scale / scale[:, None])
-        involved = (vectors[:, values < COLLINEAR] ** 2).sum(axis=1)[: len(self.origin)] > 1e-8
+        involved = (vectors[:, values < COLLINEAR[self.exact]] ** 2).sum(axis=1)[: len(self.origin)] > 1e-8
         return np.flatnonzero(involved & ~self.separating)
 
 

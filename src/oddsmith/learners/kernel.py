@@ -1,31 +1,36 @@
 """A kernel model: scores are a weighted sum of the kernel's values with some training rows, the centres.
 
-With every row a centre it is exact; with a sample it is the Nystrom method, solved in the centres' own
-basis as in FALKON (Rudi, Carratino and Rosasco 2017). Either way it is a linear problem for `fit_design`.
+With every row a centre it is exact; with a sample it is the Nystrom method, solved where it can be in
+the centres' own basis, as in FALKON (Rudi, Carratino and Rosasco 2017). Either way it is a linear problem for `fit_design`.
 """
 
 import math
 from dataclasses import dataclass, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import lapack
 
-from oddsmith.arrays import Floats, Ints, beside, is_sparse, to_numpy
+from oddsmith import losses
+from oddsmith.arrays import Array, Floats, Ints, beside, is_sparse, to_numpy
 from oddsmith.design import ArrayDesign, Block, Design, KernelDesign
 from oddsmith.errors import InputError
-from oddsmith.kernels import Kernel, expand
+from oddsmith.kernels import Expansion, Kernel, expand
 from oddsmith.kernels.base import Gamma
 from oddsmith.learners.linear import LinearFit, fit_design
 from oddsmith.progress import announce
 from oddsmith.solvers.smooth import check_finite
+from oddsmith.threads import row_blocks
 
 MEMORY = 2_000_000_000  # bytes
 EXACT_ROWS = 2000
-WHITENED_WORK = 2e9  # rows * centres**2 up to which an orthonormal basis, in float64, is cheap
-REDUNDANT = {True: 1e-13, False: 1e-5}  # by whitened or not: a centre's value that others leave unexplained
-TOLERANCE = 1e-6  # of a sampled model's objective, which the choice of centres moves far more
+PRECISE_WORK = 2e9  # rows * centres**2 up to which float64 throughout is cheap
+REDUNDANT = {
+    True: 1e-13,
+    False: 1e-5,
+}  # in float64 and float32: a centre's value that others leave unexplained
+DELICATE = 2e5
 GAMMA_STRIDE, GAMMA_ROWS, GAMMA_CENTERS = 3.0, 5000, 400
 
 
@@ -57,23 +62,53 @@ def fit_kernel(
     kernel = _with_gamma(design, kernel, gamma, options.get("loss", "logistic"))
     if centers is None:
         centers = _sample_centers(design, _center_count(design, n_centers, memory), seed)
-    count = centers.shape[0]
-    whitened = design.resident and (design.rows * count**2 <= WHITENED_WORK or design.rows <= 2 * count)
     between = to_numpy(expand(kernel.against(centers), centers))
-    kept, root = _independent(between, REDUNDANT[whitened])
-    centers = centers[kept]
-    expansion = kernel.against(centers, single=not whitened)
+    precise = design.rows * len(between) ** 2 <= PRECISE_WORK or design.rows <= 2 * len(between)
+    kept, root = _independent(between, REDUNDANT[precise])
+    centers, storable = (
+        centers[kept],
+        design.resident and design.rows * len(kept) * (8 if precise else 4) <= memory,
+    )
+    delicate = precise or _is_delicate(root, **options)
+    expansion, whitener = kernel.against(centers, single=not precise and (storable or not delicate)), None
+    if storable and delicate:
+        whitener = lapack.dtrtri(root, lower=True)[0].T
+        expansion = _whitened(expansion, beside(centers, whitener, expansion(centers[:1]).dtype))
     features: Design = KernelDesign(design, expansion, len(kept))
-    if whitened:
-        rows = features.sample(design.rows)
-        basis = solve_triangular(root, to_numpy(rows.x).T, lower=True, overwrite_b=True).T
-        fit = fit_design(ArrayDesign.of(replace(rows, x=beside(rows.x, basis))), **options)
-        return KernelFit(kernel, centers, solve_triangular(root, fit.coef, lower=True, trans="T"), fit)
-    if design.resident and design.rows * len(kept) * expansion(centers[:1]).dtype.itemsize <= memory:
+    if storable:
         rows = features.sample(design.rows)
         features = ArrayDesign(rows.x, rows.labels, rows.weight, rows.intercept)
-    fit = fit_design(features, ridge=between[np.ix_(kept, kept)], tolerance=TOLERANCE, **options)
-    return KernelFit(kernel, centers, fit.coef, fit)
+    ridge = between[np.ix_(kept, kept)] if whitener is None else 1.0
+    fit = fit_design(features, ridge=ridge, tolerance=_tolerance(design, precise, **options), **options)
+    return KernelFit(kernel, centers, fit.coef if whitener is None else whitener @ fit.coef, fit)
+
+
+def _is_delicate(root: Floats, C: float | str = 1.0, loss: Any = "logistic", **_: Any) -> bool:
+    """In the centres' basis, a weak penalty on similar centres calls for large coefficients that cancel,
+    and float32 cannot follow. Such fits, and those that take many steps, repay an orthonormal basis.
+    """
+    weakest = (root[-1, -1] / root[0, 0]) ** 2
+    return not isinstance(C, Real) or DELICATE * weakest < C or bool(losses.get(loss).kinks)
+
+
+def _tolerance(design: Design, precise: bool, loss: Any = "logistic", **_: Any) -> float | None:
+    """The choice of centres moves a sampled model's objective far more than these."""
+    if losses.get(loss).kinks:
+        return 1e-10 if design.rows <= EXACT_ROWS else 1e-4
+    return None if precise else 1e-6
+
+
+def _whitened(expansion: Expansion, whitener: Array) -> Expansion:
+    """The whitener is upper triangular, so panels of it, last first, skip most zeros and work in place."""
+    panels = row_blocks(len(whitener), 256)[::-1]
+
+    def whitened(x: Any) -> Array:
+        values = expansion(x)
+        for panel in panels:
+            values[:, panel] = values[:, : panel.stop] @ whitener[: panel.stop, panel]
+        return values
+
+    return whitened
 
 
 def _center_count(design: Design, wanted: int | str, memory: int) -> int:
@@ -101,7 +136,7 @@ def _sample_centers(design: Design, count: int, seed: int) -> Any:
     rows = design.sample(design.rows if design.rows < 3 * count else 2 * count + 20)
     weighed = np.arange(len(rows)) if rows.weight is None else np.flatnonzero(to_numpy(rows.weight))
     if len(weighed) < count and len(rows) < design.rows:
-        rows = design.gather(lambda block: block.take(block.weight > 0))
+        rows = design.gather(lambda block: block.take(block.weighted(1) > 0))
         weighed = np.arange(len(rows))
     return rows.widened().x[np.sort(np.random.default_rng(seed).permutation(weighed)[:count])]
 
@@ -148,7 +183,7 @@ def _with_gamma(design: Design, kernel: Kernel, gamma: Any, loss: Any) -> Kernel
     def held_out_loss(strides: int) -> float:
         announce("Choosing the kernel's width")
         options = {"n_centers": GAMMA_CENTERS, "loss": loss, "C": "auto", "held_out": False}
-        return fit_kernel(ArrayDesign.of(rows), scaled(strides), **options).linear.held_out_loss  # type: ignore[arg-type]
+        return fit_kernel(ArrayDesign.of(rows), scaled(strides), **options).linear.held_out_loss
 
     best, lowest = 0, held_out_loss(0)
     for direction in (1, -1):

@@ -43,7 +43,7 @@ def trainable(loss: Any) -> Loss:
             f"{loss.name} jumps at u = {loss.jumps[0]:g}, so its slope says nothing of where to go. "
             "Train with a continuous loss."
         )
-    return loss  # type: ignore[no-any-return]
+    return loss
 
 
 def fit_linear(

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, namespace
+from oddsmith.arrays import Array, Floats, beside, namespace
 from oddsmith.design import Block
 from oddsmith.losses import Loss
 
@@ -28,12 +28,11 @@ class Criterion(Protocol):
     def curvature_map(self, block: Block, scores: Array) -> Callable[[Array], Array]:
         """From a change in the scores to the change in their slopes."""
 
-    def hessian(self, block: Block, scores: Array) -> Floats: ...
+    def hessian(self, block: Block, scores: Array, single: bool = False) -> Floats: ...
 
 
 def signs(labels: Array) -> Array:
-    xp = namespace(labels)
-    return xp.astype(labels, xp.float64) * 2 - 1
+    return beside(labels, labels, namespace(labels).float64) * 2 - 1
 
 
 @dataclass(frozen=True)
@@ -48,9 +47,9 @@ class Margin:
 
     def value_and_slopes(self, block: Block, scores: Array) -> tuple[float, Array]:
         sign = signs(block.labels)
-        margins = sign * scores
-        value = block.weighted(self.loss.value(margins)).sum()
-        return float(value), block.weighted(sign * self.loss.slope(margins))
+        values, slopes = self.loss.value_and_slope(sign * scores)
+        slopes *= block.weighted(sign)
+        return float(block.weighted(values).sum()), slopes
 
     def curvatures(self, block: Block, scores: Array) -> Array:
         curvatures = self.loss.curvature(signs(block.labels) * scores)
@@ -60,8 +59,8 @@ class Margin:
         curvatures = self.curvatures(block, scores)
         return lambda change: curvatures * change
 
-    def hessian(self, block: Block, scores: Array) -> Floats:
-        return block.gram(self.curvatures(block, scores))
+    def hessian(self, block: Block, scores: Array, single: bool = False) -> Floats:
+        return block.gram(self.curvatures(block, scores), single)
 
 
 @dataclass(frozen=True)
@@ -92,9 +91,9 @@ class Softmax:
         weighted = block.weighted(prob)
         return lambda change: weighted * (change - (prob * change).sum(0))
 
-    def hessian(self, block: Block, scores: Array) -> Floats:
+    def hessian(self, block: Block, scores: Array, single: bool = False) -> Floats:
         prob, _ = _probabilities(scores)
-        hessian = -block.joint_gram(prob if block.weight is None else prob * block.weight**0.5)
+        hessian = -block.joint_gram(prob if block.weight is None else prob * block.weight**0.5, single)
         width = len(hessian) // self.classes
         pairs = hessian.reshape(self.classes, width, self.classes, width)
         # Probabilities sum to one, so a class's own block is minus the sum of its blocks with the others.

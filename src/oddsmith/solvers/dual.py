@@ -40,12 +40,12 @@ def solve_dual(problem: Problem, loss: Loss, tolerance: float) -> Solution:
     )
     certificate = _Certificate(problem, table, pulls, l2)
 
+    knots, state = loops.searchable(table.margins, table.slopes), (coef, slopes, rests)
     random, epochs = np.random.default_rng(0), EPOCHS["kinked" if loss.kinks else "smooth"]
     gains: list[float] = []
     worth_checking = 0.0
     for epoch in range(epochs):
         runs = random.permutation(-(-len(rows) // loops.RUN))
-        knots, state = (table.margins, table.slopes), (coef, slopes, rests)
         gains.append(loops.dual_epoch(matrix, knots, runs, pulls, stiffness, intercept_share, state, epoch))
         worth_checking = worth_checking or tolerance * gains[0]
         hopeless = _is_hopeless(gains, worth_checking, epochs)

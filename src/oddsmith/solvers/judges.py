@@ -87,7 +87,8 @@ class ByFolds:
         self.judging = self.count * (1 + int(np.searchsorted(tested, ENOUGH_TEST_ROWS)))
 
     def _fit(self, C: float, near: Trial | None, splits: int) -> list[Floats]:
-        starts, coefs = near.coefs if near else [], []
+        starts = near.coefs if near else []
+        coefs: list[Floats] = []
         for place, (problem, _, _) in enumerate(self.splits[:splits]):
             sibling = coefs[place - self.count] if place >= self.count else None
             start = starts[place] if place < len(starts) else sibling

@@ -40,19 +40,21 @@ class Rounded(Loss):
             (near,) = xp.nonzero(xp.abs(u - kink) < self.width / 2)
             yield kink, rise, near, u[near] - kink
 
-    def _value(self, xp: Any, u: Array) -> Array:
-        value = self.loss.value(u)
-        for _, rise, near, offset in self._near(xp, u):
-            value[near] += rise / (2 * self.width) * (self.width / 2 - xp.abs(offset)) ** 2
-        return value
-
-    def _slope(self, xp: Any, u: Array) -> Array:
-        slope = self.loss.slope(u)
+    def value_and_slope(self, u: Array) -> tuple[Array, Array]:
+        xp, (value, slope) = namespace(u), self.loss.value_and_slope(u)
         for kink, rise, near, offset in self._near(xp, u):
-            if (upon := xp.abs(offset) < self.aside).any():
+            distance = xp.abs(offset)
+            value[near] += rise / (2 * self.width) * (self.width / 2 - distance) ** 2
+            if (upon := distance < self.aside).any():
                 slope[near[upon]] += self.loss.slope(kink + self.aside) - self.loss.slope(u[near[upon]])
             slope[near] += rise * (offset / self.width + 0.5 - xp.astype(offset > -self.aside, xp.float64))
-        return slope
+        return value, slope
+
+    def _value(self, xp: Any, u: Array) -> Array:
+        return self.value_and_slope(u)[0]
+
+    def _slope(self, xp: Any, u: Array) -> Array:
+        return self.value_and_slope(u)[1]
 
     def _curvature(self, xp: Any, u: Array) -> Array:
         curvature = self.loss.curvature(u)
@@ -70,7 +72,7 @@ class Rounded(Loss):
 
 
 def solve_kinked(problem: Problem, loss: Loss, start: Floats | None, tolerance: float | None) -> Solution:
-    tolerance = tolerance or (1e-11 if is_small(problem) else ACCEPTED)
+    tolerance = tolerance or (1e-11 if is_small(problem) else 1e-6)
     width = _size(loss) * (2.5 if start is None else 0.5)
     previous, best, steps, relative_gap = None, None, 0, 1.0
     for stage in range(STAGES):

@@ -5,11 +5,12 @@ from numba import njit, uint64
 
 from oddsmith.arrays import Floats, Ints
 
-RUN = 8  # adjacent rows visited together, so that reading them is nearly sequential
+RUN = 32  # adjacent rows visited together, so that reading them is nearly sequential
+FAN_OUT = 8
 LONGEST_REST = 4  # a row that keeps still is skipped for up to 2**4 epochs
 
-# Reassociation lets a dot product use vector registers. Nothing else of fastmath is wanted.
-compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+# Of fastmath, only fused multiply-add is wanted.
+compiled = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 
 
 @compiled
@@ -21,6 +22,29 @@ def squared_norms(cells: Floats, starts: Ints) -> Floats:
             total += cells[k] * cells[k]
         norms[row] = total
     return norms
+
+
+@compiled
+def _slope_at(target: float, q: float, knots: Floats, slopes: Floats) -> float:
+    """The slope at the margin u with u + q slope(u) = target, whose left side rises along the table."""
+    low, stride, one = uint64(0), uint64(len(knots) // FAN_OUT), uint64(1)
+    while stride > 0:
+        # Several comparisons at once, with no branch, take no longer than one.
+        passed = uint64(0)
+        for branch in range(1, FAN_OUT):
+            probe = low + uint64(branch) * stride
+            passed += uint64(knots[probe] + q * slopes[probe] <= target)
+        low += passed * stride
+        stride //= uint64(FAN_OUT)
+    rise = slopes[low + one] - slopes[low]
+    along = (target - knots[low] - q * slopes[low]) / (knots[low + one] - knots[low] + q * rise)
+    return slopes[low] + min(max(along, 0.0), 1.0) * rise
+
+
+def searchable(knots: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+    """The table padded to a power of the fan-out, with at least one knot at infinity."""
+    padding = next(FAN_OUT**k for k in range(1, 9) if FAN_OUT**k > len(knots)) - len(knots)
+    return np.append(knots, [np.inf] * padding), np.append(slopes, [slopes[-1]] * padding)
 
 
 @compiled
@@ -45,7 +69,7 @@ def dual_epoch(
     dense, gain = len(columns) < len(cells), 0.0
     for run in runs:
         for row in range(RUN * run, min(RUN * run + RUN, len(slopes))):
-            if epoch % (1 << rests[row]) or pulls[row] == 0:
+            if epoch & ((1 << rests[row]) - 1) or pulls[row] == 0:
                 continue
             first, last = uint64(starts[row]), uint64(starts[row + 1])
             offset = first if dense else uint64(0)
@@ -53,19 +77,9 @@ def dual_epoch(
             for k in range(first, last):
                 score += cells[k] * coef[uint64(columns[k - offset])]
 
-            # The new margin u solves u + q slope(u) = target, whose left side rises along the table.
             q = stiffness[row]
             target = np.sign(pulls[row]) * score + q * slopes[row]
-            low, span = uint64(0), uint64(len(knots) - 1)
-            while span > 1:
-                half = span >> uint64(1)
-                low += half * uint64(knots[low + half] + q * knot_slopes[low + half] <= target)
-                span -= half
-            rise = knot_slopes[low + uint64(1)] - knot_slopes[low]
-            along = (target - knots[low] - q * knot_slopes[low]) / (
-                knots[low + uint64(1)] - knots[low] + q * rise
-            )
-            slope = knot_slopes[low] + min(max(along, 0.0), 1.0) * rise
+            slope = _slope_at(target, q, knots, knot_slopes)
 
             change = slope - slopes[row]
             rests[row] = min(rests[row] + 1, LONGEST_REST) if change == 0 else 0
@@ -83,19 +97,20 @@ def dual_epoch(
 def lasso_sweep(
     matrix: tuple[Floats, Ints, Ints],
     order: Ints,
-    curvature: tuple[Floats, Floats],
+    curvature: tuple[Floats, Floats, Floats],
     model: tuple[Floats, Floats, Floats, Floats, Floats],
-    state: tuple[Floats, Floats, Floats],
+    state: tuple[Floats, Floats, Floats, Floats],
 ) -> float:
     """Minimise a quadratic plus walls in one coefficient at a time, and return what that gained.
 
-    The quadratic is X' H X by CSC columns, where row i has H = diag(own[:, i]) - outer(shared[:, i]).
-    `shared` is empty for two classes. `pushes` and `coupling` hold H times the change in scores so far.
+    The quadratic's matrix is X' H X - V V', with X by CSC columns and V = `absorbed`. Row i has
+    H = diag(own[:, i]) - outer(shared[:, i]), and `shared` is empty for two classes. The state holds
+    the coefficients, and each of those three terms applied to their change so far.
     """
     cells, rows, starts = matrix
-    own, shared = curvature
+    own, shared, absorbed = curvature
     gradient, ridge, diagonal, below, above = model
-    coef, pushes, coupling = state
+    coef, pushes, coupling, offsets = state
     coupled, gain = len(shared) > 0, 0.0
     for place in order:
         label, column = place // coef.shape[1], place % coef.shape[1]
@@ -104,19 +119,22 @@ def lasso_sweep(
         slope = gradient[label, column] + ridge[column] * old
         for k in range(first, last):
             slope += cells[k] * push[uint64(rows[k])]
-        if coupled:
-            for k in range(first, last):
-                slope -= cells[k] * shared[label, uint64(rows[k])] * coupling[uint64(rows[k])]
+        for k in range(first, last if coupled else first):
+            slope -= cells[k] * shared[label, uint64(rows[k])] * coupling[uint64(rows[k])]
+        for j in range(len(offsets)):
+            slope -= absorbed[place, j] * offsets[j]
         curve = diagonal[label, column]
         new = max(old - (slope + above[label, column]) / curve, 0.0)
         new += min(old - (slope - below[label, column]) / curve, 0.0)
-        if new == old:
+        change = new - old
+        if change == 0:
             continue
         coef[label, column] = new
-        gain += curve * (new - old) ** 2 / 2
+        gain += curve * change**2 / 2
         for k in range(first, last):
-            push[uint64(rows[k])] += (new - old) * cells[k] * bend[uint64(rows[k])]
-        if coupled:
-            for k in range(first, last):
-                coupling[uint64(rows[k])] += (new - old) * cells[k] * shared[label, uint64(rows[k])]
+            push[uint64(rows[k])] += change * cells[k] * bend[uint64(rows[k])]
+        for k in range(first, last if coupled else first):
+            coupling[uint64(rows[k])] += change * cells[k] * shared[label, uint64(rows[k])]
+        for j in range(len(offsets)):
+            offsets[j] += change * absorbed[place, j]
     return gain

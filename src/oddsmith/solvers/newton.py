@@ -14,32 +14,42 @@ from oddsmith.arrays import Floats
 from oddsmith.solvers.factor import Factor
 from oddsmith.solvers.lasso import walled_step
 from oddsmith.solvers.line_search import is_enough, search
-from oddsmith.solvers.problem import Objective, Point
+from oddsmith.solvers.problem import Line, Objective, Point
 from oddsmith.solvers.solution import Solution, Status
 
 PRECISE = 1e-18  # the decrement is the square of the error, so this is about nine digits of a coefficient
-ACCEPTED = 1e-7  # the largest relative gap that is ever called converged
+ACCEPTED = 3e-7  # the largest relative gap that is ever called converged
 
 
 class Model(Protocol):
     """A quadratic model of the objective."""
 
-    hessian: Floats | None
+    @property
+    def hessian(self) -> Floats | None:
+        """The last one that it formed, if it forms any."""
 
     def step(self, coef: Floats, point: Point) -> Floats:
         """From `coef` to the model's minimum."""
 
 
 class ExactHessian:
-    def __init__(self, objective: Objective) -> None:
-        self.objective = objective
+    """Within `settled` of the optimum, relatively, the last Hessian is as good as a new one."""
+
+    def __init__(self, objective: Objective, settled: float = 0.0) -> None:
+        self.objective, self.settled = objective, settled
         self.hessian: Floats | None = None
+        self.factor: Factor | None = None
 
     def step(self, coef: Floats, point: Point) -> Floats:
+        if self.factor and self.settled:
+            step = -self.factor.solve(point.gradient)
+            if -np.vdot(step, point.gradient) <= self.settled * point.value:
+                return step
         self.hessian = self.objective.hessian(coef)
         if self.objective.walls:
             return walled_step(self.hessian, point.gradient, coef, self.objective.walls)
-        return -Factor(self.hessian, self.objective.rounding).solve(point.gradient)
+        self.factor = Factor(self.hessian, self.objective.rounding)
+        return -self.factor.solve(point.gradient)
 
 
 def newton(
@@ -99,7 +109,8 @@ def _advance(
         there = coef + length * step
         return value + walls.value(there), slope + walls.slope(there, step)
 
-    line, length = evaluated, 1.0
+    line: Line = evaluated
+    length = 1.0
     whole = with_walls(1.0)
     too_short = walls is None and whole[1] < 0.6 * start[1]
     if too_short or not is_enough(1.0, whole, start, noise):

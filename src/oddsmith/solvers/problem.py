@@ -96,23 +96,27 @@ class Problem(Objective):
         pull = self.penalty.gradient(coef, self.design.columns)
         return Point(value + float(np.vdot(pull, coef)) / 2, gradient + pull)
 
-    def hessian(self, coef: Floats) -> Floats:
+    def hessian(self, coef: Floats, single: bool = False) -> Floats:
+        """`single` multiplies in float32, which takes half the time and may overflow."""
         criterion, design = self.criterion, self.design
-        (hessian,) = design.total(lambda block: (criterion.hessian(block, block.scores(coef)),))
-        return self.penalty.add_to(hessian, design.columns, design.width)
 
-    def class_hessians(self, coef: Floats) -> Floats:
+        @np.errstate(over="ignore", invalid="ignore")
+        def part(block: Block) -> tuple[Floats]:
+            return (criterion.hessian(block, block.scores(coef), single),)
+
+        return self.penalty.add_to(design.total(part)[0], design.columns, design.width)
+
+    def class_hessians(self, coef: Floats, single: bool = False) -> list[Floats]:
         """The Hessian's diagonal blocks, one a class: far cheaper than the whole when classes are many."""
         criterion, design = self.criterion, self.design
 
+        @np.errstate(over="ignore", invalid="ignore")
         def grams(block: Block) -> tuple[Floats, ...]:
             curvatures = criterion.curvatures(block, block.scores(coef))
             # Most rows are far from any one class, and add next to nothing to its block.
-            return tuple(block.gram(own * (own > own.mean() / 20)) for own in curvatures)
+            return tuple(block.gram(own * (own > own.mean() / 20), single) for own in curvatures)
 
-        return np.array(
-            [self.penalty.add_to(own, design.columns, design.width) for own in design.total(grams)]
-        )
+        return [self.penalty.add_to(own, design.columns, design.width) for own in design.total(grams)]
 
     def line(self, coef: Floats, step: Floats) -> Line | None:
         if not self.design.resident:

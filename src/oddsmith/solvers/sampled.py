@@ -18,13 +18,14 @@ from oddsmith.solvers.problem import Point, Problem
 
 LARGEST_JOINT = 600  # coefficients; past this, classes get a Hessian each
 LARGEST_SAMPLE = 1 << 25  # cells
+SINGLE_RESOLVES = 1e-5  # the least independence of columns for which a Hessian in float32 will do
 SLOW = 0.1  # a step that leaves more than this share of the gap
 
 
 def hessian_cost(problem: Problem) -> float:
     """Roughly how many passes one exact Hessian is worth."""
     design, classes = problem.design, math.prod(problem.criterion.shape)
-    per_class = 1 + (design.width / 25 if design.cells_per_row is None else 2 * design.cells_per_row)
+    per_class = 1 + (design.width / 40 if design.cells_per_row is None else 2 * design.cells_per_row)
     return per_class * (classes if is_joint(problem) else 1) * min(classes, 3)
 
 
@@ -32,11 +33,12 @@ def is_joint(problem: Problem) -> bool:
     return len(problem.shape) == 1 or math.prod(problem.shape) <= LARGEST_JOINT or bool(problem.walls)
 
 
-def sample_size(problem: Problem) -> int:
+def sample_size(problem: Problem, rows_per_column: int = 10) -> int:
     """The error of a sample's Hessian falls as width / rows, and its cost grows as width**2 * rows."""
     design = problem.design
+    solved_together = math.prod(problem.shape) if is_joint(problem) else design.width
     affordable = design.rows / (4 * hessian_cost(problem))
-    return int(min(max(affordable, 10 * design.width, 2000), max(200 * design.width, 50_000)))
+    return int(min(max(affordable, rows_per_column * solved_together, 2000), max(200 * design.width, 50_000)))
 
 
 class SampledHessian:
@@ -47,6 +49,7 @@ class SampledHessian:
         self.secants: deque[tuple[Floats, Floats]] = deque(maxlen=30)
         self.last: tuple[Floats, Floats, float] | None = None  # coefficients, gradient, decrement
         self.passes = 0
+        self.single = problem.design.cells_per_row is None and np.ndim(problem.penalty.l2) < 2
         if sample and hessian_cost(problem) < 12 and problem.design.resident and self._has_thin_column:
             self.basis = problem
 
@@ -97,11 +100,20 @@ class SampledHessian:
         self.passes = 0
         if self.problem.convex:
             self.secants.clear()
-        if not is_joint(self.problem):
-            self.factors = [Factor(own, self.problem.rounding) for own in self.basis.class_hessians(coef)]
-            return
-        self.hessian = self.basis.hessian(coef)
-        self.factors = [] if self.problem.walls else [Factor(self.hessian, self.problem.rounding)]
+        joint = is_joint(self.problem)
+        parts = (
+            [self.basis.hessian(coef, self.single)] if joint else self.basis.class_hessians(coef, self.single)
+        )
+        usable = not self.single or all(np.isfinite(part).all() for part in parts)
+        if usable:
+            self.hessian = parts[0] if joint else None
+            anchored = [_anchored(parts[0], self.problem)] if joint else parts
+            self.factors = [Factor(part, self.problem.rounding) for part in anchored]
+        if not usable or (
+            self.single and min(factor.independence for factor in self.factors) < SINGLE_RESOLVES
+        ):
+            self.single = False
+            self._refresh(coef)
 
     def _learn(self, move: Floats, change: Floats) -> None:
         if np.vdot(move, change) > 0:
@@ -134,3 +146,11 @@ class SampledHessian:
             hessian += np.outer(change, change / np.vdot(move, change))
             hessian -= np.outer(pushed, pushed / max(np.vdot(move, pushed), np.finfo(float).tiny))
         return hessian
+
+
+def _anchored(hessian: Floats, problem: Problem) -> Floats:
+    """Adding the same to every class's score changes no loss. That move is never wanted, so it is stiffened."""
+    if len(problem.shape) == 1:
+        return hessian
+    classes, width = problem.shape
+    return hessian + np.tile(hessian[:width, :width] / classes, (classes, classes))

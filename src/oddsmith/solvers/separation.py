@@ -15,7 +15,7 @@ from oddsmith.solvers.criteria import Margin, signs
 from oddsmith.solvers.factor import Factor
 from oddsmith.solvers.implicit import HessianProducts
 from oddsmith.solvers.problem import Problem
-from oddsmith.solvers.smooth import has_hessian, is_small, solve_smooth
+from oddsmith.solvers.smooth import has_hessian, solve_smooth
 from oddsmith.solvers.solution import Solution, Status
 from oddsmith.solvers.solve import centred, move_origin
 from oddsmith.threads import serial_blas
@@ -35,10 +35,10 @@ def confirm_finite(problem: Problem, solution: Solution) -> tuple[Solution, Bool
             replace(problem, design=problem.design.mapped(Block.widened)),
             move_origin(solution.coef, origin),
         )
-        step, hessian = _newton_step(problem, coef, solution.hessian if is_small(problem) else None)
+        step, hessian = _newton_step(problem, coef, None)
         lowest, highest = _margin_changes(problem, step)
-        if highest > MOVING and not is_small(problem):
-            solution = solve_smooth(problem, coef, 1e-13, exact=True)
+        if highest > MOVING:
+            solution = solve_smooth(problem, coef, 1e-14, exact=True)
             coef = solution.coef
             step, hessian = _newton_step(problem, coef, solution.hessian)
             lowest, highest = _margin_changes(problem, step)

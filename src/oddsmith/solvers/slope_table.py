@@ -12,9 +12,9 @@ import numpy as np
 from oddsmith.arrays import Floats
 from oddsmith.losses import Loss
 
-ERROR = 1e-12  # in a row's loss, from using the table's slope between two knots
+ERROR = 2e-9  # in a row's loss, from using the table's slope between two knots
 STEEPEST = 1e12
-MOST_KNOTS = 4096
+MOST_KNOTS = 2000
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ def solve_smooth(
     elif not problem.convex:
         model = SampledHessian(problem)  # its secants supply the negative curvature that the Hessian omits
     elif exact or is_small(problem):
-        model = ExactHessian(problem)
+        model = ExactHessian(problem, settled=0.0 if exact else 1e-9)
     elif 3 * (size := sample_size(problem)) > problem.design.rows:
         model = SampledHessian(problem)
     else:
@@ -61,7 +61,7 @@ def solve_smooth(
 def default_tolerance(problem: Problem) -> float:
     if is_small(problem):
         return PRECISE if problem.convex else 1e-12
-    return ACCEPTED if has_hessian(problem) else ACCEPTED / 10
+    return ACCEPTED if has_hessian(problem) else ACCEPTED / 5
 
 
 def _wide_model(problem: Problem, tolerance: float) -> Model:
@@ -79,8 +79,8 @@ def _warm_start(sample: Problem, inflation: float) -> Floats:
     zero, point = _finite_start(sample, None)
     # Closer than the sample's own error would be wasted.
     tolerance = min(1e-2, 0.1 * math.prod(sample.shape) / sample.design.rows)
-    size = sample_size(sample)
-    model = SampledHessian(sample, sample.sampled(size) if 3 * size < sample.design.rows else None)
+    size = sample_size(sample, rows_per_column=3)
+    model = SampledHessian(sample, sample.sampled(size) if 2 * size < sample.design.rows else None)
     return newton(sample, zero, model=model, tolerance=tolerance, limit=20, point=point).coef
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.arrays import Floats, beside, is_sparse, is_tensor, to_numpy
+from oddsmith.arrays import Floats, beside, is_sparse, is_tensor
 from oddsmith.design import Block
 from oddsmith.losses import CATALOGUE
 from oddsmith.solvers.criteria import Margin
@@ -20,7 +20,7 @@ DUAL_GAP = {"smooth": 5e-7, "kinked": 1e-5}  # a duality gap is a proof, so it n
 
 def solve(problem: Problem, start: Floats | None = None, tolerance: float | None = None) -> Solution:
     """`tolerance` is the gap to reach relative to the objective. By default small problems are solved to
-    machine precision and large ones to 1e-7. The solution's Hessian is that of `centred(problem)`.
+    machine precision and large ones to 3e-7. The solution's Hessian is that of `centred(problem)`.
     """
     with serial_blas():
         problem, origin = centred(problem)
@@ -71,29 +71,22 @@ def _needs_float64(problem: Problem, solution: Solution) -> bool:
 
 
 def _suits_dual(problem: Problem) -> bool:
+    """Where Newton's steps would need no Hessian, or dozens of large ones."""
     design, l2 = problem.design, problem.penalty.l2
     plain_ridge = np.ndim(l2) == 0 and l2 > 0 and not problem.walls
     in_memory = design.resident and not is_tensor(design.probe.x)
-    return bool(plain_ridge and problem.convex and not has_hessian(problem) and in_memory)
+    wide = not has_hessian(problem) or (problem.kinked and design.columns > 250)
+    return bool(wide and plain_ridge and problem.convex and in_memory)
 
 
 def centred(problem: Problem) -> tuple[Problem, Floats]:
-    """The problem with large offsets taken out of each block as it passes, and the new origin.
-
-    An offset far larger than a column's spread, as in a timestamp, would cancel most digits of a score.
-    """
+    """The problem with large offsets taken out of each block as it passes, and the new origin."""
     design = problem.design
-    origin = np.zeros(design.columns)
-    if not design.intercept or (not has_hessian(problem) and design.cells_per_row is not None):
+    if not design.intercept or (design.cells_per_row is not None and not has_hessian(problem)):
+        return problem, np.zeros(design.columns)
+    origin = design.offsets.astype(np.float64)
+    if not origin.any():
         return problem, origin
-    x = design.probe.x[:: max(1, len(design.probe) // 200)]
-    x = x.toarray() if is_sparse(x) else to_numpy(x)
-    with np.errstate(invalid="ignore", over="ignore"):
-        means = x.mean(axis=0)
-        far = np.abs(means) > (1e3 if x.dtype.itemsize == 8 else 10) * x.std(axis=0)
-    if not far.any():
-        return problem, origin
-    origin[far] = means[far]
 
     def shift(block: Block) -> Block:
         if not is_sparse(block.x):

@@ -10,8 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from oddsmith.arrays import Floats, Ints, softmax
+from oddsmith.design import Block
 from oddsmith.solvers import loops
+from oddsmith.solvers.criteria import Criterion
 from oddsmith.solvers.lasso import walled_step
+from oddsmith.solvers.penalty import Walls
 from oddsmith.solvers.problem import Point, Problem
 
 SWEEPS = 40
@@ -26,60 +29,105 @@ class WorkingSet:
         self.problem, self.walls, self.tolerance = problem, problem.walls, tolerance
         self.rows = problem.design.sample(problem.design.rows)
         self.by_columns = self.rows.x.tocsc() if sparse.issparse(self.rows.x) else self.rows.x
-        self.random = np.random.default_rng(0)
 
     def step(self, coef: Floats, point: Point) -> Floats:
         columns = self._choose(coef, point.gradient)
         part = (..., np.append(columns, -1) if self.rows.intercept else columns)
-        x = sparse.csc_array(self.by_columns[:, columns], dtype=np.float64)
-        scores = replace(self.rows, x=x).scores(coef[part])
-        step = np.zeros_like(coef)
-        step[part], settled = self._descend(x, scores, coef[part], point.gradient[part], part, point.value)
-        if not settled and coef[part].size <= LARGEST_HESSIAN:
-            hessian = self.problem.criterion.hessian(replace(self.rows, x=self.rows.x[:, columns]), scores)
-            np.einsum("ii->i", hessian)[:] += np.broadcast_to(self._ridge(part), coef[part].shape).ravel()
-            step[part] = walled_step(hessian, point.gradient[part], coef[part], self.walls.part(part))
+        rows = replace(self.rows, x=sparse.csc_array(self.by_columns[:, columns], dtype=np.float64))
+        here, gradient, walls = coef[part], point.gradient[part], self.walls.part(part)
+        ridge = self.problem.penalty.diagonal(self.problem.design.columns, self.problem.design.width)[part]
+        scores, step = rows.scores(here), np.zeros_like(coef)
+        descent = _Descent(rows, self.problem.criterion, scores, here, gradient, ridge, walls)
+        can_form = here.size <= LARGEST_HESSIAN
+        if descent.run(SWEEPS if can_form else 25 * SWEEPS, self.tolerance * point.value) or not can_form:
+            step[part] = descent.step()
+            return step
+        hessian = self.problem.criterion.hessian(replace(rows, x=self.rows.x[:, columns]), scores)
+        np.einsum("ii->i", hessian)[:] += np.broadcast_to(ridge, here.shape).ravel()
+        step[part] = walled_step(hessian, gradient, here, walls)
         return step
 
     def _choose(self, coef: Floats, gradient: Floats) -> Ints:
         count = self.problem.design.columns
-        used = np.atleast_2d(coef)[:, :count].any(axis=0)
+        used = np.count_nonzero(np.atleast_2d(coef)[:, :count], axis=0) > 0
         keenness = np.abs(np.atleast_2d(self.walls.violation(coef, gradient))[:, :count]).max(axis=0) * ~used
         keen = np.flatnonzero(keenness)
         used[keen[np.argsort(-keenness[keen])[: max(200, 2 * used.sum())]]] = True
         return np.flatnonzero(used)
 
-    def _ridge(self, part: tuple) -> Floats:
-        return self.problem.penalty.diagonal(self.problem.design.columns, self.problem.design.width)[part]
 
-    def _descend(
-        self, x: sparse.csc_array, scores: Floats, coef: Floats, gradient: Floats, part: tuple, value: float
-    ) -> tuple[Floats, bool]:
-        if self.rows.intercept:
-            x = sparse.hstack([x, sparse.csc_array(np.ones((x.shape[0], 1)))], format="csc")
-        own, shared = self._row_hessians(scores)
-        ridge, walls = self._ridge(part), self.walls.part(part)
-        squares = sparse.csc_array((x.data**2, x.indices, x.indptr), shape=x.shape)
-        diagonal = (own - shared**2 if len(shared) else own) @ squares + ridge
-        diagonal = np.maximum(diagonal, 1e-12 * diagonal.max() or 1.0)
-        gradient, below, above, moved = (
-            np.array(each, ndmin=2, order="C")
-            for each in (gradient - ridge * coef, walls.below, walls.above, coef)
+class _Descent:
+    """Coordinate descent with the intercepts always at their best, which is to centre the columns
+    without filling them in. Left as coordinates, they would slow it a hundredfold on common words.
+    """
+
+    def __init__(
+        self,
+        rows: Block,
+        criterion: Criterion,
+        scores: Floats,
+        coef: Floats,
+        gradient: Floats,
+        ridge: Floats,
+        walls: Walls,
+    ) -> None:
+        x, self.coef, count = rows.x, coef, rows.x.shape[1]
+        gradient, curvature = np.atleast_2d(gradient - ridge * coef), criterion.curvature_map(rows, scores)
+        classes = len(gradient)
+        shifts = np.eye(classes).reshape(classes, *criterion.shape, 1)[: classes * rows.intercept]
+        crossed = np.array([rows.column_sums(curvature(shift)) for shift in shifts]).reshape(
+            -1, *gradient.shape
         )
-        model = gradient, ridge, np.ascontiguousarray(diagonal), below, above
-        state = moved, np.zeros_like(own), np.zeros(x.shape[0])
-        gain, settled = 0.0, False
-        for sweep in range(1, (SWEEPS if coef.size <= LARGEST_HESSIAN else 25 * SWEEPS) + 1):
-            order = self.random.permutation(coef.size)
-            latest = loops.lasso_sweep((x.data, x.indices, x.indptr), order, (own, shared), model, state)
-            gain += latest
-            # A step small enough to end the fit is a claim about the gap, so it must be accurate.
-            if settled := sweep * latest <= (0.1 if gain > self.tolerance * value else 1e-2) * gain:
-                break
-        return moved.reshape(coef.shape) - coef, settled
+        values, vectors = np.linalg.eigh(crossed[:, : len(crossed), -1])
+        firm = values > 1e-12 * values.max(initial=0.0)
+        self.whitener = vectors[:, firm] / np.sqrt(values[firm])
+        absorbed = np.tensordot(crossed[..., :count], self.whitener, axes=(0, 0))
 
-    def _row_hessians(self, scores: Floats) -> tuple[Floats, Floats]:
-        if scores.ndim == 1:
-            return self.problem.criterion.curvatures(self.rows, scores)[None], np.empty((0, 0))
-        prob = np.ascontiguousarray(softmax(scores.T).T)
-        return self.rows.weighted(prob), prob * self.rows.weighted(np.ones(len(self.rows))) ** 0.5
+        diagonal = np.atleast_2d(rows.column_sums(criterion.curvatures(rows, scores), squared=True))[
+            :, :count
+        ]
+        diagonal = np.maximum(diagonal - (absorbed**2).sum(axis=-1), 1e-12 * diagonal.max(initial=0.0) or 1.0)
+        own, shared = _row_hessians(rows, criterion, scores)
+        below, above, moved = (
+            np.atleast_2d(each)[:, :count].copy() for each in (walls.below, walls.above, coef)
+        )
+        self.matrix = x.data, x.indices, x.indptr
+        self.curvature = own, shared, absorbed.reshape(moved.size, self.whitener.shape[1])
+        self.model = (
+            gradient[:, :count].copy(),
+            ridge,
+            np.ascontiguousarray(diagonal + ridge[:count]),
+            below,
+            above,
+        )
+        self.state = (
+            moved,
+            np.zeros_like(own),
+            np.zeros(len(rows)),
+            gradient[: len(crossed), -1] @ self.whitener,
+        )
+
+    def run(self, sweeps: int, negligible: float) -> bool:
+        """Whether it settled. A gain that is `negligible` ends the fit, so it must be found accurately."""
+        random, gain = np.random.default_rng(0), 0.0
+        for sweep in range(1, sweeps + 1):
+            order = random.permutation(self.state[0].size)
+            latest = loops.lasso_sweep(self.matrix, order, self.curvature, self.model, self.state)
+            gain += latest
+            if sweep * latest <= (0.1 if gain > negligible else 0.02) * gain:
+                return True
+        return False
+
+    def step(self) -> Floats:
+        moved, _, _, offsets = self.state
+        step = np.zeros_like(np.atleast_2d(self.coef))
+        step[: len(self.whitener), -1] = -self.whitener @ offsets
+        step[:, : moved.shape[1]] = moved - np.atleast_2d(self.coef)[:, : moved.shape[1]]
+        return step.reshape(self.coef.shape)
+
+
+def _row_hessians(rows: Block, criterion: Criterion, scores: Floats) -> tuple[Floats, Floats]:
+    if scores.ndim == 1:
+        return criterion.curvatures(rows, scores)[None], np.empty((0, 0))
+    prob = np.ascontiguousarray(softmax(scores.T).T)
+    return rows.weighted(prob), prob * rows.weighted(np.ones(len(rows))) ** 0.5
