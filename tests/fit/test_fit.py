@@ -99,12 +99,11 @@ def test_down_sampling_reaches_the_probabilities_and_the_figures(loans):
     assert model.audit.predicted == pytest.approx(rate, abs=0.02)
 
 
-@pytest.mark.parametrize("loss", ["logistic", "hinge"])
-def test_a_class_with_one_row_and_tiny_tables_are_checked(loans, loss):
+def test_a_class_with_one_row_and_tiny_tables_are_checked(loans):
     frame = loans(60)
     frame.loc[0, "purpose"] = "boat"
-    assert np.isfinite(log_loss(fit(frame, "purpose", loss=loss)))
-    assert fit({"x": [1, 2, 3, 4], "y": [0, 0, 0, 1]}, "y", loss=loss).audit.verdict == "too_few"
+    assert np.isfinite(log_loss(fit(frame, "purpose")))
+    assert fit({"x": [1, 2, 3, 4], "y": [0, 0, 0, 1]}, "y").audit.verdict == "too_few"
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,8 @@ def test_whole_weights_are_repeated_rows_and_no_weight_is_no_row(loans):
 def test_a_row_is_predicted_alike_alone_in_a_batch_and_from_any_container(model, loans):
     new = loans(50, seed=1)
     before, together = new.copy(), model.predict_proba(new)
+    np.testing.assert_allclose(model.predict_proba(new.iloc[0]), together[:1], rtol=1e-12)
+    assert model.predict_proba(new[:0]).shape == (0, 2)
     alone = np.vstack([model.predict_proba(row) for row in new.to_dict("records")])
     for prob in (alone, model.predict_proba(pl.from_pandas(new)), model.predict_proba(new.to_numpy()[:, :3])):
         np.testing.assert_allclose(prob, together, rtol=1e-12)

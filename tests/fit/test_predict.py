@@ -10,9 +10,12 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import oddsmith
 from oddsmith.tables import duck
+from oddsmith.workflow.predict import Job
 
 UNTIDY = (
     '\ufeff"id";Amount ;age;purpose;note\r\n'
@@ -24,9 +27,9 @@ UNTIDY = (
 def test_cells_come_back_unchanged_in_their_dialect(run, folder, model):
     Path("untidy.csv").write_bytes(UNTIDY.encode())
     assert run("predict", "model.json", "untidy.csv", "-o", "out.csv").code == 0
-    given, written = UNTIDY.split("\r\n"), Path("out.csv").read_bytes().decode().split("\r\n")
-    assert written[0] == given[0] + ";probability;decision;warning"
-    assert all(line.startswith(own + ";0,") for own, line in zip(given[1:3], written[1:3], strict=True))
+    sent, written = UNTIDY.split("\r\n"), Path("out.csv").read_bytes().decode().split("\r\n")
+    assert written[0] == sent[0] + ";probability;decision;warning"
+    assert all(line.startswith(own + ";0,") for own, line in zip(sent[1:3], written[1:3], strict=True))
     clean = model.predict_proba({"amount": [1200.5, 900], "age": [None, 40], "purpose": ["car", "home"]})
     scored = pd.read_csv("out.csv", sep=";", decimal=",")
     np.testing.assert_allclose(scored.probability, clean[:, 1], rtol=1e-12)
@@ -74,6 +77,26 @@ def test_nothing_becomes_a_formula(run, folder, loans):
     assert [row[6].value for row in rows[1:]] == ["=1+1", "@ok"]
     assert not any(cell.data_type == "f" for row in rows for cell in row)
     assert pd.read_csv("out.csv").decision.tolist() == ["'=1+1", "'@ok"]
+
+
+def test_ids_and_dates_from_a_workbook_are_written_in_full(run, folder):
+    row = {"amount": 900, "age": 40, "purpose": "car", "id": 123456789012345, "on": datetime(2024, 1, 2, 3)}
+    pd.DataFrame([row]).to_excel("in.xlsx", index=False, engine="openpyxl")
+    assert (
+        "\n900,40,car,123456789012345,2024-01-02 03:00:00,0." in run("predict", "model.json", "in.xlsx").out
+    )
+
+
+@example(["\n \n"], ",")
+@given(st.lists(st.text('a0 ,;\t"\n=é', max_size=6), min_size=1, max_size=5), st.sampled_from(",;\t"))
+def test_any_cell_survives_the_round_trip(tmp_path_factory, model, notes, separator):
+    source, output = (tmp_path_factory.getbasetemp() / name for name in ("notes.txt", "scored.txt"))
+    rows = [["amount", "note", "age", "purpose"], *(["900", note, "40", "car"] for note in notes)]
+    with source.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=separator).writerows(rows)
+    Job(model, source, model.policy).write(output)
+    with output.open(newline="", encoding="utf-8") as file:
+        assert [row[:4] for row in csv.reader(file, delimiter=separator)] == rows
 
 
 def test_standard_output_has_only_the_table_or_only_json(run, folder, model):

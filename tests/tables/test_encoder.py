@@ -46,6 +46,20 @@ def test_a_frame_s_categories_stay_categories():
     assert learnt(pd.DataFrame({"branch": pd.Categorical([1, 2, 3] * 20)}))[0].schema.categories == ["branch"]
 
 
+def test_any_type_of_column_is_used_or_dropped():
+    frame = pd.DataFrame(
+        {
+            "month": pd.period_range("1970-01", periods=3, freq="M"),
+            "wait": pd.to_timedelta([12, 24, 36], "h"),
+            "band": pd.cut([1, 5, 9], 3),
+            "tags": [["a"], ["b"], []],
+        }
+    )
+    encoder, features = learnt(frame)
+    assert features.numbers.T.tolist() == [[0, 31, 59], [0.5, 1, 1.5]]
+    assert (encoder.inputs, list(encoder.dropped)) == (["month", "wait", "band"], ["tags"])
+
+
 def test_ids_and_constants_are_dropped_with_the_reason():
     columns = {
         "amount": np.arange(ROWS) * 37 + 11,

@@ -113,6 +113,6 @@ def summarise(model: "Model", paths: list[Path | None], json: bool) -> None:
         lines = model.audit.lines()
     else:
         lines = [("Decision", model.policy.rule(model.classes)), *(("Note", note) for note in model.notes())]
-    if sampling := model.policy.sampling():
-        lines.append(("Base rate", sampling))
+        if sampling := model.policy.sampling():
+            lines.append(("Base rate", sampling))
     print(labelled([*lines, ("Model", model.description), ("Wrote", ", ".join(wrote))]))

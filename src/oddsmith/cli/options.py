@@ -12,7 +12,9 @@ from oddsmith.tables.options import ReadOptions, listed
 
 
 def option(name: str, metavar: str | None, text: str, panel: str | None = None) -> Any:
-    return typer.Option(*name.split(), metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+    return typer.Option(
+        *name.split(), metavar=metavar or "", help=text, rich_help_panel=panel, show_default=False
+    )
 
 
 def _costs(name: str, metavar: str, text: str) -> Any:

@@ -80,17 +80,18 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     def matrix(self, features: Features) -> Any:
         """Dense, or CSR where there are sparse values or many levels."""
         dense = self._dense(features)
-        rows, categories = np.nonzero(features.codes != UNSEEN)
-        columns = self.starts[categories] + features.codes[rows, categories]
+        seen = features.codes != UNSEEN
         if features.sparse is None and sum(self.levels) <= min(_DENSE_LEVELS, _DENSE_CELLS / len(features)):
             matrix = np.zeros((len(features), self.width))
             matrix[:, : dense.shape[1]] = dense
-            matrix[rows, columns] = 1
+            places = np.arange(0, matrix.size, self.width)[:, None] + self.starts[:-1] + features.codes
+            matrix.ravel()[places[seen]] = 1
             return matrix
         from scipy.sparse import csr_array, hstack
 
-        places = (rows.astype(np.int32), (columns - self.starts[0]).astype(np.int32))
-        levels = csr_array((np.ones(len(rows)), places), shape=(len(features), sum(self.levels)))
+        columns = (self.starts[:-1] - self.starts[0] + features.codes)[seen].astype(np.int32)
+        ends = np.append(0, np.cumsum(seen.sum(axis=1))).astype(np.int32)
+        levels = csr_array((np.ones(len(columns)), columns, ends), shape=(len(features), sum(self.levels)))
         sparse = [] if features.sparse is None else [self._sparse(features)]
         return hstack([csr_array(dense), levels, *sparse], format="csr")
 

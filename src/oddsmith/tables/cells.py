@@ -10,18 +10,7 @@ from functools import lru_cache
 
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "<na>", "nat"})
 # These can be real categories, but among numbers or dates they only say that there is no value.
-NO_VALUE = MISSING | {
-    "-",
-    "--",
-    "---",
-    ".",
-    "\N{EN DASH}",
-    "\N{EM DASH}",
-    "none",
-    "unknown",
-    "missing",
-    "n.a.",
-}
+NO_VALUE = MISSING | {"-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "none", "unknown", "missing", "n.a."}
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 ZERO_PADDED = re.compile(r"\s*0[0-9]+\s*$")  # a code such as 00501, and no amount
 LONGEST_VALUE = 400  # characters; longer than any number or date

@@ -180,10 +180,17 @@ def _regular(path: Path, top: list[str], head: list[str], dialect: Dialect) -> I
     with TemporaryDirectory(prefix="oddsmith-") as folder:
         copy = Path(folder, "table.csv")
         with opened(path, dialect.encoding) as text, copy.open("w", encoding="utf-8", newline="") as out:
-            out.write("-\n" * len(top))
-            lines = islice(text, len(top), None)
-            out.writelines("\n" if line.isspace() else line.rstrip("\r\n") + "\n" for line in lines)
+            out.write(f"-{dialect.newline}" * len(top))
+            out.writelines(_ended_alike(islice(text, len(top), None), dialect))
         yield copy
+
+
+def _ended_alike(lines: Iterator[str], dialect: Dialect) -> Iterator[str]:
+    """Line breaks within a quoted cell are the user's, and stay as they are."""
+    within = False
+    for line in lines:
+        within ^= dialect.quotes and line.count('"') % 2 == 1
+        yield line if within else ("" if line.isspace() else line.rstrip("\r\n")) + dialect.newline
 
 
 def _scan(regular: Path, path: Path, dialect: Dialect, width: int, above: int) -> Iterator[pa.RecordBatch]:

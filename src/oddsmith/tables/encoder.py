@@ -142,7 +142,7 @@ def learn_encoder(
             elif name in categorical:
                 columns.append(infer.category(table, name))
             else:
-                columns += infer.infer(table, name, keep=name in keep)
+                columns += infer.infer(table, name, keep=name in keep, alone=len(names) == 1)
         except infer.Unusable as reason:
             dropped[name] = str(reason)
     sparse = [] if table.sparse is None else np.unique(table.sparse.indices[table.sparse.data != 0]).tolist()

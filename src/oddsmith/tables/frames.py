@@ -47,6 +47,8 @@ def from_memory(data: Any, notation: Notation) -> Table:
         data = {name: [row.get(name) for row in data] for name in names}
     elif getattr(getattr(data, "dtype", None), "names", None):
         data = {name: data[name] for name in data.dtype.names}
+    elif hasattr(data, "iloc") and data.ndim == 1 and data.index.inferred_type == "string":  # a frame's row
+        data = data.to_dict()
     if isinstance(data, Mapping):
         return _from_mapping(data, notation)
     if hasattr(data, "iloc") and data.ndim == 2:
@@ -146,6 +148,9 @@ def as_column(values: Any) -> pa.Array:
     if _is_one_value(values):
         raise InputError(f"A column is given as {values!r}. Give a list with a value for each row.")
     try:
-        return arrow.flat(pa.array(values, from_pandas=True))
+        column = arrow.flat(pa.array(values, from_pandas=True))
     except (pa.ArrowException, OverflowError, TypeError):
+        column = None
+    if column is None or isinstance(column.type, pa.BaseExtensionType):  # such as periods and intervals
         return arrow.from_texts([spell(value) for value in values])
+    return column

@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from oddsmith.arrays import Floats
 from oddsmith.errors import InputError
-from oddsmith.tables import arrow, cells
+from oddsmith.tables import arrow, cells, convert
 from oddsmith.tables.columns import (
     CYCLES,
     Category,
@@ -31,6 +31,8 @@ LARGEST = 1e150  # so that sums and squares of numbers stay finite
 
 _ENOUGH = 20  # rows or different values, to tell an id from a feature or an amount from a code
 _SAMPLE = 300
+_POINT, _COMMA = cells.Notation("."), cells.Notation(",")
+_DECIMAL = re.compile(r" ?-?[0-9]+[.,]?[0-9]*")
 _ID_NAME = re.compile(
     r"(?i:(?:^|[^a-z])(?:id|key|nbr|no|nr|number|uuid|index|row)\W*$|^id[^a-z]|^unnamed)|[a-z]I[dD]$"
 )
@@ -44,18 +46,21 @@ class Unusable(Exception):
     """A column that says nothing about new rows. The message is why."""
 
 
-def infer(table: Table, name: str, *, keep: bool) -> list[Column]:
-    """How to read a column that the user has not described. With `keep`, it is not taken for an id."""
+def infer(table: Table, name: str, *, keep: bool, alone: bool) -> list[Column]:
+    """How to read a column that the user has not described.
+
+    It is not taken for an id if it is one to `keep`, or is numbers and `alone` in the table.
+    """
     column = table.columns[name]
-    if pa.types.is_nested(column.type):
-        raise Unusable("holds lists or records")
+    if pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
+        raise Unusable("not numbers, labels or dates")
     kind, unit = _kind(table, name)
     if kind is None or name in table.categorical:
         if not keep:
             _refuse_text_id(table, name)
         return [category(table, name)]
     values = read_numbers(table, name, kind, unit)
-    if kind == "number" and not keep and _is_numeric_id(name, values):
+    if kind == "number" and not (keep or alone) and _is_numeric_id(name, values):
         raise Unusable("an id")
     number = _number(table, name, values, kind, unit)
     return [number, *(_cycles(name, values) if kind == "date" else [])]
@@ -96,6 +101,9 @@ def _kind(table: Table, name: str) -> tuple[Kind | None, str]:
     if not arrow.is_text(column):
         numeric = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_duration)
         return "number" if any(test(column.type) for test in numeric) else None, ""
+    if convert.plain_numbers(column, _POINT) is not None:
+        padded = pc.any(pc.match_substring_regex(column, f"^{cells.ZERO_PADDED.pattern}")).as_py()
+        return None if padded else "number", ""
     values, index = arrow.dictionary(column)
     places = np.arange(0, len(values), 1 + len(values) // _SAMPLE)
     sample = zip(values.take(arrow.from_numpy(places)).to_pylist(), np.bincount(index)[places], strict=True)
@@ -129,8 +137,8 @@ def _kind_of_text(sample: dict[str, int]) -> tuple[Kind | None, str]:
 
 
 def _is_number(cell: str) -> bool:
-    readings = (cells.parse_number(cell, replace(cells.Notation(), decimal=mark)) for mark in ".,")
-    return any(value is not None for value in readings)
+    readings = (cells.parse_number(cell, notation) for notation in (_POINT, _COMMA))
+    return bool(_DECIMAL.fullmatch(cell)) or any(value is not None for value in readings)
 
 
 def _number(table: Table, name: str, values: Floats, kind: Kind, unit: str) -> Number:

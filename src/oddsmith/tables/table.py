@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 Parser = Callable[[str, Notation], float | None]
 
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
+_REMEDY = "Correct it, name it with --missing if it means empty, or fit the column as --categorical."
 _FEW = 32  # cells, below which Python is quicker than a call to Arrow
 
 
@@ -229,9 +230,7 @@ class Table:
         texts, index = self._distinct(name, column if known is None else column.take(arrow.from_numpy(rows)))
         notation, parsed = self.notation.for_column(texts), []
         for place, text in enumerate(texts):
-            complaint = (
-                f"is not {kind}. Correct it, or name it with --missing if it stands for an empty cell."
-            )
+            complaint = f"is not {kind}. {_REMEDY}"
             try:
                 parsed.append(parse(text, notation))
             except cells.AmbiguousCell as error:

@@ -21,7 +21,7 @@ def batches(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Iterator
     rows = rows[table_start(_spelt(rows), options, wanted) :]
     names = column_names(_spelt(rows)[0], options, str(path))
     body = [row for row in rows[options.has_header :] if any(cell != "" for cell in row)]
-    cells = {name: [None if row[i] == "" else row[i] for row in body] for i, name in enumerate(names)}
+    cells = {name: _values([row[i] for row in body]) for i, name in enumerate(names)}
     mixed = {name: column for name, column in cells.items() if len({*map(type, column)} - {type(None)}) > 1}
     notation = options.notation.settled_by({cell for row in body for cell in row if isinstance(cell, str)})
     columns = {
@@ -30,6 +30,14 @@ def batches(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Iterator
     }
     table = Table(columns, len(body), str(path), notation=notation, originals=mixed)
     yield replace(table, named=options.header or bool(options.names))
+
+
+def _values(cells: list[Any]) -> list[Any]:
+    """A workbook stores whole numbers as floats, which would come back as 1.2e+12."""
+    whole = all(cell.is_integer() and abs(cell) < 2**53 for cell in cells if isinstance(cell, float))
+    return [
+        None if cell == "" else int(cell) if whole and isinstance(cell, float) else cell for cell in cells
+    ]
 
 
 def _written(cell: Any, decimal: str | None) -> str:

@@ -145,10 +145,12 @@ def _added(column: pa.Array, dialect: Dialect, decimal: str | None) -> pa.Array:
         safe = arrow.from_texts(["'" * bool(_FORMULA.match(text)) + text for text in texts])
         return _quoted(safe, dialect, always=False).take(column.indices)
     texts = _as_text(column)
-    return _quoted(pc.replace_substring(texts, ".", ","), dialect, always=False) if decimal == "," else texts
+    return pc.replace_substring(texts, ".", ",") if decimal == "," != dialect.separator else texts
 
 
 def _as_text(column: pa.Array) -> pa.Array:
+    if pa.types.is_timestamp(column.type):
+        return pc.replace_substring_regex(column.cast(pa.string()), r"\.0+($|[-+Z])", r"\1")
     try:
         return column.cast(pa.string())
     except pa.ArrowException:  # lists, records and bytes

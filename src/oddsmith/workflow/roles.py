@@ -54,6 +54,8 @@ class Roles:
         values = table.labels(self.target)
         name = f"Column {self.target!r} in {table.source}"
         seen = list(dict.fromkeys(values.tolist()))
+        if not seen:
+            raise InputError(f"There are no rows in {table.source}. Check the filter that produced it.")
         if len(seen) < 2:
             raise InputError(f"{name} is {seen[0]!r} in every row. Fitting needs rows of two classes.")
         if positive is None and (len(seen) > MAX_CLASSES or len(seen) > max(10, len(table) / 2)):
