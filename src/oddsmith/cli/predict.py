@@ -85,7 +85,7 @@ def _print_predictions(job: "Job") -> None:
 
 
 def _lines(job: "Job", tally: "Tally") -> list[tuple[str, str]]:
-    decisions = [f"{count:,} {action}" for action, count in tally.decisions.most_common() if count]
+    decisions = [f'{count:,} "{action}"' for action, count in tally.decisions.most_common() if count]
     lines = [
         ("Scored", f"{tally.rows:,} rows: {_some(decisions)}"),
         ("Decision", job.policy.rule(job.served.classes)),
