@@ -87,6 +87,7 @@ def test_many_classes_default_to_the_likeliest():
         ({"cost_miss": 2, "costs": [[0, 1], [1, 0]]}, "not both"),
         ({"costs": [[0, 1], [-1, 0]]}, "row 2"),
         ({"costs": REVIEW}, "one row for each of the classes"),
+        ({"costs": pd.DataFrame({"truth": [0, 1], "no": [0, 5], "yes": [1, 0]})}, "true class or an action"),
         ({"costs": "absent.csv"}, "Check the path"),
         ({"capacity": -1}, "whole number"),
         ({"capacity": 1.5}, "whole number"),

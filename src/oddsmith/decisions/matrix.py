@@ -52,6 +52,13 @@ def _cells(costs: Any, classes: Sequence[Any], source: str) -> Cells:
     if header := column_names(costs):
         if not hasattr(costs, "index") or isinstance(rows[:1, 0].tolist()[0] if len(rows) else "", str):
             return [header, *rows.tolist()]
+        unnamed = type(costs.index).__name__ == "RangeIndex" and costs.index.name is None
+        could_be_classes = set(places(rows[:, 0], classes)) == set(range(len(classes)))
+        if unnamed and could_be_classes and places(header[:1], classes) == [None]:
+            raise InputError(
+                f"Is column {header[0]!r} of the cost matrix the true class or an action? "
+                "Put the classes in a named index, with set_index or rename_axis."
+            )
         return [["", *header]] + [[label, *row] for label, row in zip(costs.index, rows, strict=True)]
     if len(rows) != len(classes):
         raise InputError(f"{source} has {len(rows)} rows for {len(classes)} classes. Give each class a row.")

@@ -65,10 +65,9 @@ def decomposition_of(rows: Predictions, name: str, score: Figure | None = None) 
             return Figure(value, value, value)
         differences = [before - after for before, after in zip(penalty(prob), penalty(per_cell), strict=True)]
         amounts, _, squares = by_outcome(cells, differences)
-        unseen = 2 * counts.row_weight(base.value)  # a gain may come from rows too rare to be here
-        reach = Z * math.sqrt(squares @ np.square(amounts - value)) / counts.total
-        further = math.hypot(reach, Z * unseen / counts.total)
-        return Figure(max(value, 0.0), value - overfit - reach, value + further).within(0, math.inf)
+        unseen = 2 * max(counts.typical_weights)  # rows too rare to be here could move it either way
+        reach = Z * math.sqrt(squares @ np.square(amounts - value) + unseen**2) / counts.total
+        return Figure(max(value, 0.0), value - overfit - reach, value + reach).within(0, math.inf)
 
     uncertainty = _uncertainty(penalty, base)
     parts = {

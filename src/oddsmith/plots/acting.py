@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
-from oddsmith.arrays import Floats
 from oddsmith.decisions.curves import CostCurve, NetBenefit
 from oddsmith.plots import style
 from oddsmith.workflow.audit import Audit, wording
@@ -17,10 +16,8 @@ _NOBODY: dict[str, Any] = {"color": style.INK, "lw": 1.3, "ls": (0, (1, 1.6)), "
 
 def cost_curve(result: CostCurve | Audit, ax: Axes | None = None, *, threshold: float | None = None) -> Axes:
     """The cost of each threshold, with the range of thresholds that cost about the same as the best."""
-    limits = None
+    threshold, limits = _view(result, threshold)
     if isinstance(result, Audit):
-        threshold = result.decision.threshold if threshold is None else threshold
-        limits = _log_odds_limits(result, threshold)
         result = style.needed(result.curves.cost, "A cost curve")
     ax = style.axes(ax)
     scores = result.threshold[np.isfinite(result.threshold)]
@@ -55,32 +52,32 @@ def net_benefit(
     result: NetBenefit | Audit, ax: Axes | None = None, *, threshold: float | None = None
 ) -> Axes:
     """The decision curve: the benefit of acting, for whatever costs a reader's own threshold implies."""
-    limits = None
+    threshold, limits = _view(result, threshold)
     if isinstance(result, Audit):
-        threshold = result.decision.threshold if threshold is None else threshold
-        limits = _log_odds_limits(result, threshold)
         result = style.needed(result.curves.net_benefit, "Net benefit")
     ax = style.axes(ax)
     ax.plot(result.threshold, 1000 * result.model, color=style.BLUE, lw=2, zorder=3, label="This model")
     ax.plot(result.threshold, 1000 * result.flag_all, **_EVERYONE)
     ax.axhline(0, **_NOBODY)
-    top = 1000 * _highest(result.model, result.flag_all)
-    ax.set_ylim(-0.25 * top, 1.1 * top)
-    span = (
-        (max(limits[0], result.threshold[0]), max(limits[1], 10 * result.threshold[0])) if limits else (0, 1)
-    )
+    lowest = result.threshold[0]
+    span = (max(limits[0], lowest), max(limits[1], 10 * lowest)) if limits else (0, 1)
+    shown = result.threshold >= span[0]
+    top = 1000 * np.maximum(result.model, result.flag_all)[shown].max(initial=0) or 10
+    ax.set_ylim(-0.25 * top, 1.16 * top)
     style.percent_axis(ax, "x", span, log_odds=limits is not None)
     _finish(ax, threshold, "Threshold that your costs imply", "Net catches per 1,000 rows", columns=3)
     return ax
 
 
-def _log_odds_limits(audit: Audit, threshold: float | None) -> tuple[float, float] | None:
-    curve = audit.curves.reliability
-    return style.widened((curve.edges[0], curve.edges[-1]), threshold) if curve.log_odds else None
-
-
-def _highest(*curves: Floats) -> float:
-    return max(0.0, *(float(curve.max()) for curve in curves)) or 0.01
+def _view(result: object, threshold: float | None) -> tuple[float | None, tuple[float, float] | None]:
+    """The threshold to mark, and the limits of a log-odds axis if the audit's other pictures have one."""
+    if not isinstance(result, Audit):
+        return threshold, None
+    threshold, curve = (
+        result.decision.threshold if threshold is None else threshold,
+        result.curves.reliability,
+    )
+    return threshold, style.widened((curve.edges[0], curve.edges[-1]), threshold) if curve.log_odds else None
 
 
 def _finish(ax: Axes, threshold: float | None, x: str, y: str, columns: int) -> None:
