@@ -75,3 +75,12 @@ def test_without_an_intercept(loss, columns):
 @pytest.mark.parametrize("l1_ratio", PENALTIES.values(), ids=PENALTIES)
 def test_multinomial(l1_ratio, columns, density, spread):
     check(*table(5, 100, columns, classes=4, density=density, spread=spread), "logistic", 1.5, l1_ratio, 1e-6)
+
+
+@pytest.mark.parametrize("l1_ratio", PENALTIES.values(), ids=PENALTIES)
+@pytest.mark.parametrize(
+    ("rows", "columns", "C"), [(20, 3, 1e4), (20, 1100, 1e-4), (6, 700, 1e4), (60, 100, 100)]
+)
+def test_hinge_when_no_row_is_near_the_kink(rows, columns, C, l1_ratio):
+    x, _, weight = table(6, rows, columns, density=min(1, 14 / columns))
+    check(x, (x.sum(axis=1) > 0).astype(int), weight + 0.1, "hinge", C, l1_ratio, 2e-5)

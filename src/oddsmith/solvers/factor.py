@@ -6,14 +6,17 @@ from scipy.linalg import lapack
 from oddsmith.arrays import Floats
 
 
+def positive(curvatures: Floats) -> Floats:
+    """A coefficient with no curvature gets a long step, which the line search then shortens."""
+    return np.where(curvatures > 0, curvatures, 1e-8 * curvatures.max(initial=0.0) or 1e-10)
+
+
 class Factor:
     """H = S R'R S with S diagonal, so that the least damping that keeps R real means the same in any units."""
 
     def __init__(self, hessian: Floats, damping: float = 0.0) -> None:
         """`damping` keeps noise in a gradient from becoming a long step along a direction with no curvature."""
-        diagonal = hessian.diagonal()
-        # A coefficient with no curvature gets a long step, which the line search then shortens.
-        self.scale = np.sqrt(np.where(diagonal > 0, diagonal, 1e-8 * diagonal.max(initial=0.0) or 1.0))
+        self.scale = np.sqrt(positive(hessian.diagonal()))
         for added in max(damping, 1e-14 * len(hessian)) * 100.0 ** np.arange(9):
             scaled = hessian / self.scale
             scaled /= self.scale[:, None]

@@ -9,15 +9,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from oddsmith.arrays import Array, Floats, namespace
 from oddsmith.design import Block
 from oddsmith.losses import Loss
 from oddsmith.solvers.criteria import Margin, signs
 from oddsmith.solvers.newton import ACCEPTED
 from oddsmith.solvers.problem import Problem
-from oddsmith.solvers.smooth import is_small, solve_smooth
+from oddsmith.solvers.smooth import has_hessian, is_small, solve_smooth
 from oddsmith.solvers.solution import Solution, Status
 
 SHRINK = 4.0
@@ -74,21 +72,31 @@ class Rounded(Loss):
 def solve_kinked(problem: Problem, loss: Loss, start: Floats | None, tolerance: float | None) -> Solution:
     tolerance = tolerance or (1e-11 if is_small(problem) else 1e-6)
     width = _size(loss) * (2.5 if start is None else 0.5)
-    previous, best, steps, relative_gap = None, None, 0, 1.0
-    for stage in range(STAGES):
-        rounded = Rounded(loss, width / SHRINK**stage)
-        smooth = replace(problem, criterion=Margin(rounded))
-        solution = solve_smooth(smooth, start, 1e-4 * relative_gap, exact=stage > 0)
-        coef, steps = solution.coef, steps + solution.steps
-        drift = np.zeros_like(coef) if previous is None else coef - previous
-        reached = _certify(problem, rounded, solution, coef + drift / (SHRINK - 1))
-        best = reached if best is None or reached.gap < best.gap else best
-        relative_gap = min(relative_gap, reached.gap / reached.objective if reached.objective else 0.0)
+    delicate = is_small(problem) or not has_hessian(problem)
+
+    def at(width: float, start: Floats | None, tolerance: float, exact: bool) -> Solution:
+        return solve_smooth(
+            replace(problem, criterion=Margin(Rounded(loss, width))), start, tolerance, exact=exact
+        )
+
+    solution = at(width, start, 1e-8 if delicate else 1e-4, delicate)
+    # On separable rows the first narrowing would leave no row near a kink, and so no Hessian, unless it is
+    # anticipated. Widening loses none, so it shows which way the solution drifts.
+    wider = at(1.5 * width, solution.coef, 1e-8, True) if delicate else solution
+    drift, steps = (wider.coef - solution.coef) / (width / 2), 0
+    reached: list[Solution] = []
+    for _ in range(STAGES):
+        steps += solution.steps
+        reached.append(_certify(problem, Rounded(loss, width), solution, solution.coef - width * drift))
+        best = min(reached, key=lambda each: each.gap)
+        relative_gap = best.gap / best.objective if best.objective else 0.0
         if relative_gap <= tolerance or not solution.converged:
             break
-        previous, start = coef, coef + drift / SHRINK
-    assert best is not None
-    close = best.gap <= max(tolerance, ACCEPTED) * best.objective
+        narrowing, last = width * (1 - 1 / SHRINK), solution.coef
+        width -= narrowing
+        solution = at(width, last - narrowing * drift, 1e-4 * min(relative_gap, 1.0), True)
+        drift = (last - solution.coef) / narrowing
+    close = relative_gap <= max(tolerance, ACCEPTED)
     return replace(best, steps=steps, status=Status.CONVERGED if close else Status.STALLED)
 
 
@@ -104,7 +112,7 @@ def _certify(problem: Problem, rounded: Rounded, solution: Solution, extrapolate
         return (float(block.weighted(rounded.shortfall(signs(block.labels) * block.scores(coef))).sum()),)
 
     here, there = problem.value(coef), problem.value(extrapolated)
-    dual = max(0.0, here - problem.design.total(shortfall)[0] - solution.gap)
+    dual = max(0.0, here - problem.design.total(shortfall)[0] - solution.gap) if solution.converged else 0.0
     value, coef = (there, extrapolated) if there < here else (here, coef)
     return Solution(coef, value, abs(value - dual), solution.status)
 

@@ -7,13 +7,15 @@ at zero rather than let it cross. Unlike coordinate descent it does not mind cor
 import numpy as np
 
 from oddsmith.arrays import Floats
-from oddsmith.solvers.factor import Factor
+from oddsmith.solvers.factor import Factor, positive
 from oddsmith.solvers.penalty import Walls
 
 
 def walled_step(hessian: Floats, gradient: Floats, coef: Floats, walls: Walls) -> Floats:
     """The step that minimises gradient . step + step' hessian step / 2 + walls(coef + step)."""
     walls = Walls(walls.below.ravel(), walls.above.ravel())
+    # Without some curvature in every direction the model may have no minimum.
+    hessian = hessian + np.diag((1 + 1e-11) * positive(hessian.diagonal()) - hessian.diagonal())
     walled = walls.below + walls.above > 0
     here, slopes = coef.ravel().copy(), gradient.ravel().copy()
     gained, settled = 0.0, False

@@ -1,10 +1,17 @@
 """How far to go along a step."""
 
 import math
+from typing import NamedTuple
 
 from oddsmith.solvers.problem import Line
 
 TRIALS = 60
+
+
+class _End(NamedTuple):
+    length: float
+    value: float
+    slope: float
 
 
 def is_enough(length: float, trial: tuple[float, float], start: tuple[float, float], noise: float) -> bool:
@@ -17,24 +24,29 @@ def is_enough(length: float, trial: tuple[float, float], start: tuple[float, flo
 
 def search(line: Line, start: tuple[float, float], noise: float, flatness: float, longest: float) -> float:
     """A length up to `longest` where the slope is within `flatness` of level, or zero if none is lower."""
-    low, low_slope, high, high_slope = 0.0, start[1], math.inf, math.inf
+    low, high = _End(0.0, *start), _End(math.inf, math.inf, math.inf)
     length = 1.0
     for trial in range(TRIALS):
-        value, slope = line(length)
-        enough = is_enough(length, (value, slope), start, noise)
-        if enough and (abs(slope) <= -flatness * start[1] or (slope < 0 and length >= longest)):
+        tried = _End(length, *line(length))
+        enough = is_enough(length, tried[1:], start, noise)
+        if enough and (abs(tried.slope) <= -flatness * start[1] or (tried.slope < 0 and length >= longest)):
             return length
-        if enough and slope < 0:
-            low, low_slope = length, slope
-        else:
-            high, high_slope = length, slope
-        if high == math.inf:
+        low, high = (tried, high) if enough and tried.slope < 0 else (low, tried)
+        if high.length == math.inf:
             length = min(4 * length, longest)
-        elif high - low <= 1e-6 * high:
+        elif low.length >= (1 - 1e-6) * high.length:
             break
         else:
-            crossing = low_slope / (low_slope - high_slope) if 0 < high_slope < math.inf else 0.1
-            # Secants creep where the slope is steep at one end, so every third trial halves the bracket.
-            share = 0.5 if low and trial % 3 == 2 else min(max(crossing, 0.02), 0.9 if low else 0.7)
-            length = low + share * (high - low)
-    return low
+            # Interpolation creeps where the slope is steep at one end, so every third trial halves the bracket.
+            share = 0.5 if low.length and trial % 3 == 2 else _interpolate(low, high)
+            length = low.length + share * (high.length - low.length)
+    return low.length
+
+
+def _interpolate(low: _End, high: _End) -> float:
+    """The nearer of the bottom of a parabola and the corner of a V, as a share of the bracket."""
+    if not (0 < high.slope < math.inf and math.isfinite(high.value)):
+        return 0.1
+    mean_slope = (high.value - low.value) / (high.length - low.length)
+    share = min(-low.slope, high.slope - mean_slope) / (high.slope - low.slope)
+    return min(max(share, 1e-3), 0.7)

@@ -68,8 +68,8 @@ def newton(
     """
     model, walls = model or ExactHessian(objective), objective.walls
     coef, point = start, point or objective.evaluate(start)
-    status, last_gap = Status.ITERATION_LIMIT, math.inf
-    for steps in range(limit + 1):
+    last_gap, steps = math.inf, 0
+    while True:
         step = model.step(coef, point)
         cost = walls.value(coef) if walls else 0.0
         value = point.value + cost
@@ -77,16 +77,13 @@ def newton(
         gap = abs(slope) / 2
         at_rounding = last_gap / 2 <= gap <= objective.rounding * abs(value)
         if gap <= tolerance * abs(value) or abs(value) <= floor or at_rounding:
-            status = Status.CONVERGED
-            break
-        if steps == limit:
-            break
-        moved = _advance(objective, coef, step, (value, slope)) if slope < 0 else None
+            return Solution(coef, value, gap, Status.CONVERGED, steps, model.hessian)
+        moved = _advance(objective, coef, step, (value, slope)) if slope < 0 and steps < limit else None
         if moved is None:
-            status = Status.CONVERGED if gap <= ACCEPTED * abs(value) else Status.STALLED
-            break
-        (coef, point), last_gap = moved, gap
-    return Solution(coef, value, gap, status, steps, model.hessian)
+            failure = Status.STALLED if steps < limit else Status.ITERATION_LIMIT
+            status = Status.CONVERGED if gap <= ACCEPTED * abs(value) else failure
+            return Solution(coef, value, gap, status, steps, model.hessian)
+        (coef, point), last_gap, steps = moved, gap, steps + 1
 
 
 def _advance(

@@ -15,7 +15,7 @@ from oddsmith.solvers.sampled import SampledHessian, hessian_cost, sample_size
 from oddsmith.solvers.solution import Solution
 
 SMALL = 2e6  # cells read for one exact Hessian, up to which plain Newton to machine precision is cheap
-WIDEST_DENSE, WIDEST_SPARSE = 5000, 500  # columns for which a Hessian is formed
+WIDEST_DENSE, WIDEST_SPARSE, WIDEST_EXACT = 5000, 500, 1500  # columns for which a Hessian is formed
 
 
 def has_hessian(problem: Problem) -> bool:
@@ -40,7 +40,7 @@ def solve_smooth(
     """`exact` asks for a fresh Hessian of all rows at every step, where one can be formed."""
     tolerance = tolerance or default_tolerance(problem)
     model: Model
-    if not has_hessian(problem):
+    if not has_hessian(problem) and not (exact and math.prod(problem.shape) <= WIDEST_EXACT):
         model = _wide_model(problem, tolerance)
     elif not problem.convex:
         model = SampledHessian(problem)  # its secants supply the negative curvature that the Hessian omits

@@ -13,6 +13,7 @@ from oddsmith.arrays import Floats, Ints, softmax
 from oddsmith.design import Block
 from oddsmith.solvers import loops
 from oddsmith.solvers.criteria import Criterion
+from oddsmith.solvers.factor import positive
 from oddsmith.solvers.lasso import walled_step
 from oddsmith.solvers.penalty import Walls
 from oddsmith.solvers.problem import Point, Problem
@@ -79,14 +80,13 @@ class _Descent:
             -1, *gradient.shape
         )
         values, vectors = np.linalg.eigh(crossed[:, : len(crossed), -1])
-        firm = values > 1e-12 * values.max(initial=0.0)
-        self.whitener = vectors[:, firm] / np.sqrt(values[firm])
+        self.whitener = vectors / np.sqrt(positive(values * (values > 1e-12 * values.max(initial=0.0))))
         absorbed = np.tensordot(crossed[..., :count], self.whitener, axes=(0, 0))
 
         diagonal = np.atleast_2d(rows.column_sums(criterion.curvatures(rows, scores), squared=True))[
             :, :count
         ]
-        diagonal = np.maximum(diagonal - (absorbed**2).sum(axis=-1), 1e-12 * diagonal.max(initial=0.0) or 1.0)
+        diagonal = positive(np.maximum(diagonal - (absorbed**2).sum(axis=-1), 1e-12 * diagonal))
         own, shared = _row_hessians(rows, criterion, scores)
         below, above, moved = (
             np.atleast_2d(each)[:, :count].copy() for each in (walls.below, walls.above, coef)
