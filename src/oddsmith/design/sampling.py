@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints, beside, to_numpy
+from oddsmith.arrays import Array, Floats, Ints, beside, to_numpy
 from oddsmith.design.block import Block
 
 
@@ -38,3 +38,11 @@ def draw(block: Block, rates: Floats) -> Block:
     rows = np.sort(np.concatenate(drawn))
     kept = block.take(rows)
     return replace(kept, weight=kept.weighted(beside(kept.x, inflation(rates)[labels[rows]])))
+
+
+def thinned(factors: Array, share: float) -> Array:
+    """Row factors with the same sums on average, but zero in all except at most `share` of the rows."""
+    values = to_numpy(factors)
+    chances = np.minimum(1.0, values * (share / (values.mean() or 1.0)))
+    kept = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0.0) > 0
+    return beside(factors, np.divide(values, chances, out=np.zeros_like(values), where=kept))

@@ -69,7 +69,7 @@ def fit_kernel(
         centers[kept],
         design.resident and design.rows * len(kept) * (8 if precise else 4) <= memory,
     )
-    delicate = precise or _is_delicate(root, **options)
+    delicate = precise or len(design.class_counts) > 2 or _is_delicate(root, **options)
     expansion, whitener = kernel.against(centers, single=not precise and (storable or not delicate)), None
     if storable and delicate:
         whitener = lapack.dtrtri(root, lower=True)[0].T

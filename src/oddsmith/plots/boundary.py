@@ -68,5 +68,12 @@ def _scatter(ax: Axes, points: Floats, labels: Any, classes: Any) -> None:
     for label, colour, marker in zip(classes, (style.BLUE, style.RED), "o^", strict=True):
         own = points[shown][labels[shown] == label]
         ax.scatter(
-            *own.T, s=12, color=colour, marker=marker, alpha=0.7, linewidths=0, label=style.literal(label)
+            own[:, 0],
+            own[:, 1],
+            s=12,
+            color=colour,
+            marker=marker,
+            alpha=0.7,
+            linewidths=0,
+            label=style.literal(label),
         )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,11 +12,13 @@ from oddsmith.design.sampling import class_rates, inflation
 from oddsmith.solvers.folds import Folds, make_folds
 from oddsmith.solvers.leave_one_out import LeaveOneOut, counts_rows
 from oddsmith.solvers.problem import Problem
+from oddsmith.solvers.smooth import has_hessian
 from oddsmith.solvers.solve import solve
 
 ROUGH = 1e-6  # the tolerance of fits that are only compared
+KINKED_ROUGH = 1e-3
 OPTIMISM_ROWS = 8000
-ENOUGH_TEST_ROWS = 20_000  # further folds would hardly move the choice
+ENOUGH_EVENTS = 2000  # tested rows outside the commonest class; further folds would hardly move the choice
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class ByFolds:
     """A fold's fit gives the other rows no weight, so the rows are never copied."""
 
     def __init__(self, problems: list[Problem], folds: Folds | None) -> None:
-        labels = sum(
+        labels: Any = sum(
             problem.design.per_row(lambda block: block.labels).astype(int) * (place + 1)
             for place, problem in enumerate(problems)
         )
@@ -82,17 +84,23 @@ class ByFolds:
         self.splits = [
             (_only(problem, train), problem, test) for train, test in folds for problem in problems
         ]
-        tested = np.cumsum([len(test) for _, test in folds])
+        tested = np.cumsum([len(test) - np.bincount(labels[test]).max() for _, test in folds])
         self.count = len(problems)
-        self.judging = self.count * (1 + int(np.searchsorted(tested, ENOUGH_TEST_ROWS)))
+        self.judging = self.count * (1 + int(np.searchsorted(tested, ENOUGH_EVENTS)))
 
     def _fit(self, C: float, near: Trial | None, splits: int) -> list[Floats]:
         starts = near.coefs if near else []
         coefs: list[Floats] = []
         for place, (problem, _, _) in enumerate(self.splits[:splits]):
-            sibling = coefs[place - self.count] if place >= self.count else None
+            # Starting from zero, said outright, keeps a smooth loss off the compiled loop and its start-up time.
+            cold = (
+                None
+                if problem.kinked or not problem.convex or has_hessian(problem)
+                else np.zeros(problem.shape)
+            )
+            sibling = coefs[place - self.count] if place >= self.count else cold
             start = starts[place] if place < len(starts) else sibling
-            coefs.append(solve(problem.at(C), start, 100 * ROUGH if problem.kinked else ROUGH).coef)
+            coefs.append(solve(problem.at(C), start, KINKED_ROUGH if problem.kinked else ROUGH).coef)
         return coefs
 
     def trial(self, C: float, near: Trial | None) -> Trial:

@@ -9,6 +9,7 @@ import numpy as np
 
 from oddsmith.arrays import Floats
 from oddsmith.design import Block, Design
+from oddsmith.design.sampling import thinned
 from oddsmith.solvers.criteria import Criterion, Margin
 from oddsmith.solvers.penalty import Penalty, Walls
 
@@ -107,14 +108,20 @@ class Problem(Objective):
         return self.penalty.add_to(design.total(part)[0], design.columns, design.width)
 
     def class_hessians(self, coef: Floats, single: bool = False) -> list[Floats]:
-        """The Hessian's diagonal blocks, one a class: far cheaper than the whole when classes are many."""
+        """The Hessian's diagonal blocks, one a class: far cheaper than the whole when classes are many.
+
+        At zero they are all the same, and only one is given.
+        """
         criterion, design = self.criterion, self.design
+        # Most rows are far from any one class, and add next to nothing to its block.
+        share = max(3 / criterion.shape[0], 3 * design.width / design.rows)
 
         @np.errstate(over="ignore", invalid="ignore")
         def grams(block: Block) -> tuple[Floats, ...]:
             curvatures = criterion.curvatures(block, block.scores(coef))
-            # Most rows are far from any one class, and add next to nothing to its block.
-            return tuple(block.gram(own * (own > own.mean() / 20), single) for own in curvatures)
+            if not coef.any():
+                return (block.gram(curvatures[0], single),)
+            return tuple(block.gram(thinned(own, share), single) for own in curvatures)
 
         return [self.penalty.add_to(own, design.columns, design.width) for own in design.total(grams)]
 

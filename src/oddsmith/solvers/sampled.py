@@ -8,6 +8,7 @@ that Hessian is computed, on more rows each time until it is exact.
 import math
 from collections import deque
 from functools import cached_property
+from itertools import cycle
 
 import numpy as np
 
@@ -134,7 +135,7 @@ class SampledHessian:
     def _precondition(self, vector: Floats) -> Floats:
         if is_joint(self.problem):
             return self.factors[0].solve(vector)
-        solved = np.array([factor.solve(own) for factor, own in zip(self.factors, vector, strict=True)])
+        solved = np.array([factor.solve(own) for factor, own in zip(cycle(self.factors), vector)])
         return solved - solved.mean(axis=0)  # adding the same to every class's score changes no probability
 
     def _corrected_hessian(self) -> Floats:

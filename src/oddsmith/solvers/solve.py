@@ -9,6 +9,7 @@ from oddsmith.design import Block
 from oddsmith.losses import CATALOGUE
 from oddsmith.solvers.criteria import Margin
 from oddsmith.solvers.factor import Factor
+from oddsmith.solvers.implicit import is_tall
 from oddsmith.solvers.kinked import solve_kinked
 from oddsmith.solvers.problem import Problem
 from oddsmith.solvers.smooth import has_hessian, solve_smooth
@@ -43,7 +44,7 @@ def _dispatch(problem: Problem, start: Floats | None, tolerance: float | None) -
     loss = problem.criterion.loss
     if start is None and not loss.convex:
         start = _dispatch(replace(problem, criterion=Margin(CATALOGUE["logistic"])), None, 1e-4).coef
-    elif _suits_dual(problem):
+    elif _suits_dual(problem, warm=start is not None):
         from oddsmith.solvers.dual import solve_dual
 
         solution = solve_dual(problem, loss, tolerance or DUAL_GAP["kinked" if loss.kinks else "smooth"])
@@ -70,13 +71,12 @@ def _needs_float64(problem: Problem, solution: Solution) -> bool:
     return Factor(solution.hessian[:width, :width]).independence < 1e-6
 
 
-def _suits_dual(problem: Problem) -> bool:
-    """Where Newton's steps would need no Hessian, or dozens of large ones."""
+def _suits_dual(problem: Problem, warm: bool) -> bool:
+    """Where Newton's method would need dozens of large Hessians, or has no Hessian and no head start."""
     design, l2 = problem.design, problem.penalty.l2
     plain_ridge = np.ndim(l2) == 0 and l2 > 0 and not problem.walls
-    in_memory = design.resident and not is_tensor(design.probe.x)
-    wide = not has_hessian(problem) or (problem.kinked and design.columns > 250)
-    return bool(wide and plain_ridge and problem.convex and in_memory)
+    wide = design.columns > 250 if problem.kinked else not (has_hessian(problem) or is_tall(problem) or warm)
+    return bool(wide and plain_ridge and problem.convex and design.resident and not is_tensor(design.probe.x))
 
 
 def centred(problem: Problem) -> tuple[Problem, Floats]:
