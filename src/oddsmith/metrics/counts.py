@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Bools, Floats, Ints, logit, sigmoid
+from oddsmith.threads import parallel_map, row_blocks
 
+_CACHED_ROWS = 1 << 16
 _FINE_ENOUGH = 50_000  # distinct scores; beyond this, `coarse` pools neighbours
 
 
@@ -124,21 +126,33 @@ def sort_rows(score: Floats, outcome: Ints) -> tuple[Floats, Bools]:
     Floats of one sign are in the order of their bits. So the outcome can take the place of the sign,
     at the low end, and one sort of integers does the work of a far slower argsort.
     """
-    keys = np.asarray(score, np.float64).view(np.uint64) << 1
-    keys |= outcome == 0
-    if not (below_zero := score < 0).any():
-        keys.sort()
-        return _unpacked(keys)
+    keys, split = np.empty(len(score), np.uint64), int(np.count_nonzero(score < 0))
+    below, above = keys[:split], keys[split:]
+    for block in row_blocks(len(score), _CACHED_ROWS):
+        packed = np.asarray(score[block], np.float64).view(np.uint64) << 1
+        packed |= outcome[block] == 0
+        if split:
+            below_zero = score[block] < 0
+            below, packed = _fill(below, packed.compress(below_zero)), packed.compress(~below_zero)
+        above = _fill(above, packed)
     # Further below zero is lower, so there the magnitude's bits are inverted for the sort.
     magnitude = ~np.uint64(1)
-    split = np.count_nonzero(below_zero)
-    keys = np.concatenate([keys.compress(below_zero) ^ magnitude, keys.compress(~below_zero)])
-    keys[:split].sort()
-    keys[split:].sort()
+    keys[:split] ^= magnitude
+    if len(keys) > _CACHED_ROWS:
+        parallel_map(np.ndarray.sort, [keys[:split], keys[split:]])
+    else:
+        keys[:split].sort()
+        keys[split:].sort()
     keys[:split] ^= magnitude
     ordered, positive = _unpacked(keys)
     ordered[:split] *= -1
     return ordered, positive
+
+
+def _fill(space: Any, values: Any) -> Any:
+    """Write `values` at the start of `space`, and give what is left of it."""
+    space[: len(values)] = values
+    return space[len(values) :]
 
 
 def running(values: Floats) -> Floats:

@@ -5,8 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Bools, Floats, Ints
 from oddsmith.metrics.counts import Counts, pool, sort_rows
+from oddsmith.threads import row_blocks
+
+_PIECE = 1 << 19  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,26 +41,40 @@ def isotonic_of_rows(score: Floats, outcome: Ints, weight: Floats | None = None)
     """The same fit straight from checked rows, which is quicker where nothing else needs the counts."""
     if weight is not None:
         return isotonic(pool(score, outcome, weight))
-    # Tied scores list their positives first, so a run of positives and then negatives never splits a tie.
     ordered, positive = sort_rows(score, outcome)
+    # Pieces are pooled apart, to save memory. A tie cut between two falls from one to the next, so it pools.
+    pieces = [_pool_falls(*_runs(positive[rows], rows.start)) for rows in row_blocks(len(ordered), _PIECE)]
+    return _steps(ordered, *map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def _runs(positive: Bools, offset: int) -> tuple[Ints, Ints, Ints]:
+    """Where each run of positives and then negatives starts, its positives and its length.
+
+    Tied scores list their positives first, so no run splits a tie.
+    """
     changes = np.flatnonzero(np.diff(positive, prepend=False, append=True))
     starts, turns = changes[::2], changes[1::2]
     if not positive[0]:
         starts, turns = np.append(0, starts), np.append(0, turns)
     if positive[-1]:
         starts, turns = np.append(starts, len(positive)), np.append(turns, len(positive))
-    return _steps(ordered, starts[:-1], turns - starts[:-1], np.diff(starts))
+    return starts[:-1] + offset, turns - starts[:-1], np.diff(starts)
 
 
-def _steps(score: Floats, starts: Ints, positives: Any, weight: Any) -> Steps:
-    """Pool adjacent violators among the runs of scores that begin at `starts`."""
+def _pool_falls(starts: Ints, positives: Any, weight: Any) -> tuple[Ints, Any, Any]:
+    """Neighbours whose rates do not rise always share a step, so whole stretches pool at once."""
     while len(starts) > 1:
-        # Neighbours whose rates do not rise always share a step, so whole stretches pool at once.
         rate = positives / weight
         kept = _starts(rate[1:] > rate[:-1])
         if len(kept) > 0.9 * len(starts):
             break
         starts, positives, weight = starts[kept], *(np.add.reduceat(c, kept) for c in (positives, weight))
+    return starts, positives, weight
+
+
+def _steps(score: Floats, starts: Ints, positives: Any, weight: Any) -> Steps:
+    """Pool adjacent violators among the runs of scores that begin at `starts`."""
+    starts, positives, weight = _pool_falls(starts, positives, weight)
     kept = _pool_in_turn(positives.tolist(), weight.tolist())
     starts, positives, weight = starts[kept], *(np.add.reduceat(c, kept) for c in (positives, weight))
     ends = np.append(starts[1:], len(score)) - 1
