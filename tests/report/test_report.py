@@ -13,7 +13,7 @@ from oddsmith.workflow.audit import Section
 
 MARKUP = '<img src="x" onerror=alert(1)></svg>'
 DOLLARS = r"$5 to $\nope{"
-SECTIONS = ["verdict", "checked", "trust", "acting", "regret", "groups", "details"]
+SECTIONS = ["verdict", "checked", "trust", "acting", "regret", "groups", "recalibration", "details"]
 
 
 def binary(rows, centre, **options):

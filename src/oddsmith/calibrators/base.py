@@ -5,14 +5,14 @@ Applying a map needs NumPy alone, so each `fit` imports the solver only when it 
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import msgspec
 import numpy as np
 
 from oddsmith.arrays import Array, beside, is_tensor, namespace, to_numpy
 from oddsmith.calibrators.rows import Rows
-from oddsmith.calibrators.source import Share, Source
+from oddsmith.calibrators.source import Source
 from oddsmith.threads import parallel_map, row_blocks
 
 NEVER_CERTAIN = 1e-15
@@ -26,10 +26,16 @@ class Calibrator(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     two_classes: ClassVar[bool] = True
     more_classes: ClassVar[bool] = False
     needs_log_odds: ClassVar[bool] = False  # whether arbitrary scores mean nothing to it
+    fewest_events: ClassVar[int] = 0  # cases of the rarer of two classes, for `auto` to try it
 
     source: Source
-    floor: Share = 0.0  # how near to 0 or 1 a probability may come
+    floor: Annotated[float, msgspec.Meta(ge=0, le=0.5)] = 0.0  # how near to 0 or 1 a probability may come
+    halfway: bool = False  # whether to give the mean of this map's probability and the model's own
     remark: str = ""  # anything unusual about the fit
+
+    def __post_init__(self) -> None:
+        if self.source.kind == "scores" and (self.halfway or self.needs_log_odds):
+            raise ValueError("this map needs probabilities or logits, not scores")
 
     @classmethod
     def fit(cls, rows: Rows) -> Self:
@@ -44,8 +50,8 @@ class Calibrator(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
 
     @classmethod
     def is_worth_trying(cls, rows: Rows) -> bool:
-        """Whether `auto` should spend time on it."""
-        return True
+        """Whether `auto` tries it. On few events a rich map would win mostly by luck."""
+        return not cls.fewest_events or rows.class_cases.min() >= cls.fewest_events
 
     @property
     def method(self) -> str:
@@ -56,8 +62,8 @@ class Calibrator(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
         return self.two_classes if classes == 2 else self.more_classes
 
     def hedged(self, rows: Rows) -> Self:
-        """The same map, except that it never says exactly 0 or 1."""
-        return msgspec.structs.replace(self, floor=NEVER_CERTAIN)
+        """The same map, except that it never says exactly 0 or 1, nor follows a wild value far."""
+        return msgspec.structs.replace(self, floor=NEVER_CERTAIN, source=self.source.near(rows.values))
 
     def predict(self, values: Array) -> Array:
         """From checked values of the source's kind: P(positive) for a vector, every class's for a matrix."""
@@ -76,11 +82,17 @@ class Calibrator(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
 
     def _floored(self, values: Array) -> Array:
         xp = namespace(values)
-        prob = self.apply(xp.astype(values, xp.float64, copy=False))
-        return xp.clip(prob, self.floor, 1 - self.floor) if self.floor else prob
+        values = xp.astype(values, xp.float64, copy=False)
+        prob = self.apply(values)
+        if self.halfway:
+            prob = (prob + self.source.probabilities(values)) / 2
+        if not self.floor:
+            return prob
+        prob = xp.clip(prob, self.floor, 1 - self.floor)
+        return prob if prob.ndim == 1 else prob / xp.sum(prob, axis=1, keepdims=True)
 
     def __str__(self) -> str:
-        return self.equation()
+        return self.equation() + "; then the mean of p and the model's own probability" * self.halfway
 
 
 def check_curve(inputs: Sequence[float], outputs: Sequence[float], *, rising: bool = True) -> None:

@@ -1,6 +1,6 @@
 """Beta calibration (Kull, Silva Filho and Flach 2017): a slope of its own for each tail of the log-odds."""
 
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 import msgspec
 import numpy as np
@@ -13,6 +13,8 @@ from oddsmith.calibrators.source import LARGEST, NonNegative, Number
 
 class Beta(Calibrator, frozen=True, tag="beta"):
     """logit(p) = a log(q) - b log(1 - q) + c. Scores become q through their own mean and spread."""
+
+    fewest_events: ClassVar[int] = 30
 
     a: NonNegative
     b: NonNegative

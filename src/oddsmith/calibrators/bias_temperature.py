@@ -44,7 +44,7 @@ class BiasTemperature(Calibrator, frozen=True, tag="bias_temperature"):
 
     @classmethod
     def is_worth_trying(cls, rows: Rows) -> bool:
-        return len(rows) >= FEWEST_PER_CLASS * rows.classes
+        return rows.class_cases.sum() >= FEWEST_PER_CLASS * rows.classes
 
     def suits(self, classes: int) -> bool:
         return classes == len(self.biases) > 2

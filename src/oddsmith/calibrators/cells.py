@@ -1,4 +1,4 @@
-"""Pool millions of scores into a few thousand cells in one pass, with no sort.
+"""Pool millions of scores into some thousands of cells in one pass, with no sort.
 
 A cell is the leading bits of a score's distance from where the classes meet. So cells are narrowest where
 the probability changes most, whatever the scores' units and however wild their tails. Each cell stands at
@@ -32,7 +32,7 @@ class Grid:
         negatives, positives = (below[1:] / (below[-1] or 1.0) for below in sample.below)
         centre = sample.score[np.argmax(np.abs(negatives - positives))]
         distances = np.abs(sample.score - centre)
-        nearest = np.quantile(distances[distances > 0], 0.1) if distances.any() else abs(centre) * 1e-6
+        nearest = np.quantile(distances[distances > 0], 0.02) if distances.any() else abs(centre) * 1e-6
         return cls(source, float(centre), max(float(nearest), 1e-100), digits)
 
     @property
@@ -60,10 +60,10 @@ class Grid:
                 log_odds = self.source.log_odds(values[share][block])
                 mass = None if weight is None else weight[share][block]
                 cell = self.locate(log_odds)
-                sums += np.bincount(cell, log_odds if mass is None else log_odds * mass, self.size)
+                _add(sums, np.bincount(cell, log_odds if mass is None else log_odds * mass))
                 cell <<= 1
                 cell += labels[share][block]
-                by_class += np.bincount(cell, mass, 2 * self.size)
+                _add(by_class, np.bincount(cell, mass))
             return by_class, sums
 
         shares = parallel_map(add_up, row_blocks(len(values), -(-len(values) // thread_count())))
@@ -73,3 +73,7 @@ class Grid:
         means = sums[used] / totals[used]
         order = np.argsort(means)
         return Counts(means[order], by_class[::2][used[order]], by_class[1::2][used[order]])
+
+
+def _add(totals: Floats, first: Floats | Ints) -> None:
+    totals[: len(first)] += first

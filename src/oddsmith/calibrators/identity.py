@@ -1,10 +1,14 @@
 """Leave the probabilities as they are."""
 
+import math
 from typing import ClassVar, Self
 
-from oddsmith.arrays import Array, sigmoid, softmax
-from oddsmith.calibrators.base import Calibrator
+import msgspec
+
+from oddsmith.arrays import Array
+from oddsmith.calibrators.base import NEVER_CERTAIN, Calibrator
 from oddsmith.calibrators.rows import Rows
+from oddsmith.calibrators.source import FLOAT_LIMITS
 
 
 class Identity(Calibrator, frozen=True, tag="none"):
@@ -15,10 +19,16 @@ class Identity(Calibrator, frozen=True, tag="none"):
     def fit(cls, rows: Rows) -> Self:
         return cls(source=rows.source)
 
+    def hedged(self, rows: Rows) -> Self:
+        """Exact zeros and ones, if the model gives any, move as far as these rows cannot rule out."""
+        sides = zip((self.source.low, self.source.high), FLOAT_LIMITS, strict=True)
+        boldest = [math.exp(-abs(limit)) / 2 for limit, default in sides if abs(limit) < abs(default)]
+        floor = min(*boldest, rows.resolution) if boldest else 0.0
+        return msgspec.structs.replace(self, floor=max(floor, NEVER_CERTAIN))
+
     def apply(self, values: Array) -> Array:
-        if self.source.kind == "prob":
-            return values + 0.0  # a copy, so that the caller's array is never handed back
-        return sigmoid(values) if values.ndim == 1 else softmax(self.source.log_odds(values))
+        return self.source.probabilities(values)
 
     def equation(self) -> str:
-        return "p = the model's own probability"
+        held = f", held at least {self.floor:.2g} from 0 and 1" * (self.floor > NEVER_CERTAIN)
+        return f"p = the model's own probability{held}"

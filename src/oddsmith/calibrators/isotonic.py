@@ -3,7 +3,7 @@
 Both are straight lines between points on the input's own scale, and level beyond the outermost.
 """
 
-from typing import Self
+from typing import ClassVar, Self
 
 import msgspec
 import numpy as np
@@ -17,10 +17,13 @@ from oddsmith.metrics.isotonic import isotonic, isotonic_of_rows
 
 
 class Isotonic(Calibrator, frozen=True, tag="isotonic"):
+    fewest_events: ClassVar[int] = 50
+
     inputs: tuple[Number, ...]
     outputs: tuple[Share, ...]
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_curve(self.inputs, self.outputs)
 
     @classmethod
@@ -36,8 +39,7 @@ class Isotonic(Calibrator, frozen=True, tag="isotonic"):
         return np.concatenate([steps.low, steps.high]), np.tile(steps.rate, 2)
 
     def hedged(self, rows: Rows) -> Self:
-        """A step with one outcome only is given half a case of the other, out of all the cases."""
-        return msgspec.structs.replace(self, floor=0.5 / (max(float(rows.class_totals.sum()), len(rows)) + 1))
+        return msgspec.structs.replace(self, floor=rows.resolution)
 
     def apply(self, values: Floats) -> Floats:
         return np.interp(finite(values, self.source), self.inputs, self.outputs).clip(0, 1)

@@ -63,7 +63,9 @@ def fit_slope(counts: Counts) -> Fitted:
     """log-odds = slope * score."""
     score = counts.score
     separated = score.any() and not (counts.negatives[score > 0].any() or counts.positives[score < 0].any())
-    return Fitted(_maximise(counts, score[None], 1, separated).tolist(), 0.0, SEPARATED if separated else "")
+    return Fitted(
+        _maximise(counts, score[None], 1, bool(separated)).tolist(), 0.0, SEPARATED if separated else ""
+    )
 
 
 def fit_intercept(counts: Counts) -> float:

@@ -43,7 +43,8 @@ class Logistic(Calibrator, frozen=True, tag="logistic"):
 
     @classmethod
     def is_worth_trying(cls, rows: Rows) -> bool:
-        return cls.smooths_labels  # the two lines differ only on few rows, where Platt's is the safer
+        """The two lines differ only on few rows, where Platt's is the safer, or on weights below one."""
+        return cls.smooths_labels or rows.class_totals.sum() < len(rows)
 
     def apply(self, values: Floats) -> Floats:
         return sigmoid(self.slope * self.source.log_odds(values) + self.intercept)

@@ -1,12 +1,13 @@
 """Split rows into parts that can stand as unseen data for one another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints, to_numpy
+from oddsmith.arrays import Floats, Ints, beside, to_numpy
+from oddsmith.calibrators.plan import Plan
 from oddsmith.calibrators.rows import Rows
 
 MOST_UNPOOLED = 1000  # two-class rows that are compared one by one
@@ -30,15 +31,19 @@ class Parts:
     place: Ints
     groups: Ints | None
     in_time_order: bool
+    counted: bool  # whether a pooled row's weight is its number of cases
 
     @classmethod
-    def of(cls, rows: Rows, count: int, *, groups: Any = None, time: Any = None, seed: int = 0) -> "Parts":
-        groups = None if groups is None else np.unique(groups, return_inverse=True)[1]
-        if groups is None and time is None and _is_table_of_counts(rows):
-            each = _split_cases(rows, count, seed)
+    def of(cls, rows: Rows, plan: Plan, count: int) -> "Parts":
+        groups = None if plan.groups is None else np.unique(plan.groups, return_inverse=True)[1]
+        if plan.folds is not None:
+            each = [_part(rows, np.flatnonzero(plan.folds == fold)) for fold in np.unique(plan.folds)]
+        elif groups is None and plan.time is None and _holds_cases(rows):
+            each = _split_cases(rows, count, plan.seed)
         else:
-            each = _split_rows(rows, count, {"groups": groups, "time": time}, seed)
-        return cls(each, *_pooled(rows), groups, time is not None)
+            each = _split_rows(rows, count, {"groups": groups, "time": plan.time}, plan.seed)
+        counted = all(np.array_equal(part.squares, part.weight) for part in each)
+        return cls(each, *_pooled(rows), groups, plan.time is not None, counted)
 
     @cached_property
     def mass(self) -> Floats:
@@ -47,7 +52,7 @@ class Parts:
 
     @cached_property
     def squares(self) -> Floats:
-        if all(part.squares is part.weight for part in self.each):
+        if self.counted:
             return self.mass
         return np.array([self.pool(part, part.squares) for part in self.each])
 
@@ -70,33 +75,29 @@ class Parts:
         """The pooled rows of these parts, and their places."""
         mass = self.mass[list(parts)].sum(axis=0)
         used = np.flatnonzero(mass)
-        rows = self.pooled.take(used)
-        return Rows(rows.values, rows.labels, mass[used], rows.source), used
+        return replace(self.pooled.take(used), weight=mass[used], counted=self.counted), used
 
 
 def _split_rows(rows: Rows, count: int, keys: dict[str, Any], seed: int) -> list[Part]:
-    """A row stays whole. Were a survey's weight shared between parts, a map would be scored on its own rows."""
+    """A row stays whole. Were a survey's weight shared out, a map would be scored on its own rows."""
     from oddsmith.solvers.folds import make_folds
 
     order = _canonical_order(rows)
     given = {name: key[order] for name, key in keys.items() if key is not None}
     folds = make_folds(rows.labels[order], count, seed=seed, **given)
     members = ([folds[0][0]] if "time" in given else []) + [test for _, test in folds]
-
-    def part(index: Ints) -> Part:
-        weight = np.ones(len(index)) if rows.weight is None else rows.weight[index]
-        return Part(index, weight, weight if rows.weight is None else weight**2)
-
-    return [part(order[member]) for member in members]
+    return [_part(rows, order[member]) for member in members]
 
 
-def _is_table_of_counts(rows: Rows) -> bool:
-    """Whether the rows list each score once for each outcome, with a whole number of cases."""
-    if rows.weight is None or rows.classes > 2 or (rows.weight % 1).any() or rows.weight.max() > 2**53:
-        return False
-    negatives, positives = rows.counts.negatives > 0, rows.counts.positives > 0
-    is_listed_once = np.count_nonzero(negatives) + np.count_nonzero(positives) == len(rows)
-    return bool(is_listed_once and 2 * np.count_nonzero(negatives & positives) > len(negatives))
+def _part(rows: Rows, index: Ints) -> Part:
+    weight = np.ones(len(index)) if rows.weight is None else rows.weight[index]
+    return Part(index, weight, weight if rows.weight is None or rows.counted else weight**2)
+
+
+def _holds_cases(rows: Rows) -> bool:
+    return rows.weight is not None and (
+        rows.is_table_of_counts or (rows.counted and not (rows.weight % 1).any())
+    )
 
 
 def _split_cases(rows: Rows, count: int, seed: int) -> list[Part]:
@@ -111,8 +112,10 @@ def _canonical_order(rows: Rows) -> Ints:
     """An order that depends only on what the rows hold, so that shuffling a file changes no fold."""
     if len(rows) > MOST_ORDERED:
         return np.arange(len(rows))
-    columns = to_numpy(rows.values.reshape(len(rows), -1)[:, :8]).T
-    return np.lexsort([*([] if rows.weight is None else [rows.weight]), rows.labels, *columns])
+    values = rows.values
+    if values.ndim == 2:
+        values = to_numpy((values * beside(values, np.sqrt(np.arange(rows.classes) + 2))).sum(1))
+    return np.lexsort([*([] if rows.weight is None else [rows.weight]), rows.labels, values])
 
 
 def _pooled(rows: Rows) -> tuple[Rows, Ints]:

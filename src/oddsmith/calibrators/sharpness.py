@@ -1,22 +1,23 @@
-"""The best single factor for a matrix of logits, in about two passes and with no copy of them.
+"""The best single factor for a matrix of logits, in one or two passes and with no copy of them.
 
-The loss of a row is log(sum(exp(slope * z))) - slope * z[label]. Its derivatives in the slope are the mean
-and the variance of z under the softmax, so one exponential gives all three.
+The loss of a row is log(sum(exp(slope * z))) - slope * z[label]. Its derivatives in the slope are the
+cumulants of z under the softmax, so one exponential gives them all.
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from oddsmith.arrays import Array, Floats, beside, is_tensor, namespace
 from oddsmith.calibrators.base import SEPARATED
-from oddsmith.calibrators.rows import Rows
+from oddsmith.calibrators.rows import Rows, at_labels
+from oddsmith.calibrators.source import unbounded_log_odds
 from oddsmith.solvers import Objective, Point, Walls, newton
-from oddsmith.solvers.newton import ACCEPTED, PRECISE
 from oddsmith.threads import parallel_map, row_blocks
 
 MOST_PRECISE = 2_000_000  # cells, up to which a fit is in float64 and to machine precision
+_NEAR = 1e-3  # a relative gap that one third-order step closes to about its cube
 _FEW_CLASSES = 32
 _LOWEST_EXPONENT = -60.0  # lower ones add nothing, and are slow where they underflow
 
@@ -24,14 +25,14 @@ _LOWEST_EXPONENT = -60.0  # lower ones add nothing, and are slow where they unde
 def fit_sharpness(rows: Rows) -> tuple[float, str]:
     """The slope and a remark. The other maps for many classes start from it, so it is kept with the rows."""
     if "sharpness" not in rows.shared:
-        rows.shared["sharpness"] = _fit(rows)
+        rows.shared["sharpness"] = _fit(rows, large=len(rows) * rows.classes > MOST_PRECISE)
     return rows.shared["sharpness"]
 
 
-def blocks_of(rows: Rows) -> list[slice]:
+def blocks_of(rows: Rows, cells: int = 1 << 19) -> list[slice]:
     """Small enough to stay in a processor's cache, or large enough to keep an accelerator busy."""
     on_accelerator = is_tensor(rows.values) and rows.values.device.type != "cpu"
-    return row_blocks(len(rows), (1 << 25 if on_accelerator else 1 << 17) // rows.classes)
+    return row_blocks(len(rows), (1 << 25 if on_accelerator else cells) // rows.classes)
 
 
 def map_blocks(function: Any, blocks: list[Any], rows: Rows) -> list[Any]:
@@ -39,85 +40,112 @@ def map_blocks(function: Any, blocks: list[Any], rows: Rows) -> list[Any]:
     return list(map(function, blocks)) if is_tensor(rows.values) else parallel_map(function, blocks)
 
 
-def is_large(rows: Rows) -> bool:
-    return len(rows) * rows.classes > MOST_PRECISE
+def _fit(rows: Rows, *, large: bool) -> tuple[float, str]:
+    sample = rows.thinned(max(250, len(rows) // 12)) if large else rows
+    start = _first_guess(rows) if sample is rows else _fit(sample, large=True)[0]
+    objective = _Sharpness(rows, large)
+    if objective.sums(start).is_separated:
+        # As if one more case were of no known class.
+        objective = _Sharpness(rows, large, smoothed=1 / (float(rows.class_totals.sum()) + 1))
+    slope = float(newton(objective, np.array([start]), **{"tolerance": _NEAR} if large else {}).coef[0])
+    return _finished(objective, slope) if large and slope else slope, SEPARATED * bool(objective.smoothed)
 
 
-def smoothing(rows: Rows) -> float:
-    """The share of each label to spread over all classes, as if one more case were of no known class."""
-    return 1 / (float(rows.class_totals.sum()) + 1)
-
-
-def _fit(rows: Rows) -> tuple[float, str]:
-    sample = rows.thinned(max(2000, len(rows) // 16)) if is_large(rows) else rows
-    start = _first_guess(rows) if sample is rows else _fit(sample)[0]
-    objective = _Sharpness(rows)
-    objective.evaluate(np.array([start]))
-    if objective.is_separated:
-        objective = _Sharpness(rows, smoothing(rows))
-    tolerance = ACCEPTED / 10 if is_large(rows) else PRECISE
-    slope = newton(objective, np.array([start]), tolerance=tolerance).coef[0]
-    return float(slope), SEPARATED if objective.smoothed else ""
+def _finished(objective: "_Sharpness", slope: float) -> float:
+    """Halley's last step, from sums that are already known. Where it would be long, Newton goes on."""
+    sums = objective.sums(slope)
+    step = -sums.first / sums.second if sums.second > 0 else math.inf
+    bend = step * sums.third / (2 * sums.second) if abs(step) < slope / 30 else math.inf
+    if abs(bend) < 0.03:
+        return slope + step / (1 + bend)
+    return float(newton(objective, np.array([slope]), tolerance=1e-9).coef[0])
 
 
 def _first_guess(rows: Rows) -> float:
     """A slope that leaves the typical class neither level with the first nor out of sight."""
-    depth = -float(rows.source.log_odds(rows.thinned(200).values).mean())
-    return 2 * math.log(rows.classes) / depth if depth > 1e-90 else 1.0
+    depth = -float(rows.source.log_odds(rows.thinned(50).values).mean())
+    return 1.5 * math.log(rows.classes) / depth if depth > 1e-90 else 1.0
+
+
+class _Sums(NamedTuple):
+    """The loss, its derivatives, and how far the labels' logits fall short of their rows' highest."""
+
+    loss: float
+    first: float
+    second: float
+    third: float
+    shortfall: float
+
+    @property
+    def is_separated(self) -> bool:
+        """Whether every row's label has its highest logit, and not because all logits are level."""
+        return self.shortfall == 0 and (self.first != 0 or self.loss == 0)
 
 
 class _Sharpness(Objective):
     walls = Walls(np.array([np.inf]), np.zeros(1))
 
-    def __init__(self, rows: Rows, smoothed: float = 0.0) -> None:
-        self.rows, self.smoothed = rows, smoothed
-        self.rounding = 1e-7 if is_large(rows) else 1e-14
-        self.passes: dict[float, Floats] = {}
-
-    @property
-    def is_separated(self) -> bool:
-        """Whether every row's label has its highest logit, and not because all logits are level."""
-        _, slope, _, shortfall = next(iter(self.passes.values()))
-        return bool(shortfall == 0 and slope != 0)
+    def __init__(self, rows: Rows, large: bool, smoothed: float = 0.0) -> None:
+        """`smoothed` is the share of each label that is spread over all classes."""
+        self.rows, self.large, self.smoothed = rows, large, smoothed
+        self.rounding = 1e-7 if large else 1e-14
+        self._passes: dict[float, _Sums] = {}
 
     def evaluate(self, coef: Floats) -> Point:
-        sums = self._sums(float(coef[0]))
-        return Point(float(sums[0]), sums[1:2])
+        sums = self.sums(float(coef[0]))
+        return Point(sums.loss, np.array([sums.first]))
 
     def hessian(self, coef: Floats) -> Floats:
-        return np.maximum(self._sums(float(coef[0]))[2:3, None], 0)
+        return np.array([[max(self.sums(float(coef[0])).second, 0.0)]])
 
-    def _sums(self, slope: float) -> Floats:
-        if slope not in self.passes:
+    def sums(self, slope: float) -> _Sums:
+        if slope not in self._passes:
             parts = map_blocks(lambda block: self._block_sums(block, slope), blocks_of(self.rows), self.rows)
-            self.passes[slope] = np.sum(parts, axis=0)
-        return self.passes[slope]
+            self._passes[slope] = _Sums(*np.sum(parts, axis=0).tolist())
+        return self._passes[slope]
 
     def _block_sums(self, block: slice, slope: float) -> list[float]:
-        """The loss, its two derivatives, and how far the labels' logits fall short of the highest."""
         rows, xp = self.rows.take(block), namespace(self.rows.values)
-        unit = slope or 1.0  # the logits are scaled once, and the sums scaled back
-        scaled, own = self._scaled(rows, unit)
-        odds = xp.exp(scaled) if slope else xp.ones_like(scaled)
-        total = xp.astype(odds.sum(1), xp.float64)
-        odds *= scaled
-        mean, square = odds.sum(1) / total, _row_products(odds, scaled) / total
-        terms = [xp.log(total) - slope * own, mean / unit - own, (square - mean**2) / unit**2, own]
-        weight = 1.0 if rows.weight is None else beside(own, rows.weight)
-        return [float((term * weight).sum()) for term in terms]
+        logits = self._below_the_highest(rows)
+        own = xp.clip(xp.astype(at_labels(logits, rows.labels), xp.float64), rows.source.low, None)
+        if self.smoothed:
+            own += self.smoothed * (xp.mean(rows.source.log_odds(rows.values), axis=1) - own)
+        log_total, mean, *higher = self._cumulants(logits, slope) if slope else _level_cumulants(rows)
+        terms = xp.stack([log_total - slope * own, mean - own, *higher, own])
+        return (terms.sum(1) if rows.weight is None else terms @ beside(own, rows.weight)).tolist()
 
-    def _scaled(self, rows: Rows, unit: float) -> tuple[Array, Array]:
-        """Each logit's distance below the row's highest, times `unit`; and that of the label, unscaled."""
+    def _below_the_highest(self, rows: Rows) -> Array:
         xp, values = namespace(rows.values), rows.values
         if xp is np and rows.classes <= _FEW_CLASSES:
             values = np.asfortranarray(values)  # NumPy is slow to sum along short rows
-        logits = rows.source.log_odds(values)
-        own = logits[xp.arange(len(rows), device=logits.device), beside(logits, rows.labels, xp.int64)]
-        if self.smoothed:
-            own = own + self.smoothed * (xp.mean(logits, axis=1) - own)
-        logits *= unit
-        return logits, own
+        values = values if self.large else xp.astype(values, xp.float64, copy=False)
+        return unbounded_log_odds(values, rows.source.kind)
+
+    def _cumulants(self, logits: Array, slope: float) -> list[Array]:
+        """Overwrites `logits`. Once scaled they lie between -60 and 0, where float32 does for many rows."""
+        xp = namespace(logits)
+        with np.errstate(over="ignore"):
+            logits *= slope
+            scaled = xp.astype(logits, xp.float32, copy=False) if self.large else logits
+        xp.clip(scaled, max(slope * self.rows.source.low, _LOWEST_EXPONENT), 0.0, out=scaled)
+        odds = xp.exp(scaled)
+        total = xp.astype(_row_products(odds, xp.ones_like(odds[:1])), xp.float64)
+        mean = _row_products(odds, scaled) / total
+        odds *= scaled
+        variance = _row_products(odds, scaled) / total - mean**2
+        odds *= scaled
+        skew = _row_products(odds, scaled) / total - mean * (3 * variance + mean**2)
+        with np.errstate(over="ignore"):
+            return [xp.log(total), mean / slope, variance / slope / slope, skew / slope / slope / slope]
+
+
+def _level_cumulants(rows: Rows) -> list[Array]:
+    """At a slope of zero. No last step is taken from there, so the third is not needed."""
+    xp, logits = namespace(rows.values), rows.source.log_odds(rows.values)
+    mean = xp.mean(logits, axis=1)
+    return [xp.full_like(mean, math.log(rows.classes)), mean, xp.var(logits, axis=1), xp.zeros_like(mean)]
 
 
 def _row_products(left: Array, right: Array) -> Array:
-    return np.einsum("ij,ij->i", left, right) if isinstance(left, np.ndarray) else (left * right).sum(1)
+    is_by_rows = isinstance(left, np.ndarray) and left.flags.c_contiguous
+    return np.vecdot(left, right) if is_by_rows else (left * right).sum(1)

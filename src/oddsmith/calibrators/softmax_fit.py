@@ -1,7 +1,7 @@
 """Maximum likelihood for maps that add a linear correction to temperature-scaled log-probabilities."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -44,7 +44,9 @@ class _Corrected(Objective):
     def __init__(self, rows: Rows, slope: float, form: Form, penalty: Floats) -> None:
         self.rows, self.form, self.penalty = rows, form, penalty
         self.softmax = Softmax(rows.classes)
-        self.blocks = map_blocks(lambda block: self._prepared(rows.take(block), slope), blocks_of(rows), rows)
+        self.blocks = map_blocks(
+            lambda block: self._prepared(rows.take(block), slope), blocks_of(rows, 1 << 16), rows
+        )
 
     def _prepared(self, rows: Rows, slope: float) -> tuple[Block, Array]:
         """The form's features as a block, and the log-probabilities. Both have the classes first."""
@@ -74,6 +76,8 @@ class _Corrected(Objective):
 
 class _Products(HessianProducts):
     """Conjugate gradients, since a thousand classes make far more coefficients than a Hessian could hold."""
+
+    hessian: Any = None
 
     def __init__(self, objective: _Corrected, tolerance: float) -> None:
         self.objective, self.tolerance = objective, tolerance

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Array, logit, namespace
+from oddsmith.arrays import Array, logit, namespace, sigmoid, softmax
 
 Kind = Literal["prob", "logits", "scores"]
 
@@ -15,12 +15,12 @@ Number = Annotated[float, msgspec.Meta(ge=-LARGEST, le=LARGEST)]
 NonNegative = Annotated[float, msgspec.Meta(ge=0, le=LARGEST)]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
-_FLOAT_LIMITS = (-746.0, 38.0)  # just past the log-odds of the last floats before 0 and 1
+FLOAT_LIMITS = (-746.0, 38.0)  # just past the log-odds of the last floats before 0 and 1
 _WHEN_ALL_CERTAIN = 6.0
 
 
 class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """Log-odds are held within `low` and `high`. With three or more classes, `low` bounds a log-probability."""
+    """Log-odds are held within `low` and `high`. With more classes, they are odds against the likeliest."""
 
     kind: Kind
     low: Number = -LARGEST
@@ -36,12 +36,12 @@ class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
         A forest's 0 then sits beside its 0.01. At a fixed tiny value, it would decide a whole fit alone.
         """
-        bottom, top = (0.0, 1.0) if kind == "prob" else (-math.inf, math.inf)
-        low, high = _FLOAT_LIMITS if kind == "prob" else (-LARGEST, LARGEST)
+        bottom, top = cls(kind).certainties
+        low, high = FLOAT_LIMITS if kind == "prob" else (-LARGEST, LARGEST)
         has_bottom, has_top = extremes[0] == bottom, extremes[1] == top and values.ndim == 1
         if not (has_bottom or has_top):
             return cls(kind, low, high)
-        unbounded = _log_odds(values, kind)
+        unbounded = unbounded_log_odds(_wide(values), kind)
         finite = unbounded[namespace(values).isfinite(unbounded)]
         least, most = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
         margin = math.log(2) if least or most else _WHEN_ALL_CERTAIN
@@ -53,7 +53,25 @@ class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def log_odds(self, values: Array) -> Array:
         """Scores stay as they are. Each row of class logits is moved so that its highest is zero."""
-        return namespace(values).clip(_log_odds(values, self.kind), self.low, self.high)
+        return namespace(values).clip(unbounded_log_odds(_wide(values), self.kind), self.low, self.high)
+
+    def probabilities(self, values: Array) -> Array:
+        """What the model itself says, as a new array."""
+        if self.kind == "prob":
+            return values + 0.0
+        return sigmoid(values) if values.ndim == 1 else softmax(self.log_odds(values))
+
+    def near(self, values: Array) -> "Source":
+        """With limits no further from these values than they are from one another."""
+        if values.ndim > 1:
+            return self
+        low, high = self.log_odds(np.array([values.min(), values.max()])).tolist()
+        return Source(self.kind, max(low - (high - low), self.low), min(high + (high - low), self.high))
+
+    @property
+    def certainties(self) -> tuple[float, float]:
+        """The values that mean never and always."""
+        return (0.0, 1.0) if self.kind == "prob" else (-math.inf, math.inf)
 
     @property
     def symbol(self) -> str:
@@ -61,9 +79,13 @@ class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return {"prob": "logit(prob)", "logits": "logit", "scores": "score"}[self.kind]
 
 
-def _log_odds(values: Array, kind: Kind) -> Array:
+def _wide(values: Array) -> Array:
     xp = namespace(values)
-    values = xp.astype(values, xp.float64, copy=False)
+    return xp.astype(values, xp.float64, copy=False)
+
+
+def unbounded_log_odds(values: Array, kind: Kind) -> Array:
+    xp = namespace(values)
     if values.ndim == 1:
         return logit(values) if kind == "prob" else values
     with np.errstate(divide="ignore", over="ignore"):

@@ -3,7 +3,7 @@
 Both store the slope at a few knots. It changes evenly between them, and stays as it is beyond the last.
 """
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from oddsmith.calibrators.rows import Rows
 from oddsmith.calibrators.source import NonNegative, Number
 from oddsmith.metrics.counts import Counts
 
-KNOTS = 5  # quantiles of each class
-STIFFNESS = 2.0
+KNOTS = 4  # quantiles of each class
+STIFFNESS = 1.0  # a bend that moves the next knot by one unit of log-odds costs half a nat
 
 
 class Spline(Calibrator, frozen=True, tag="spline"):
@@ -23,6 +23,7 @@ class Spline(Calibrator, frozen=True, tag="spline"):
     start: Number  # the log-odds at the first knot
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_curve(self.knots, self.slopes, rising=False)
 
     @classmethod
@@ -31,7 +32,9 @@ class Spline(Calibrator, frozen=True, tag="spline"):
 
         counts = rows.counts
         knots, penalty = cls._layout(counts)
-        curve = fit_rising(counts, _rise(counts.score, knots, np.eye(len(knots))), penalty=penalty)
+        features = _rise(counts.score, knots, np.eye(len(knots)))
+        # Platt's smoothed labels keep a flexible curve from certainty in a tail that has one outcome only.
+        curve = fit_rising(counts, features, smooth=penalty is not None, penalty=penalty)
         return cls(
             tuple(knots.tolist()),
             tuple(curve.slopes),
@@ -62,6 +65,8 @@ class Spline(Calibrator, frozen=True, tag="spline"):
 
 
 class Quadratic(Spline, frozen=True, tag="quadratic"):
+    fewest_events: ClassVar[int] = 30
+
     @staticmethod
     def _layout(counts: Counts) -> tuple[Floats, Floats | None]:
         return np.unique(counts.score[[0, -1]]), None

@@ -64,7 +64,7 @@ class Matrix(Vector, frozen=True, tag="matrix"):
 
     @classmethod
     def is_worth_trying(cls, rows: Rows) -> bool:
-        return rows.classes <= 100 and 2 * len(rows) >= rows.classes**2
+        return rows.classes <= 100 and 2 * rows.class_cases.sum() >= rows.classes**2
 
     def suits(self, classes: int) -> bool:
         return super().suits(classes) and {len(self.mixing), *map(len, self.mixing)} == {classes}

@@ -6,10 +6,10 @@ from operator import add
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, Ints, beside, namespace, to_numpy
-from oddsmith.calibrators.base import Calibrator
+from oddsmith.arrays import Array, Floats, Ints, to_numpy
+from oddsmith.calibrators.base import NEVER_CERTAIN, Calibrator
 from oddsmith.calibrators.parts import Parts, Split
-from oddsmith.calibrators.rows import Rows
+from oddsmith.calibrators.rows import Rows, at_labels
 from oddsmith.progress import announce
 
 SCORES = ("log_loss", "brier")
@@ -43,10 +43,6 @@ class Tally:
         contrast[-1] = -gain
         return gain, float(np.sqrt(max(contrast @ self.products @ contrast, 0)) / self.sums[-1])
 
-    def only(self, candidates: list[int]) -> "Tally":
-        kept = [self._entry(score, candidate) for score in SCORES for candidate in candidates] + [-1]
-        return Tally(self.sums[kept], self.products[np.ix_(kept, kept)])
-
 
 class Trial:
     """Every candidate meets the same splits, and no fit or score is computed twice."""
@@ -66,22 +62,22 @@ class Trial:
     def tally(self, splits: list[Split]) -> Tally:
         for split in splits:
             if split not in self._tallies:
-                self._tallies[split] = self._score(*split)
+                self._tallies[split] = self.score(self.maps(split[0]), split[1])
         return reduce(add, (self._tallies[split] for split in splits))
 
-    def _score(self, train: tuple[int, ...], test: int) -> Tally:
+    def score(self, maps: list[Calibrator], test: int) -> Tally:
         parts = self.parts
         rows, used = parts.rows((test,))
-        losses = loss_table([fitted.predict(rows.values) for fitted in self.maps(train)], rows)
+        losses = loss_table([fitted.predict(rows.values) for fitted in maps], rows)
         if parts.groups is None:
             return Tally(losses @ parts.mass[test, used], (losses * parts.squares[test, used]) @ losses.T)
         part = parts.each[test]
         place = np.searchsorted(used, parts.place[part.rows])
-        return tally_groups(losses, place, part.weight, parts.groups[part.rows])
+        return _tally_groups(losses, place, part.weight, parts.groups[part.rows])
 
 
-def tally_groups(losses: Floats, place: Ints, weight: Floats, groups: Ints) -> Tally:
-    """Row i has the losses in column `place[i]`. Rows of one group are not independent, so they count as one."""
+def _tally_groups(losses: Floats, place: Ints, weight: Floats, groups: Ints) -> Tally:
+    """Row i has the losses in column `place[i]`. A group's rows are not independent, so they count as one."""
     from scipy.sparse import csr_array
 
     by_group = csr_array((weight, (groups, place)), shape=(groups.max() + 1, losses.shape[1]))
@@ -91,14 +87,14 @@ def tally_groups(losses: Floats, place: Ints, weight: Floats, groups: Ints) -> T
 
 def loss_table(predictions: list[Array], rows: Rows) -> Floats:
     """One row for each entry of a tally, and one column for each of `rows`."""
-    pairs = [_losses(prob, rows.labels) for prob in predictions]
+    pairs = [row_losses(prob, rows.labels) for prob in predictions]
     return np.array([*(log for log, _ in pairs), *(brier for _, brier in pairs), np.ones(len(rows))])
 
 
-def _losses(prob: Array, labels: Ints) -> tuple[Floats, Floats]:
+def row_losses(prob: Array, labels: Ints) -> tuple[Floats, Floats]:
+    """Each row's log loss and Brier score."""
     if prob.ndim == 1:
         own = np.where(labels, prob, 1 - prob)
-        return -np.log(own), (1 - own) ** 2
-    xp = namespace(prob)
-    own = to_numpy(prob[xp.arange(len(labels), device=prob.device), beside(prob, labels, xp.int64)])
-    return -np.log(own), to_numpy((prob * prob).sum(1)) - 2 * own + 1
+        return -np.log(np.maximum(own, NEVER_CERTAIN)), (1 - own) ** 2
+    own = to_numpy(at_labels(prob, labels))
+    return -np.log(np.maximum(own, NEVER_CERTAIN)), to_numpy((prob * prob).sum(1)) - 2 * own + 1

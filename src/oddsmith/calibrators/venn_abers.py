@@ -4,7 +4,7 @@ A new score is added to the rows as a negative and then as a positive. Isotonic 
 then p1, and the single probability is p1 / (1 - p0 + p1). Both are step functions, worked out in advance.
 """
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -18,7 +18,9 @@ from oddsmith.metrics.isotonic import isotonic
 
 
 class VennAbers(Calibrator, frozen=True, tag="venn_abers"):
-    """p0 is `lower[i]` from `lower_from[i]` on, and 0 before. p1 is `upper[i]` up to `upper_to[i]`, then 1."""
+    """p0 is 0, then `lower[i]` from `lower_from[i]` on. p1 is `upper[i]` up to `upper_to[i]`, then 1."""
+
+    fewest_events: ClassVar[int] = 50
 
     lower_from: tuple[Number, ...]
     lower: tuple[Share, ...]
@@ -26,6 +28,7 @@ class VennAbers(Calibrator, frozen=True, tag="venn_abers"):
     upper: tuple[Share, ...]
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_curve(self.lower_from, self.lower)
         check_curve(self.upper_to, self.upper)
         if self.upper[0] == 0:
@@ -54,8 +57,8 @@ class VennAbers(Calibrator, frozen=True, tag="venn_abers"):
 
     def equation(self) -> str:
         return (
-            f"p = p1 / (1 - p0 + p1), where p0 rises through {len(self.lower)} levels to {self.lower[-1]:.4g} "
-            f"and p1 through {len(self.upper)} from {self.upper[0]:.4g}"
+            f"p = p1 / (1 - p0 + p1), with p0 rising in {len(self.lower)} steps to {self.lower[-1]:.4g} "
+            f"and p1 in {len(self.upper)} from {self.upper[0]:.4g}"
         )
 
 

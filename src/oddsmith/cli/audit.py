@@ -2,8 +2,7 @@
 
 import shlex
 import sys
-from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -13,9 +12,6 @@ from oddsmith.cli.output import labelled, print_json, showing_progress
 from oddsmith.errors import InputError
 from oddsmith.files import check_outputs
 from oddsmith.tables.options import ReadOptions, listed
-
-if TYPE_CHECKING:
-    from oddsmith.tables import Table
 
 
 @options.reads_tables
@@ -47,6 +43,7 @@ def command(
 ) -> None:
     """Can these predictions be trusted, does acting on them help, and what is left to gain?"""
     from oddsmith import tables
+    from oddsmith.cli import columns
     from oddsmith.workflow.audit import Verdict, audit
 
     if (prob is None) == (logits is None):
@@ -54,13 +51,13 @@ def command(
     check_outputs([report], [*tables.files_of(data), costs])
     with showing_progress():
         table = tables.read(data, reading, wanted=[target])
-        predictions = _predictions(table, prob or logits or "", are_logits=prob is None)
+        kind = "logits" if prob is None else "prob"
         result = audit(
             y=table.labels(target),
-            **{"logits" if prob is None else "prob": predictions},
-            positive=positive and _spelt_as_in(table, target, [positive])[0],
-            classes=_spelt_as_in(table, target, list(listed(classes))) or None,
-            by={name: _groups(table, name) for name in table.select(by)},
+            **{kind: columns.outputs(table, prob or logits or "", kind)},
+            positive=positive and columns.spelt_as_in(table, target, [positive])[0],
+            classes=columns.spelt_as_in(table, target, list(listed(classes))) or None,
+            by=columns.subgroups(table, by),
             threshold=threshold,
             cost_miss=table.amounts(cost_miss),
             cost_false_alarm=table.amounts(cost_false_alarm),
@@ -70,6 +67,7 @@ def command(
             count=count and table.sizes(count),
             negatives_kept=negatives_kept,
             base_rate=options.shares(base_rate),
+            seed=seed,
             target=table.find(target),
         )
         if report is not None:
@@ -81,35 +79,3 @@ def command(
         print(labelled(result.lines() + [("Wrote", str(report))] * (report is not None)))
     if strict and result.verdict is Verdict.PROBLEM:
         raise typer.Exit(1)
-
-
-def _predictions(table: "Table", patterns: str, *, are_logits: bool) -> Any:
-    """Checked here so that an error names the file, and kept as a frame so that headers can name classes."""
-    import pyarrow
-
-    from oddsmith.metrics.inputs import check_logits, check_probabilities
-
-    names, matrix = table.select(patterns), table.matrix(patterns, allow_infinite=are_logits)
-    check = check_logits if are_logits else check_probabilities
-    checked = check(matrix, name=f"{patterns!r} in {table.source}")
-    return checked if checked.ndim == 1 else pyarrow.table(dict(zip(names, checked.T, strict=True)))
-
-
-def _groups(table: "Table", name: str) -> Any:
-    """Labels; or numbers, for a measurement whose million values would each be a label."""
-    from pyarrow import compute
-
-    from oddsmith.workflow.audit.subgroups import MAX_GROUPS
-
-    if len(compute.unique(table.columns[name])) > MAX_GROUPS:
-        with suppress(InputError):
-            return table.numbers(name, allow_empty=True)
-    return table.groups(name)
-
-
-def _spelt_as_in(table: "Table", target: str, labels: list[str]) -> list[str]:
-    """Labels as the table spells them, since letter case and spaces in a file do not count."""
-    from oddsmith.tables.cells import label_key
-
-    spellings = {label_key(label): label for label in (table.levels(target)[0] if labels else ())}
-    return [spellings.get(label_key(label), label) for label in labels]

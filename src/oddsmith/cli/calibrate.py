@@ -1,8 +1,82 @@
-"""`oddsmith calibrate`: repair a model's probabilities."""
+"""`oddsmith calibrate`: repair a model's probabilities, or leave them alone if they are good."""
+
+import shlex
+import sys
+import warnings
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from oddsmith.cli import options
+from oddsmith.cli.options import Text, option
+from oddsmith.cli.output import labelled, print_json, showing_progress
+from oddsmith.errors import InputError
+from oddsmith.files import check_outputs, replacing, write_whole
+from oddsmith.tables.options import ReadOptions, listed
+
+_METHODS = "auto, or one such as temperature, platt, isotonic or vector. A wrong name lists them all."
 
 
-def command() -> None:
-    """Repair a model's probabilities, or leave them alone if they are good."""
-    from oddsmith.calibrators import METHODS
+@options.reads_tables
+def command(
+    data: options.Data,
+    target: options.Target,
+    prob: Annotated[Text, option("--prob", "COLS", "P(positive), or a column for each class: 'p_*'.")] = None,
+    logits: Annotated[Text, option("--logits", "COLS", "Log-odds, or a logit for each class.")] = None,
+    scores: Annotated[Text, option("--scores", "COLS", "Scores on any scale, such as an SVM's.")] = None,
+    output: Annotated[Path | None, option("-o --output", "FILE", "Where to save the calibrator.")] = None,
+    method: Annotated[str, option("--method", "NAME", _METHODS)] = "auto",
+    positive: options.Positive = None,
+    classes: options.Classes = None,
+    weight: options.Weight = None,
+    group: options.Group = None,
+    time: options.Time = None,
+    by: options.By = None,
+    negatives_kept: options.NegativesKept = None,
+    base_rate: options.BaseRate = None,
+    report: options.Report = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Repair a model's probabilities with the simplest map that helps, or leave them alone."""
+    from oddsmith import tables
+    from oddsmith.cli import columns
+    from oddsmith.workflow.calibrate import calibrate, summary
 
-    print("\n".join(METHODS))
+    given = {kind: names for kind, names in (("prob", prob), ("logits", logits), ("scores", scores)) if names}
+    if len(given) != 1:
+        raise InputError("Name the model's outputs with one of --prob, --logits and --scores.")
+    check_outputs([output, report], tables.files_of(data))
+    with showing_progress(), warnings.catch_warnings(action="ignore", category=UserWarning):  # notes say it
+        table = tables.read(data, reading, wanted=[target])
+        fix = calibrate(
+            y=table.labels(target),
+            **{kind: columns.outputs(table, names, kind) for kind, names in given.items()},
+            method=method,
+            positive=positive and columns.spelt_as_in(table, target, [positive])[0],
+            classes=columns.spelt_as_in(table, target, list(listed(classes))) or None,
+            weight=weight and table.sizes(weight),
+            groups=group and table.groups(group),
+            time=time and table.times(time),
+            by=columns.subgroups(table, by) or None,
+            negatives_kept=negatives_kept,
+            base_rate=options.shares(base_rate),
+            seed=seed,
+            target=table.find(target),
+        )
+        findings = fix.to_dict()
+        page = report and fix.to_html(command=shlex.join(["oddsmith", *sys.argv[1:]]))
+    with ExitStack() as written:  # both files or neither
+        if output:
+            fix.save(written.enter_context(replacing(output)))
+        if report and page:
+            write_whole(report, page)
+    wrote = [str(path) for path in (output, report) if path]
+    if json:
+        return print_json(findings | {"wrote": wrote})
+    assert fix.evidence is not None
+    print(summary.headline(fix.evidence))
+    saved = ("Wrote", ", ".join(wrote)) if wrote else ("Saved", "nothing; add -o FILE to keep the calibrator")
+    return print(labelled([*summary.lines(fix.evidence), *fix.lines(), saved]))

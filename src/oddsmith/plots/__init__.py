@@ -9,6 +9,7 @@ _PICTURES = {
     "loss_curve": "loss",
     "net_benefit": "acting",
     "psi_curve": "loss",
+    "recalibration": "recalibration",
     "reliability": "probabilities",
     "roc": "probabilities",
     "subgroups": "groups",

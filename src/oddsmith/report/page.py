@@ -11,6 +11,7 @@ from oddsmith.plots.groups import LONGEST_NAME, layout
 from oddsmith.report.pictures import picture
 from oddsmith.workflow.audit import Audit, sentences, summary, verdict, wording
 from oddsmith.workflow.audit.subgroups import Subgroup, most_urgent
+from oddsmith.workflow.calibrate import summary as calibration
 
 _FILTERS = ("counted", "decimals", "listed", "name", "number", "per_thousand", "percent", "span", "threshold")
 
@@ -32,6 +33,7 @@ def _environment() -> Environment:
     environment.tests["finite"] = math.isfinite
     environment.globals.update(
         METRICS=METRICS,
+        calibration=calibration,
         gauge=_gauge,
         groups_size=_groups_size,
         most_urgent=most_urgent,

@@ -1,6 +1,6 @@
 """The audit of a fit, on a test table or on training rows that were held out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -49,7 +49,9 @@ class Check:
         else:
             how = f"{held.folds}-fold cross-validation" if held.folds > 1 else f"one row in {FOLDS} set aside"
             how += f", each {self.roles.group} kept whole" if self.roles.group else ""
-        return self._audit(model, held.rows, model.policy.restate(held.prob), how=how, refitted=True)
+        keys = {"groups": self.roles.groups(self.table), "time": self.roles.times(self.table)}
+        check = replace(self, by_row=self.by_row | keys | {"seed": options.seed})
+        return check._audit(model, held.rows, model.policy.restate(held.prob), how=how, refitted=True)
 
     def _audit(self, model: Model, rows: Ints, prob: Floats, *, how: str, refitted: bool) -> "Audit":
         from oddsmith.workflow.audit import HeldOut, audit

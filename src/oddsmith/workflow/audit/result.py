@@ -19,6 +19,7 @@ from oddsmith.workflow.audit.acting import Decision
 from oddsmith.workflow.audit.sample import Sample
 from oddsmith.workflow.audit.subgroups import Subgroup
 from oddsmith.workflow.audit.verdict import Check, Verdict
+from oddsmith.workflow.calibrate.evidence import Evidence
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Audit:
     subgroups: tuple[Subgroup, ...]
     per_class: tuple[Subgroup, ...]
     curves: Curves
+    recalibration: Evidence | None  # run only when it is looked at, as the report does
     sections: tuple[Section, ...] = ()
 
     @property

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from oddsmith.calibrators.plan import Plan
 from oddsmith.decisions import sampling_weights
 from oddsmith.decisions.curves import net_benefit_of
 from oddsmith.metrics.catalogue import measure
@@ -19,6 +20,7 @@ from oddsmith.workflow.audit import acting, verdict
 from oddsmith.workflow.audit.result import Audit, Curves
 from oddsmith.workflow.audit.sample import HeldOut, describe
 from oddsmith.workflow.audit.subgroups import groupings, per_class, subgroups
+from oddsmith.workflow.calibrate.audits import evidence_for
 
 
 def audit(
@@ -38,6 +40,9 @@ def audit(
     count: Any = None,
     negatives_kept: float | None = None,
     base_rate: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    seed: int = 0,
     target: str | None = None,
     held_out: HeldOut | None = None,
 ) -> Audit:
@@ -52,6 +57,7 @@ def audit(
     weight, count: How much each row matters, and how many times it was seen. Only counts narrow intervals.
     negatives_kept, base_rate: How these rows were down-sampled. They are weighted back to the population,
         and the probabilities are judged as they are, so a correction is never applied twice.
+    groups, time, seed: How the trial of recalibration holds rows out: by whole groups, or later rows.
     target, held_out: The outcome's name, and how the rows were kept from the model, for the report.
     """
     announce("Checking the predictions")
@@ -68,7 +74,13 @@ def audit(
         encode(rows.labels.classes, name=target)  # the columns' order does not say which class to flag
     restored = _restored(rows, negatives_kept, base_rate)
     sampling = None if restored is rows else _sampling(negatives_kept, base_rate)
-    sample, rows = describe(rows, target, held_out or HeldOut(), sampling), restored
+    plan, held_out = Plan.of(given, groups, time, seed).take(kept), held_out or HeldOut()
+    held_out = replace(
+        held_out,
+        grouped=held_out.grouped or groups is not None,
+        time_ordered=held_out.time_ordered or time is not None,
+    )
+    sample, rows = describe(rows, target, held_out, sampling), restored
     policy = acting.policy(rows, given, kept, threshold, cost_miss, cost_false_alarm, costs)
     rival = None if challenger is None else acting.challenger_actions(policy, challenger, given, kept)
     split = groupings(by, given, kept, rows)
@@ -77,11 +89,13 @@ def audit(
     metrics, level = measure(rows), overall_level(rows)
     checks = verdict.checks(rows, sample, level, metrics)
     tested = sum(len(grouping.names) for grouping in split) + (0 if rows.binary else len(sample.classes))
-    groups = [g for grouping in split for g in subgroups(rows, grouping, tested, policy.costs, policy.action)]
+    by_group = [
+        g for grouping in split for g in subgroups(rows, grouping, tested, policy.costs, policy.action)
+    ]
     by_class = [] if rows.binary else per_class(rows, target, tested)
     known = {"brier": metrics["brier"], "log": metrics["log_loss"], "misclassification": None}
     return Audit(
-        verdict=verdict.overall(sample, checks.values(), (part.check for part in groups + by_class)),
+        verdict=verdict.overall(sample, checks.values(), (part.check for part in by_group + by_class)),
         sample=sample,
         predicted=float(level.predicted[0]),
         checks=checks,
@@ -89,7 +103,7 @@ def audit(
         decompositions={name: decomposition_of(rows, name, known[name]) for name in known if rows.binary},
         decision=acting.decision(policy),
         regret=acting.regrets(policy, rival, independent=not sample.caveats),
-        subgroups=tuple(groups),
+        subgroups=tuple(by_group),
         per_class=tuple(by_class),
         curves=Curves(
             reliability_of(rows),
@@ -97,6 +111,7 @@ def audit(
             policy.curve,
             net_benefit_of(rows.counts) if rows.binary else None,
         ),
+        recalibration=evidence_for(rows, split, plan),
     )
 
 

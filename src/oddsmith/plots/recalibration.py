@@ -1,0 +1,45 @@
+"""Pictures of what a calibrator changes."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from oddsmith.errors import InputError
+from oddsmith.plots import style
+from oddsmith.workflow.calibrate.evidence import Evidence
+
+
+def recalibration(result: Any, ax: Axes | None = None) -> Axes:
+    """The reliability curves of held-out rows before and after, from a calibration or an audit."""
+    evidence = _evidence(result)
+    before, after = evidence.curves
+    shown = [(after, "After", style.BLUE)]
+    if evidence.map.source.kind != "scores":
+        shown.insert(0, (before, "Before", style.RED))
+    ax, log_odds = style.axes(ax, (5.2, 4.4)), after.log_odds
+    edges = np.concatenate([curve.edges for curve, _, _ in shown])
+    limits = (edges.min(), edges.max()) if log_odds else (0, 1)
+    for curve, label, colour in shown:
+        x, observed = np.clip([curve.predicted, curve.observed], *limits)
+        ax.plot(
+            x, observed, "o-" if len(x) <= 25 else "-", color=colour, lw=2, ms=4, clip_on=False, label=label
+        )
+    ax.plot(limits, limits, color=style.INK, lw=1, ls=(0, (4, 3)), label="Perfect")
+    for which in "xy":
+        style.percent_axis(ax, which, limits, log_odds=log_odds)
+    if len(evidence.classes) == 2:
+        style.label(ax, "Predicted probability" + " (log-odds scale)" * log_odds, "Observed rate")
+    else:
+        style.label(ax, "Confidence in the top class" + " (log-odds scale)" * log_odds, "Share right")
+    style.legend(ax)
+    return ax
+
+
+def _evidence(result: Any) -> Evidence:
+    evidence = getattr(result, "evidence", getattr(result, "recalibration", result))
+    if not isinstance(evidence, Evidence):
+        raise InputError(
+            "This picture needs held-out rows. Pass a fresh calibration, or an audit of more rows."
+        )
+    return evidence

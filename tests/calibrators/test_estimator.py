@@ -1,0 +1,177 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.datasets import make_classification
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.metrics import log_loss
+from sklearn.model_selection import KFold, LeaveOneOut, RepeatedKFold, TimeSeriesSplit
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from oddsmith import CalibratedClassifier, InputError, calibrate
+from oddsmith.calibrators import methods_for
+
+pytestmark = pytest.mark.filterwarnings("ignore:The scores point the wrong way")
+
+
+def exact():
+    return LogisticRegression(solver="newton-cholesky", tol=1e-12)
+
+
+@parametrize_with_checks(
+    [CalibratedClassifier(RidgeClassifier(solver="cholesky"), cv=2), CalibratedClassifier(exact(), cv=2)]
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def table(rows=300, classes=2):
+    return make_classification(rows, 12, n_informative=4, n_redundant=8, n_classes=classes, random_state=0)
+
+
+class Spy(ClassifierMixin, BaseEstimator):
+    """Scores by the first column. The second numbers the rows, so that it can tell what each model saw."""
+
+    scored = []  # noqa: RUF012
+
+    def fit(self, X, y):
+        self.classes_, self.seen_ = np.unique(y), set(X[:, 1])
+        return self
+
+    def decision_function(self, X):
+        Spy.scored.append((self.seen_, set(X[:, 1])))
+        return X[:, 0]
+
+
+@pytest.fixture
+def numbered():
+    Spy.scored.clear()
+    return np.column_stack([np.tile([-1.0, 1.0], 12), np.arange(24)]), np.tile([0, 1], 12)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_naive_bayes_is_repaired(classes):
+    X, y = table(4000, classes)
+    raw, fixed = (
+        model.fit(X[:2000], y[:2000]) for model in (GaussianNB(), CalibratedClassifier(GaussianNB()))
+    )
+    assert log_loss(y[2000:], fixed.predict_proba(X[2000:])) < 0.9 * log_loss(
+        y[2000:], raw.predict_proba(X[2000:])
+    )
+
+
+def test_predict_never_contradicts_predict_proba_and_a_negative_slope_is_reported():
+    X, y = np.arange(6.0)[:, None], [0, 0, 1, 0, 1, 1]
+    with pytest.warns(UserWarning, match="negative slope"):
+        model = CalibratedClassifier(SVC(gamma=1.0), method="platt").fit(X, y)
+    assert model.calibrator_.slope == 0
+    assert_array_equal(model.predict(X), model.predict_proba(X).argmax(axis=1))
+
+
+@pytest.mark.parametrize("method", ["platt", "auto"])
+def test_a_class_missing_from_a_fold_is_named_and_plain_folds_are_stratified(method):
+    X, y = np.array([0.0, 1, 2, 10, 11, 12, 20, 21, 22])[:, None], np.repeat([0, 1, 2], 3)
+    with pytest.raises(InputError, match="Fold 1 has no training row of class 0"):
+        CalibratedClassifier(exact(), method, cv=KFold(3)).fit(X, y)
+    assert_array_equal(
+        CalibratedClassifier(exact(), method, cv=3).fit(X, y).predict([[1], [11], [21]]), [0, 1, 2]
+    )
+
+
+@pytest.mark.parametrize(
+    ("cv", "time", "first"), [(TimeSeriesSplit(3), None, 6), (3, np.arange(24), 6), (LeaveOneOut(), None, 0)]
+)
+@pytest.mark.parametrize("method", ["isotonic", "auto"])
+def test_forward_and_leave_one_out_splits_share_one_calibrator(numbered, cv, time, first, method):
+    model = CalibratedClassifier(Spy(), method, cv).fit(*numbered, time=time)
+    assert_array_equal(model.calibration_rows_, np.arange(first, 24))
+    assert all(max(seen) < min(scored) if first else not seen & scored for seen, scored in Spy.scored)
+    assert_allclose(
+        model.predict_proba(numbered[0][:2])[:, 1], [0, 1], atol=0 if method == "isotonic" else 0.1
+    )
+
+
+def test_groups_are_held_out_whole(numbered):
+    CalibratedClassifier(Spy()).fit(*numbered, groups=np.arange(24) // 4)
+    assert len(Spy.scored) == 5
+    assert not any({row // 4 for row in seen} & {row // 4 for row in scored} for seen, scored in Spy.scored)
+
+
+def test_a_held_out_share_keeps_the_model_that_was_calibrated():
+    X, y = np.column_stack([np.arange(10) / 100, np.arange(10)]), np.arange(10) % 2
+    Spy.scored.clear()
+    model = CalibratedClassifier(Spy(), cv=0.4, random_state=np.random.RandomState(0)).fit(X, y)
+    ((seen, scored),) = Spy.scored
+    assert (len(seen), len(scored), seen & scored) == (6, 4, set())
+    assert model.estimator_.seen_ == seen
+
+
+@pytest.mark.parametrize(
+    "keep",
+    [lambda model: {"estimator": FrozenEstimator(model)}, lambda model: {"estimator": model, "cv": "prefit"}],
+)
+def test_a_fitted_classifier_is_kept_and_calibrated_on_the_new_rows(keep):
+    X, y = table(600)
+    y = np.array(["no", "yes"])[y]
+    fitted = GaussianNB().fit(X[:300], y[:300])
+    prob = fitted.predict_proba(X[300:])
+    model = CalibratedClassifier(**keep(fitted), method="beta").fit(X[300:], y[300:])
+    expected = calibrate(y=y[300:], prob=prob, classes=["no", "yes"], method="beta").predict(prob=prob)
+    assert_allclose(model.predict_proba(X[300:]), expected, atol=1e-9)
+    with pytest.raises(InputError, match="label 'maybe'"):
+        model.fit(X[:2], ["maybe", "no"])
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("method", sorted({*methods_for(2), *methods_for(3), "auto"}))
+def test_with_the_same_folds_row_order_does_not_matter_and_weights_are_repeats(classes, method):
+    classes = classes if method in (*methods_for(2), "auto") else 3
+    X, y = table(150, classes)
+    random = np.random.default_rng(0)
+    weight, fold = random.integers(0, 3, 150), np.arange(150) % 3
+
+    def predicted(rows, **weights):
+        splits = [(np.flatnonzero(fold[rows] != k), np.flatnonzero(fold[rows] == k)) for k in range(3)]
+        return CalibratedClassifier(exact(), method, splits).fit(X[rows], y[rows], **weights).predict_proba(X)
+
+    repeated = random.permutation(np.arange(150).repeat(weight))
+    assert_allclose(predicted(np.arange(150), sample_weight=weight), predicted(repeated), atol=1e-6)
+
+
+def test_the_same_seed_gives_the_same_model_and_frames_keep_their_names():
+    X, y = table()
+    frame = pd.DataFrame(X).add_prefix("x")
+    one, other = (CalibratedClassifier(GaussianNB()).fit(frame, y) for _ in range(2))
+    assert one.calibrator_ == other.calibrator_
+    assert list(one.feature_names_in_) == list(frame)
+
+
+def test_repeated_folds_and_precomputed_kernels_work():
+    X, y = table(120)
+    cv = RepeatedKFold(n_splits=3, n_repeats=2, random_state=0)
+    linear = CalibratedClassifier(SVC(kernel="linear"), cv=cv).fit(X, y)
+    precomputed = CalibratedClassifier(SVC(kernel="precomputed"), cv=cv).fit(X @ X.T, y)
+    assert_allclose(precomputed.predict_proba(X @ X.T), linear.predict_proba(X), atol=1e-3)
+
+
+def test_weights_that_the_classifier_cannot_take_are_not_dropped_silently():
+    with pytest.warns(UserWarning, match="only the calibrator is weighted"):
+        CalibratedClassifier(KNeighborsClassifier()).fit(*table(), sample_weight=np.ones(300))
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (CalibratedClassifier(SVC(decision_function_shape="ovo")), "one score a class"),
+        (CalibratedClassifier(GaussianNB(), cv=1), "cv is 1"),
+        (CalibratedClassifier(GaussianNB(), "sigmoid"), "No method is called"),
+    ],
+)
+def test_wrong_settings_are_refused(model, message):
+    with pytest.raises(InputError, match=message):
+        model.fit(*table(classes=3))
