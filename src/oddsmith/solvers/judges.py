@@ -88,7 +88,7 @@ class ByFolds:
         self.count = len(problems)
         self.judging = self.count * (1 + int(np.searchsorted(tested, ENOUGH_EVENTS)))
 
-    def _fit(self, C: float, near: Trial | None, splits: int) -> list[Floats]:
+    def _fit(self, C: float, near: Trial | None, splits: int, tolerance: float) -> list[Floats]:
         starts = near.coefs if near else []
         coefs: list[Floats] = []
         for place, (problem, _, _) in enumerate(self.splits[:splits]):
@@ -100,11 +100,11 @@ class ByFolds:
             )
             sibling = coefs[place - self.count] if place >= self.count else cold
             start = starts[place] if place < len(starts) else sibling
-            coefs.append(solve(problem.at(C), start, KINKED_ROUGH if problem.kinked else ROUGH).coef)
+            coefs.append(solve(problem.at(C), start, tolerance).coef)
         return coefs
 
     def trial(self, C: float, near: Trial | None) -> Trial:
-        coefs = self._fit(C, near, self.judging)
+        coefs = self._fit(C, near, self.judging, KINKED_ROUGH if self.splits[0][0].kinked else ROUGH)
         tests = zip(coefs, self.splits, strict=False)
         loss = sum(_only(problem, test).at(np.inf).value(coef) for coef, (_, problem, test) in tests)
         first = self.splits[0][0].at(C)
@@ -116,7 +116,7 @@ class ByFolds:
     def scores(self, C: float, near: Trial) -> Floats:
         whole = self.splits[0][1]
         scores = np.full((self.count, *whole.criterion.shape, whole.design.rows), np.nan)
-        for place, coef in enumerate(self._fit(C, near, len(self.splits))):
+        for place, coef in enumerate(self._fit(C, near, len(self.splits), 10 * ROUGH)):
             test = self.splits[place][2]
             scores[place % self.count][..., test] = whole.design.per_row(partial(Block.scores, coef=coef))[
                 ..., test
