@@ -1,6 +1,8 @@
 """What the linear and kernel estimators share: checking input, and turning scores into answers."""
 
 import warnings
+from collections.abc import Callable
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,9 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, colu
 from oddsmith import losses
 from oddsmith.arrays import Array, beside, is_sparse, is_tensor, namespace, to_numpy
 from oddsmith.design import ArrayDesign, Design
+from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
+from oddsmith.estimators.chunked import by_chunks, chunked_design
 from oddsmith.learners import link
 from oddsmith.learners.inference import trouble
 from oddsmith.learners.linear import LinearFit
@@ -29,6 +33,31 @@ def _has_link(estimator: Any) -> bool:
         return True  # `fit` says what is wrong with the loss
 
 
+def lazy_on_dask(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Let an estimator's method answer a Dask array or frame with a Dask array."""
+
+    @wraps(method)
+    def answer(self: Any, X: Any, **options: Any) -> Any:
+        if not is_dask(X):
+            return method(self, X, **options)
+        check_is_fitted(self)
+        if "capacity" in options or any(map(np.ndim, options.values())):
+            raise InputError(
+                "A capacity or a cost for each row needs the rows in memory. Compute them first."
+            )
+        own = partial(method, self, **options)
+        return by_chunks(own, X, np.asarray(own(_blank_row(X))))
+
+    return answer
+
+
+def _blank_row(X: Any) -> Any:
+    """Like the rows of a Dask array or frame, and found without computing any."""
+    if X.ndim != 2:
+        raise InputError(f"X must have one row a case, but has shape {X.shape}. Reshape it.")
+    return X._meta_nonempty[:1] if hasattr(X, "columns") else np.zeros((1, X.shape[1]))
+
+
 class MarginClassifier(ClassifierMixin, BaseEstimator):
     """A subclass fits a Design and scores checked rows."""
 
@@ -37,6 +66,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
     def _scores(self, x: Any) -> Array:
         raise NotImplementedError
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """One score a row for two classes, positive for `classes_[1]`; otherwise one a class."""
         check_is_fitted(self)
@@ -51,17 +81,20 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"Row {row} of X contains NaN or infinity. Fill or drop those cells.")
         return scores
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Any:
         """The likeliest class. For the cheapest action under costs, see `DecisionClassifier`."""
         scores = to_numpy(self.decision_function(X))
         return self.classes_[(scores >= 0).view(np.int8) if scores.ndim == 1 else scores.argmax(axis=1)]
 
     @available_if(_has_link)
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
         """(rows, classes), through the loss's link. Hinge has none: use `CalibratedClassifier`."""
         return link.probabilities(self.decision_function(X), self.loss_)
 
     @available_if(_has_link)
+    @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Array:
         return link.log_probabilities(self.decision_function(X), self.loss_)
 
@@ -90,6 +123,10 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         """The training rows, after which `classes_` is known."""
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        if is_dask(X):
+            validate_data(self, _blank_row(X), skip_check_array=True)
+            design, self.classes_ = chunked_design(X, y, sample_weight, intercept)
+            return design
         x = self._checked(X, reset=True)
         labels = self._encode(to_numpy(y) if is_tensor(y) else y)
         if len(labels) != x.shape[0]:

@@ -1,12 +1,13 @@
 """The scikit-learn face of the kernel learner."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from oddsmith import kernels
 from oddsmith.arrays import Array, beside, namespace, to_numpy
-from oddsmith.design import ArrayDesign
+from oddsmith.design import ArrayDesign, StreamedDesign
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import MarginClassifier
 from oddsmith.learners.kernel import MEMORY, fit_kernel
@@ -65,6 +66,10 @@ class KernelClassifier(MarginClassifier):
             raise InputError(f"clip must be a positive number or None, not {self.clip!r}.")
         design = self._design(X, y, sample_weight, intercept=True)
         if self._is_precomputed:
+            if not design.resident:
+                raise InputError(
+                    "A precomputed kernel must be in memory. Compute it first, or name a kernel."
+                )
             check_finite(design)
             rows = design.sample(design.rows)
             if design.columns != design.rows:
@@ -75,17 +80,20 @@ class KernelClassifier(MarginClassifier):
             design = ArrayDesign(_positions(rows.x), rows.labels, rows.weight)
         else:
             kernel = kernels.get(self.kernel)
-        fit = fit_kernel(
-            design,
-            kernel,
+        fitted = partial(
+            fit_kernel,
             gamma=1.0 if self._is_precomputed else self.gamma,
             n_centers=self.n_centers,
             memory=int(self.memory),
             seed=int(np.random.default_rng(self.random_state).integers(2**32)),
             loss=self.loss,
-            C=self.C,
             held_out=False,
         )
+        C = self.C
+        if C == "auto" and isinstance(design, StreamedDesign):
+            tuned = fitted(design.for_tuning(), kernel, C=C)
+            kernel, C = tuned.kernel, tuned.linear.C
+        fit = fitted(design, kernel, C=C)
         self.kernel_, self.centers_ = None if self._is_precomputed else fit.kernel, fit.centers
         self.dual_coef_, self.intercept_ = np.atleast_2d(fit.coef.T), np.atleast_1d(fit.linear.intercept)
         self._keep(fit.linear, names=[])

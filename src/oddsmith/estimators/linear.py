@@ -1,12 +1,13 @@
 """The scikit-learn face of the linear learner."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from oddsmith.arrays import Array
-from oddsmith.design import linear_scores
+from oddsmith.design import StreamedDesign, linear_scores
 from oddsmith.estimators.base import MarginClassifier
 from oddsmith.learners.inference import Summary, summarise
 from oddsmith.learners.linear import fit_design
@@ -43,7 +44,12 @@ class LinearClassifier(MarginClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         design = self._design(X, y, sample_weight, bool(self.fit_intercept))
-        fit = fit_design(design, loss=self.loss, C=self.C, l1_ratio=self.l1_ratio, held_out=False)
+        fitted = partial(fit_design, loss=self.loss, l1_ratio=self.l1_ratio, held_out=False)
+        if self.C == "auto" and isinstance(design, StreamedDesign):
+            tuned = fitted(design.for_tuning(), C="auto")
+            fit = fitted(design, C=tuned.C, start=tuned)
+        else:
+            fit = fitted(design, C=self.C)
         self.coef_, self.intercept_ = np.atleast_2d(fit.coef.T), np.atleast_1d(fit.intercept)
         self._inference = fit.inference
         self._keep(fit, self._names())

@@ -1,0 +1,139 @@
+"""Items that stay on Dask's workers. A pass is one task a part and a tree of sums; the rest is Dask's."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, count
+from typing import Any
+
+from oddsmith.design.base import Sums, add_up
+from oddsmith.design.stream import Part
+from oddsmith.errors import InputError
+from oddsmith.progress import announce
+
+PATIENCE = 5  # seconds to wait for a scheduler, and then for its first worker
+FAN_IN = 16  # sums that one task adds
+WINDOW = 64  # parts whose results are fetched together
+
+
+def is_dask(values: object) -> bool:
+    return "dask" in sys.modules and hasattr(values, "__dask_graph__")
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """Send Dask's work to the scheduler at `address`, if there is one."""
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError as error:
+        raise InputError("A scheduler needs Dask. Install it: pip install 'oddsmith[dask]'") from error
+    try:
+        client = Client(address, timeout=PATIENCE)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address}. Give the address that `dask scheduler` printed."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=PATIENCE)
+        except TimeoutError as error:
+            raise InputError(f"The scheduler has no workers. Start one: dask worker {address}") from error
+        try:
+            yield
+        except KilledWorker as error:
+            raise InputError(
+                "The same task stopped several workers. Give them more memory, or use smaller files."
+            ) from error
+
+
+@dataclass(frozen=True)
+class Cluster:
+    parts: Sequence[Any]  # each is a Dask task that gives a Part
+    passes: Iterator[int] = field(default_factory=lambda: count(1))
+
+    @classmethod
+    def of(cls, parts: Iterable[Part]) -> "Cluster":
+        return cls([_opaque(part) for part in parts])
+
+    @classmethod
+    def of_chunks(cls, chunks: Iterable[Sequence[Any]], items: Callable[..., Iterable[Any]]) -> "Cluster":
+        """`items` makes a part's items from its number and its chunks, which are Dask tasks."""
+        from dask import delayed
+
+        shared = _opaque(items)
+        return cls([delayed(partial)(shared, number, *own) for number, own in enumerate(chunks)])
+
+    def _apply(self, task: Callable[..., Any], function: Callable[..., Any]) -> list[Any]:
+        from dask import delayed
+
+        shared, call = _opaque(function), delayed(task)  # one node, so that the function is sent once
+        return [call(shared, part) for part in self.parts]
+
+    def each(self, function: Callable[[Any], Any]) -> Iterator[Any]:
+        from dask import compute
+
+        tasks = self._apply(_each, function)
+        for start in range(0, len(tasks), WINDOW):
+            yield from chain.from_iterable(compute(*tasks[start : start + WINDOW], optimize_graph=False))
+
+    def total(self, function: Callable[[Any], Sums]) -> Sums:
+        from dask import delayed
+
+        announce(f"Pass {next(self.passes)} over {len(self.parts):,} parts")
+        sums, add = self._apply(_total, function), delayed(_add)
+        while len(sums) > 1:
+            sums = [add(*sums[start : start + FAN_IN]) for start in range(0, len(sums), FAN_IN)]
+        if (total := sums[0].compute(optimize_graph=False)) is None:
+            raise InputError("There are no rows. Check the filter that produced them.")
+        return total
+
+    def mapped(self, transform: Callable[[Any], Any]) -> "Cluster":
+        """Workers keep the results, spilling to disk at need. Dask makes again any that a worker loses."""
+        from dask import persist
+
+        tasks = self._apply(_made, transform)
+        return Cluster(persist(*tasks, optimize_graph=False) if has_client() else tasks, self.passes)
+
+
+def has_client() -> bool:
+    """Without one, Dask runs in this process, whose memory the rows may not fit."""
+    try:
+        return "distributed" in sys.modules and sys.modules["distributed"].default_client() is not None
+    except ValueError:
+        return False
+
+
+class _Made(list[Any]):
+    """A Part that is already in memory. As a list, Dask can weigh it."""
+
+    def __call__(self) -> list[Any]:
+        return self
+
+
+def _opaque(value: Any) -> Any:
+    from dask import delayed
+
+    return delayed([value].__getitem__)(0)
+
+
+def _each(function: Callable[[Any], Any], part: Part) -> list[Any]:
+    return list(map(function, part()))
+
+
+def _made(transform: Callable[[Any], Any], part: Part) -> Part:
+    return _Made(map(transform, part()))
+
+
+def _total(function: Callable[[Any], Sums], part: Part) -> Sums | None:
+    sums = map(function, part())
+    return None if (first := next(sums, None)) is None else add_up(chain([first], sums))
+
+
+def _add(*sums: Sums | None) -> Sums | None:
+    """An empty part has no sum."""
+    return add_up(present) if (present := [one for one in sums if one is not None]) else None
