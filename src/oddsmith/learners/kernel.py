@@ -79,6 +79,7 @@ def fit_kernel(
         rows = features.sample(design.rows)
         features = ArrayDesign(rows.x, rows.labels, rows.weight, rows.intercept)
     ridge = between[np.ix_(kept, kept)] if whitener is None else 1.0
+    options.setdefault("guess", 10 / (between.diagonal().mean() or 1.0))  # scores of about three units
     fit = fit_design(features, ridge=ridge, tolerance=_tolerance(design, precise, **options), **options)
     return KernelFit(kernel, centers, fit.coef if whitener is None else whitener @ fit.coef, fit)
 

@@ -61,19 +61,22 @@ def fit_design(
     l1_ratio: float = 0.0,
     ridge: float | Floats = 1.0,
     folds: Folds | None = None,
+    guess: float | None = None,
     start: LinearFit | None = None,
     held_out: bool = True,
     tolerance: float | None = None,
 ) -> LinearFit:
     """`ridge` is the matrix of the squared norm, or its diagonal. `C="auto"` is chosen on `folds`, or
     without them by approximate leave-one-out, and gives each row's held-out score if `held_out`.
+    The search begins at `guess`, if there is one, and from `start`.
     """
     _check_penalty(C, l1_ratio)
     problems = _problems(design, trainable(loss), Penalty(ridge * (1 - l1_ratio), l1_ratio))
+    starts = [None] * len(problems) if start is None else _split(start, problems)
     if isinstance(C, str):
-        tuned = tune(problems, folds, held_out)
+        tuned = tune(problems, folds, held_out, Tuned(guess, starts) if guess else None, tolerance)
     else:
-        tuned = Tuned(C, [None] * len(problems) if start is None else _split(start, problems))
+        tuned = Tuned(C, starts)
     C = tuned.C
     problems = [problem.at(C) for problem in problems]
     solutions = [

@@ -41,8 +41,10 @@ class Judge(Protocol):
 class ByFormula:
     """The training loss of all rows, plus its optimism: a small correction that a sample can give."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, tolerance: float) -> None:
         self.problem, self.counts = problem, counts_rows(problem)
+        # Held-out loss errs in proportion to the coefficients' error, and the objective only as its square.
+        self.tolerance = max(tolerance, ROUGH) / 100
         design = problem.design
         self.sample = rows = design.sample(OPTIMISM_ROWS)
         stands_for = inflation(class_rates(design.class_counts, OPTIMISM_ROWS))[to_numpy(rows.labels)]
@@ -54,7 +56,7 @@ class ByFormula:
 
     def trial(self, C: float, near: Trial | None) -> Trial:
         problem = self.problem.at(C)
-        solution = solve(problem, near.coefs[0] if near else None, ROUGH / 100)
+        solution = solve(problem, near.coefs[0] if near else None, self.tolerance)
         assert solution.hessian is not None
         scores = LeaveOneOut.at(problem, solution.coef, solution.hessian).scores(self.left_out)
         fitted, unseen = (problem.criterion.losses(each, self.sample.labels) for each in scores)
@@ -66,7 +68,7 @@ class ByFormula:
 
     def scores(self, C: float, near: Trial) -> Floats:
         problem = self.problem.at(C)
-        coef = solve(problem, near.coefs[0], ROUGH / 100).coef
+        coef = solve(problem, near.coefs[0], self.tolerance).coef
         formula = LeaveOneOut.at(problem, coef, problem.hessian(coef))
         return problem.design.per_row(lambda block: formula.scores(self._left_out(block))[1])
 
@@ -74,7 +76,8 @@ class ByFormula:
 class ByFolds:
     """A fold's fit gives the other rows no weight, so the rows are never copied."""
 
-    def __init__(self, problems: list[Problem], folds: Folds | None) -> None:
+    def __init__(self, problems: list[Problem], folds: Folds | None, tolerance: float) -> None:
+        self.tolerance = max(tolerance, ROUGH)
         labels: Any = sum(
             problem.design.per_row(lambda block: block.labels).astype(int) * (place + 1)
             for place, problem in enumerate(problems)
@@ -104,7 +107,7 @@ class ByFolds:
         return coefs
 
     def trial(self, C: float, near: Trial | None) -> Trial:
-        coefs = self._fit(C, near, self.judging, KINKED_ROUGH if self.splits[0][0].kinked else ROUGH)
+        coefs = self._fit(C, near, self.judging, KINKED_ROUGH if self.splits[0][0].kinked else self.tolerance)
         tests = zip(coefs, self.splits, strict=False)
         loss = sum(_only(problem, test).at(np.inf).value(coef) for coef, (_, problem, test) in tests)
         first = self.splits[0][0].at(C)
@@ -116,7 +119,7 @@ class ByFolds:
     def scores(self, C: float, near: Trial) -> Floats:
         whole = self.splits[0][1]
         scores = np.full((self.count, *whole.criterion.shape, whole.design.rows), np.nan)
-        for place, coef in enumerate(self._fit(C, near, len(self.splits), 10 * ROUGH)):
+        for place, coef in enumerate(self._fit(C, near, len(self.splits), max(self.tolerance, 10 * ROUGH))):
             test = self.splits[place][2]
             scores[place % self.count][..., test] = whole.design.per_row(partial(Block.scores, coef=coef))[
                 ..., test

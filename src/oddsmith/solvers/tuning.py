@@ -27,16 +27,31 @@ class Tuned(NamedTuple):
     scores: Floats | None = None  # each row's, from a fit without it
 
 
-def tune(problems: list[Problem], folds: Folds | None, held_out: bool) -> Tuned:
-    """One C for `problems`, which share their rows and are given at C = 1. `held_out` asks for scores."""
+def tune(
+    problems: list[Problem],
+    folds: Folds | None,
+    held_out: bool,
+    guess: Tuned | None = None,
+    tolerance: float | None = None,
+) -> Tuned:
+    """One C for `problems`, which share their rows and are given at C = 1. `held_out` asks for scores.
+
+    `guess` is where to begin, from a caller who has put the columns on one scale. Trials are solved no
+    more tightly than `tolerance`.
+    """
     with serial_blas():
         problems, origins = map(list, zip(*map(centred, problems), strict=True))
         by_formula = folds is None and len(problems) == 1 and leave_one_out.applies(problems[0])
-        judge: Judge = ByFormula(problems[0]) if by_formula else ByFolds(problems, folds)
+        judge: Judge = (
+            ByFormula(problems[0], tolerance or 0.0)
+            if by_formula
+            else ByFolds(problems, folds, tolerance or 0.0)
+        )
         # Rounded, so that the sample behind the guess almost never shows in the choice.
-        first = round(math.log(_first_guess(problems[0]), STRIDE))
-        freeing = math.log(_frees_every_column(problems[0]), STRIDE)
-        trials = {first: judge.trial(STRIDE**first, None)}
+        first = round(math.log(guess.C if guess else _first_guess(problems[0]), STRIDE))
+        freeing = -math.inf if guess else math.log(_frees_every_column(problems[0]), STRIDE)
+        warm = [move_origin(coef, origins[0]) for coef in guess.starts if coef is not None] if guess else []
+        trials = {first: judge.trial(STRIDE**first, Trial(math.nan, math.nan, warm) if warm else None)}
         for direction in (1, -1):
             for place in range(first + direction, first + direction * FARTHEST, direction):
                 if not _may_improve(trials, place - direction, direction, freeing):
@@ -53,8 +68,6 @@ def tune(problems: list[Problem], folds: Folds | None, held_out: bool) -> Tuned:
 def _first_guess(problem: Problem) -> float:
     """The C under which the columns are expected to move the score by a few units in all."""
     design, penalty = problem.design, problem.penalty
-    if np.ndim(penalty.l2) == 2:
-        return float(10 / np.diagonal(penalty.l2).mean())
     variances = design.probe.variances()
     variances = variances[np.isfinite(variances) & (variances > 0)]
     if not len(variances):
