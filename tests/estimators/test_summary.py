@@ -81,3 +81,13 @@ def test_collinear_columns_are_named(C):
     frame = pd.DataFrame(x, columns=["age", "wages", "rent"]).eval("income = wages + rent")
     notes = LinearClassifier(C=C).fit(frame, y).summary().notes
     assert notes[0].endswith(": wages, rent, income.")
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(5000, 60), (200_000, 12)])
+def test_a_mild_penalty_on_many_rows_leaves_the_errors_of_rare_events_about_right(rows, columns):
+    x, _, _ = table(4, rows, columns)
+    y = x[:, 0] + np.random.default_rng(0).logistic(size=rows) > 3.5
+    expected = sm.Logit(y, sm.add_constant(x, prepend=False)).fit(disp=False)
+    summary = LinearClassifier(C=1e6).fit(x, y).summary()
+    assert figures(summary, "standard_error") == pytest.approx(expected.bse, rel=0.05)
+    assert figures(summary, "coefficient") == pytest.approx(expected.params, abs=1e-5)

@@ -9,29 +9,76 @@ from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 
 
-def as_array(values: Any) -> Any:
-    """A Dask array whose chunks are whole rows."""
-    array = values.to_dask_array() if hasattr(values, "to_dask_array") else values
+def whole_rows(array: Any) -> Any:
     return array.rechunk({1: -1}) if array.ndim == 2 and array.numblocks[1] > 1 else array
 
 
 def aligned(columns: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
     """For each run of rows, a task for each of `columns`. Some of them may be in memory."""
-    import dask.array as da
+    tasks = {name: _tasks(values) for name, values in columns.items()}
+    leader = next(name for name, values in columns.items() if is_dask(values))
+    if not all(_divided_alike(values, columns[leader]) for values in columns.values()):
+        lengths = {name: _lengths(values, tasks[name]) for name, values in columns.items()}
+        for name, own in lengths.items():
+            if sum(own) != sum(lengths[leader]):
+                raise InputError(
+                    f"{leader} has {sum(lengths[leader]):,} rows but {name} has {sum(own):,}. Give one a row."
+                )
+            if own != lengths[leader]:
+                tasks[name] = _recut(tasks[name], own, lengths[leader])
+    return zip(*tasks.values(), strict=True)
 
-    arrays = {name: as_array(values) for name, values in columns.items() if is_dask(values)}
-    leader = next(iter(arrays))
-    if len(arrays) < len(columns) or len({str(array.chunks[0]) for array in arrays.values()}) > 1:
-        arrays = {name: _measured(array) for name, array in arrays.items()}
-        rows = arrays[leader].chunks[0]
-        for name, values in columns.items():
-            array = arrays[name] if name in arrays else da.from_array(np.asarray(values), chunks=-1)
-            if array.shape[:1] != (sum(rows),):
-                raise InputError(f"{leader} has {sum(rows):,} rows but {name} has shape {array.shape}.")
-            arrays[name] = array.rechunk({0: rows})
-    return zip(*(arrays[name].to_delayed().ravel() for name in columns), strict=True)
+
+def _tasks(values: Any) -> list[Any]:
+    """Unoptimised, since Dask may merge the partitions of a narrow frame and not those of a wide one."""
+    if not is_dask(values):
+        return [values if hasattr(values, "iloc") else np.asarray(values)]
+    if hasattr(values, "chunks"):
+        return list(whole_rows(values).to_delayed().ravel())
+    return values.to_delayed(optimize_graph=False)
 
 
-def _measured(array: Any) -> Any:
+def _divided_alike(values: Any, leader: Any) -> bool:
+    return values is leader or (_known(values) is not None and _known(values) == _known(leader))
+
+
+def _known(values: Any) -> tuple[int, ...] | None:
+    if not is_dask(values):
+        return (len(values),)
+    return values.chunks[0] if hasattr(values, "chunks") and not np.isnan(values.shape[0]) else None
+
+
+def _lengths(values: Any, tasks: list[Any]) -> tuple[int, ...]:
     """A frame does not know its partitions' lengths until it has counted them."""
-    return array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
+    from dask import compute
+
+    return _known(values) or compute(*(task.shape[0] for task in tasks))
+
+
+def _recut(tasks: list[Any], lengths: tuple[int, ...], wanted: tuple[int, ...]) -> list[Any]:
+    from dask import delayed
+
+    edges, cuts = np.cumsum([0, *lengths]), np.cumsum([0, *wanted])
+
+    def piece(place: int, start: int, stop: int) -> Any:
+        rows = slice(max(start - edges[place], 0), stop - edges[place])
+        return delayed(_rows)(tasks[place], rows) if is_dask(tasks[place]) else _rows(tasks[place], rows)
+
+    def chunk(start: int, stop: int) -> Any:
+        first = min(int(np.searchsorted(edges, start, "right")), len(tasks)) - 1
+        places = range(first, max(int(np.searchsorted(edges, stop)), first + 1))
+        return delayed(_joined)(*(piece(place, start, stop) for place in places))
+
+    return list(map(chunk, cuts[:-1], cuts[1:]))
+
+
+def _rows(chunk: Any, rows: slice) -> Any:
+    return getattr(chunk, "iloc", chunk)[rows]
+
+
+def _joined(*pieces: Any) -> Any:
+    if not hasattr(pieces[0], "iloc"):
+        return np.concatenate(pieces)
+    import pandas
+
+    return pandas.concat(pieces)

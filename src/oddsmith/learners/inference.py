@@ -1,7 +1,7 @@
 """What a linear fit says of each column: its effect, how sure that is, and what spoils it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from statistics import NormalDist
 from typing import Any
 
@@ -11,10 +11,11 @@ from oddsmith.arrays import Bools, Floats, Ints
 from oddsmith.learners.link import is_logistic
 from oddsmith.solvers import Margin, Problem, Solution
 from oddsmith.solvers.factor import Factor
-from oddsmith.solvers.smooth import is_small
-from oddsmith.solvers.solve import centred
+from oddsmith.solvers.smooth import hessian_near, is_small
+from oddsmith.solvers.solve import centred, move_origin
 
 MOST_COEFFICIENTS = 1000  # past this, a fit does not carry its Hessian around for intervals' sake
+DRIFT = 5e-3  # a Hessian from this near the optimum, in objective, gives standard errors to a few per cent
 COLLINEAR = {
     True: 1e-10,
     False: 1e-6,
@@ -60,10 +61,13 @@ class Inference:
 def infer(problem: Problem, solution: Solution, separating: Bools) -> Inference:
     design, criterion = problem.design, problem.criterion
     log_odds = not isinstance(criterion, Margin) or is_logistic(criterion.loss)
-    usable = log_odds and solution.coef.size <= MOST_COEFFICIENTS and solution.hessian is not None
+    hessian, origin = None, np.zeros(design.columns)
+    if log_odds and solution.coef.size <= MOST_COEFFICIENTS:
+        moved, origin = centred(problem)
+        hessian = hessian_near(moved, replace(solution, coef=move_origin(solution.coef, origin)), DRIFT)
     return Inference(
-        solution.hessian if usable else None,
-        centred(problem)[1] if usable else np.zeros(design.columns),
+        hessian,
+        origin,
         problem.penalty.diagonal(design.columns, design.width),
         separating,
         log_odds,
@@ -77,7 +81,7 @@ def infer(problem: Problem, solution: Solution, separating: Bools) -> Inference:
 
 def _one_sided(problem: Problem, solution: Solution) -> bool:
     scores = problem.design.probe.scores(solution.coef)
-    return solution.coef.ndim == 1 and bool((scores >= 0).all() or (scores < 0).all())
+    return bool((scores >= 0).all() or (scores < 0).all())
 
 
 @dataclass(frozen=True)
@@ -149,7 +153,8 @@ def _notes(solution: Solution, inference: Inference, names: Sequence[str], colli
             collinear
         ),
         "This loss does not give log odds, so there are no odds ratios.": not inference.log_odds,
-        "The optimum gives the training rows the same class. Try a larger C or the logistic loss.": inference.one_sided,
+        "The optimum gives the training rows the same class. Try a larger C or the logistic loss.": inference.one_sided
+        and solution.coef.ndim == 1,
         "There are too many coefficients for intervals.": inference.log_odds and not has_intervals,
         "The penalty pulls effects towards none, so intervals are approximate; C=inf removes it.": (
             has_intervals and inference.penalised

@@ -80,15 +80,16 @@ def fit_design(
     C = tuned.C
     problems = [problem.at(C) for problem in problems]
     solutions = [
-        solve(problem, coef, tolerance) for problem, coef in zip(problems, tuned.starts, strict=True)
+        solve(problem, coef, tolerance, tuned.hessian)
+        for problem, coef in zip(problems, tuned.starts, strict=True)
     ]
     separating = np.zeros(design.columns, bool)
     if math.isinf(C):
         solutions, found = zip(*map(confirm_finite, problems, solutions), strict=True)  # type: ignore[assignment]
         separating = np.any(found, axis=0)
+    inference = infer(problems[0], solutions[0], separating)
     solution = _joined(solutions, 1.0 if math.isinf(C) else C)
     intercept = solution.coef[..., -1] * design.intercept
-    inference = infer(problems[0], solution, separating)
     return LinearFit(
         solution.coef[..., : design.columns].T, intercept, C, solution, inference, tuned.loss, tuned.scores
     )
@@ -132,5 +133,4 @@ def _joined(solutions: Sequence[Solution], scale: float) -> Solution:
         scale * sum(solution.gap for solution in solutions),
         worst.status,
         sum(solution.steps for solution in solutions),
-        worst.hessian if len(solutions) == 1 else None,
     )

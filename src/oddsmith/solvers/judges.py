@@ -12,7 +12,7 @@ from oddsmith.design.sampling import class_rates, inflation
 from oddsmith.solvers.folds import Folds, make_folds
 from oddsmith.solvers.leave_one_out import LeaveOneOut, counts_rows
 from oddsmith.solvers.problem import Problem
-from oddsmith.solvers.smooth import has_hessian
+from oddsmith.solvers.smooth import has_hessian, hessian_near
 from oddsmith.solvers.solve import solve
 
 ROUGH = 1e-6  # the tolerance of fits that are only compared
@@ -26,6 +26,13 @@ class Trial:
     loss: float  # on held-out rows
     penalty_share: float  # of the objective: about the most that weakening the penalty could gain
     coefs: list[Floats]
+    curvature: Floats | None = None  # the Hessian of the rows' losses alone, at those coefficients
+
+    def hessian(self, problem: Problem) -> Floats | None:
+        """With another problem's penalty."""
+        if self.curvature is None:
+            return None
+        return problem.penalty.add_to(self.curvature.copy(), problem.design.columns, problem.design.width)
 
 
 class Judge(Protocol):
@@ -56,19 +63,25 @@ class ByFormula:
 
     def trial(self, C: float, near: Trial | None) -> Trial:
         problem = self.problem.at(C)
-        solution = solve(problem, near.coefs[0] if near else None, self.tolerance)
-        assert solution.hessian is not None
-        scores = LeaveOneOut.at(problem, solution.coef, solution.hessian).scores(self.left_out)
+        solution = solve(
+            problem, near.coefs[0] if near else None, self.tolerance, near.hessian(problem) if near else None
+        )
+        hessian = hessian_near(problem, solution, drift=1e-3)
+        assert hessian is not None
+        scores = LeaveOneOut.at(problem, solution.coef, hessian).scores(self.left_out)
         fitted, unseen = (problem.criterion.losses(each, self.sample.labels) for each in scores)
         optimism, cost = float(self.sample.weighted(unseen - fitted).sum()), problem.cost(solution.coef)
-        return Trial(solution.objective - cost + optimism, cost / solution.objective, [solution.coef])
+        curvature = problem.penalty.times(-1).add_to(hessian, problem.design.columns, problem.design.width)
+        return Trial(
+            solution.objective - cost + optimism, cost / solution.objective, [solution.coef], curvature
+        )
 
     def starts(self, trial: Trial) -> list[Floats]:
         return trial.coefs
 
     def scores(self, C: float, near: Trial) -> Floats:
         problem = self.problem.at(C)
-        coef = solve(problem, near.coefs[0], self.tolerance).coef
+        coef = solve(problem, near.coefs[0], self.tolerance, near.hessian(problem)).coef
         formula = LeaveOneOut.at(problem, coef, problem.hessian(coef))
         return problem.design.per_row(lambda block: formula.scores(self._left_out(block))[1])
 

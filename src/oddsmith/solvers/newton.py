@@ -71,9 +71,8 @@ def newton(
     last_gap, steps = math.inf, 0
     while True:
         step = model.step(coef, point)
-        cost = walls.value(coef) if walls else 0.0
-        value = point.value + cost
-        slope = float(np.vdot(point.gradient, step)) + (walls.value(coef + step) - cost if walls else 0.0)
+        value = point.value + (walls.value(coef) if walls else 0.0)
+        slope = float(np.vdot(point.gradient, step)) + (walls.rise(coef, step) if walls else 0.0)
         gap = abs(slope) / 2
         at_rounding = last_gap / 2 <= gap <= objective.rounding * abs(value)
         if gap <= tolerance * abs(value) or abs(value) <= floor or at_rounding:

@@ -17,6 +17,9 @@ class Walls:
     def value(self, coef: Floats) -> float:
         return float(np.vdot(self._side(coef, 0.0), coef))
 
+    def rise(self, coef: Floats, step: Floats) -> float:
+        return self.value(coef + step) - self.value(coef)
+
     def slope(self, coef: Floats, step: Floats) -> float:
         """The derivative along `step`, on arriving at `coef`."""
         return float(np.vdot(self._side(coef, np.where(step < 0, self.above, 0.0)), step))

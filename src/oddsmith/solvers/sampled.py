@@ -7,12 +7,12 @@ that Hessian is computed, on more rows each time until it is exact.
 
 import math
 from collections import deque
-from functools import cached_property
 from itertools import cycle
 
 import numpy as np
 
-from oddsmith.arrays import Floats, is_sparse, to_numpy
+from oddsmith.arrays import Floats, to_numpy
+from oddsmith.design import Design
 from oddsmith.solvers.factor import Factor
 from oddsmith.solvers.lasso import walled_step
 from oddsmith.solvers.problem import Point, Problem
@@ -42,51 +42,82 @@ def sample_size(problem: Problem, rows_per_column: int = 10) -> int:
     return int(min(max(affordable, rows_per_column * solved_together, 2000), max(200 * design.width, 50_000)))
 
 
+def has_thin_column(design: Design, sampled_rows: int) -> bool:
+    """Whether some column's spread comes from so few rows that a sample would misjudge it."""
+    if design.cells_per_row is not None:
+        return True
+    x = to_numpy(design.probe.x)
+    squares = np.square(x - x.mean(axis=0), dtype=np.float64)
+    spread = squares.mean(axis=0)
+    if not spread.all():
+        return True
+    kurtosis = np.square(squares / spread).mean(axis=0)
+    return bool(kurtosis.max(initial=0) * 100 > sampled_rows)
+
+
 class SampledHessian:
-    def __init__(self, problem: Problem, sample: Problem | None = None) -> None:
-        self.problem, self.basis = problem, sample or problem
+    """`known` is a Hessian from near the start, which saves computing the first one."""
+
+    def __init__(self, problem: Problem, sample: Problem | None = None, known: Floats | None = None) -> None:
+        self.problem, self.basis, design = problem, sample or problem, problem.design
         self.hessian: Floats | None = None
+        self.formed_at = math.inf  # the objective where the Hessian was computed
         self.factors: list[Factor] = []
         self.secants: deque[tuple[Floats, Floats]] = deque(maxlen=30)
         self.last: tuple[Floats, Floats, float] | None = None  # coefficients, gradient, decrement
         self.passes = 0
-        self.single = problem.design.cells_per_row is None and np.ndim(problem.penalty.l2) < 2
-        if sample and hessian_cost(problem) < 12 and problem.design.resident and self._has_thin_column:
+        self.single = design.cells_per_row is None and np.ndim(problem.penalty.l2) < 2
+        if (
+            sample
+            and hessian_cost(problem) < 12
+            and design.resident
+            and has_thin_column(design, sample.design.rows)
+        ):
             self.basis = problem
-
-    @cached_property
-    def _has_thin_column(self) -> bool:
-        """Whether some column's spread comes from so few rows that the sample would misjudge it."""
-        x = self.problem.design.probe.x
-        if is_sparse(x):
-            return True
-        squares = np.square(to_numpy(x) - to_numpy(x).mean(axis=0), dtype=np.float64)
-        spread = squares.mean(axis=0)
-        if not spread.all():
-            return True
-        kurtosis = np.square(squares / spread).mean(axis=0)
-        return bool(kurtosis.max(initial=0) * 100 > self.basis.design.rows)
+        if known is not None and not self._adopt([known]):
+            self.factors = []
 
     def step(self, coef: Floats, point: Point) -> Floats:
-        gradient = point.gradient
-        if self.last is None:
-            self._refresh(coef)
-        else:
-            self._learn(coef - self.last[0], gradient - self.last[1])
-        step = self._minimise(coef, gradient)
-        self.passes += 1
-        if self.last and self._decrement(coef, gradient, step) > SLOW * self.last[2] and self._can_afford():
-            self.basis = self.problem.sampled(self._next_size())
-            self._refresh(coef)
-            step = self._minimise(coef, gradient)
-        self.last = coef, gradient, self._decrement(coef, gradient, step)
+        if self.last:
+            self._learn(coef - self.last[0], point.gradient - self.last[1])
+        if self.factors:
+            step, decrement = self._try(coef, point.gradient)
+            self.passes += 1
+        if not self.factors or (self.last and decrement > SLOW * self.last[2] and self._can_afford()):
+            self.basis = self.problem.sampled(self._next_size()) if self.factors else self.basis
+            self.refresh(coef)
+            self.formed_at = point.value
+            step, decrement = self._try(coef, point.gradient)
+        self.last = coef, point.gradient, decrement
         return step
 
-    def _decrement(self, coef: Floats, gradient: Floats, step: Floats) -> float:
-        walls = self.problem.walls
-        return -float(np.vdot(gradient, step)) - (
-            walls.value(coef + step) - walls.value(coef) if walls else 0
+    def refresh(self, coef: Floats) -> None:
+        self.passes = 0
+        if self.problem.convex:
+            self.secants.clear()
+        joint = is_joint(self.problem)
+        parts = (
+            [self.basis.hessian(coef, self.single)] if joint else self.basis.class_hessians(coef, self.single)
         )
+        if not self._adopt(parts):
+            self.refresh(coef)
+
+    def _adopt(self, parts: list[Floats]) -> bool:
+        """Factor the Hessian, or each class's. If float32 proves too short for it, give that up for good."""
+        single, joint = self.single, is_joint(self.problem)
+        if not single or all(np.isfinite(part).all() for part in parts):
+            self.hessian = parts[0] if joint else None
+            anchored = [_anchored(parts[0], self.problem)] if joint else parts
+            self.factors = [Factor(part, self.problem.rounding) for part in anchored]
+            if not single or min(factor.independence for factor in self.factors) >= SINGLE_RESOLVES:
+                return True
+        self.single = False
+        return False
+
+    def _try(self, coef: Floats, gradient: Floats) -> tuple[Floats, float]:
+        """The model's step, and its decrement."""
+        step, walls = self._minimise(coef, gradient), self.problem.walls
+        return step, -float(np.vdot(gradient, step)) - (walls.rise(coef, step) if walls else 0.0)
 
     def _next_size(self) -> int:
         design = self.problem.design
@@ -96,25 +127,6 @@ class SampledHessian:
 
     def _can_afford(self) -> bool:
         return self.passes >= hessian_cost(self.problem) * self._next_size() / self.problem.design.rows / 2
-
-    def _refresh(self, coef: Floats) -> None:
-        self.passes = 0
-        if self.problem.convex:
-            self.secants.clear()
-        joint = is_joint(self.problem)
-        parts = (
-            [self.basis.hessian(coef, self.single)] if joint else self.basis.class_hessians(coef, self.single)
-        )
-        usable = not self.single or all(np.isfinite(part).all() for part in parts)
-        if usable:
-            self.hessian = parts[0] if joint else None
-            anchored = [_anchored(parts[0], self.problem)] if joint else parts
-            self.factors = [Factor(part, self.problem.rounding) for part in anchored]
-        if not usable or (
-            self.single and min(factor.independence for factor in self.factors) < SINGLE_RESOLVES
-        ):
-            self.single = False
-            self._refresh(coef)
 
     def _learn(self, move: Floats, change: Floats) -> None:
         if np.vdot(move, change) > 0:

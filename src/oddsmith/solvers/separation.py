@@ -42,7 +42,7 @@ def confirm_finite(problem: Problem, solution: Solution) -> tuple[Solution, Bool
             coef = solution.coef
             step, hessian = _newton_step(problem, coef, solution.hessian)
             lowest, highest = _margin_changes(problem, step)
-        solution = replace(solution, coef=move_origin(coef, -origin), hessian=hessian)
+        solution = replace(solution, coef=move_origin(coef, -origin), hessian=hessian, drift=0.0)
         if _margin_changes(problem, coef)[0] > 0:
             step = coef  # every row is on its own side already
         elif highest < MOVING or lowest < -SLACK * MOVING:

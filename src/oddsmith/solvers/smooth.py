@@ -15,6 +15,7 @@ from oddsmith.solvers.sampled import SampledHessian, hessian_cost, sample_size
 from oddsmith.solvers.solution import Solution
 
 SMALL = 2e6  # cells read for one exact Hessian, up to which plain Newton to machine precision is cheap
+MODEST = 1e7  # cells in a pass, up to which a few more passes for the last digits go unnoticed
 WIDEST_DENSE, WIDEST_SPARSE, WIDEST_EXACT = 5000, 500, 1500  # columns for which a Hessian is formed
 
 
@@ -35,9 +36,17 @@ def is_small(problem: Problem) -> bool:
 
 
 def solve_smooth(
-    problem: Problem, start: Floats | None = None, tolerance: float | None = None, *, exact: bool = False
+    problem: Problem,
+    start: Floats | None = None,
+    tolerance: float | None = None,
+    *,
+    exact: bool = False,
+    hessian: Floats | None = None,
 ) -> Solution:
-    """`exact` asks for a fresh Hessian of all rows at every step, where one can be formed."""
+    """`exact` asks for a fresh Hessian of all rows at every step, where one can be formed.
+
+    `hessian` is one from near `start`, if the caller has it.
+    """
     tolerance = tolerance or default_tolerance(problem)
     model: Model
     if not has_hessian(problem) and not (exact and math.prod(problem.shape) <= WIDEST_EXACT):
@@ -46,22 +55,43 @@ def solve_smooth(
         model = SampledHessian(problem)  # its secants supply the negative curvature that the Hessian omits
     elif exact or is_small(problem):
         model = ExactHessian(problem, settled=0.0 if exact else 1e-9)
-    elif 3 * (size := sample_size(problem)) > problem.design.rows:
-        model = SampledHessian(problem)
     else:
-        sample = problem.sampled(size)
-        model = SampledHessian(problem, sample)
-        start = _warm_start(sample, problem.design.rows / size) if start is None else start
+        sample = _sample(problem)
+        model = SampledHessian(problem, sample, hessian)
+        if sample and start is None:
+            start = _warm_start(sample, problem.design.rows / sample.design.rows)
     start, point = _finite_start(problem, start)
     # With no penalty, separated classes drive the objective to zero and no relative gap is ever small.
     floor = 0.0 if problem.penalty else 1e-13 * point.value
-    return newton(problem, start, model=model, tolerance=tolerance, floor=floor, point=point)
+    solution = newton(problem, start, model=model, tolerance=tolerance, floor=floor, point=point)
+    if isinstance(model, SampledHessian) and solution.objective:
+        smooth_part = solution.objective - (problem.walls.value(solution.coef) if problem.walls else 0.0)
+        solution = replace(solution, drift=abs(model.formed_at - smooth_part) / solution.objective)
+    return solution
+
+
+def hessian_near(problem: Problem, solution: Solution, drift: float) -> Floats | None:
+    """The solution's Hessian, computed afresh if the objective has fallen by more than `drift` since."""
+    if solution.hessian is None or solution.drift <= drift:
+        return solution.hessian
+    model = SampledHessian(problem, _sample(problem))
+    model.refresh(solution.coef)
+    return model.hessian
 
 
 def default_tolerance(problem: Problem) -> float:
+    design = problem.design
     if is_small(problem):
         return PRECISE if problem.convex else 1e-12
-    return ACCEPTED if has_hessian(problem) else ACCEPTED / 5
+    if not has_hessian(problem):
+        return ACCEPTED / 5
+    cells = design.rows * math.prod(problem.shape)
+    return 10 * problem.rounding if cells <= MODEST and design.resident and problem.convex else ACCEPTED
+
+
+def _sample(problem: Problem) -> Problem | None:
+    size = sample_size(problem)
+    return problem.sampled(size) if 3 * size <= problem.design.rows else None
 
 
 def _wide_model(problem: Problem, tolerance: float) -> Model:

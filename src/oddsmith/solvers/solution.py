@@ -33,6 +33,7 @@ class Solution:
     status: Status
     steps: int = 0
     hessian: Floats | None = field(default=None, repr=False)  # the last one computed, perhaps on a sample
+    drift: float = field(default=0.0, repr=False)  # how far the objective has fallen since then, relatively
 
     @property
     def converged(self) -> bool:

@@ -11,6 +11,7 @@ from oddsmith.solvers.criteria import Margin
 from oddsmith.solvers.factor import Factor
 from oddsmith.solvers.implicit import is_tall
 from oddsmith.solvers.kinked import solve_kinked
+from oddsmith.solvers.newton import ACCEPTED
 from oddsmith.solvers.problem import Problem
 from oddsmith.solvers.smooth import has_hessian, solve_smooth
 from oddsmith.solvers.solution import Solution, Status
@@ -19,17 +20,24 @@ from oddsmith.threads import serial_blas
 DUAL_GAP = {"smooth": 5e-7, "kinked": 1e-5}  # a duality gap is a proof, so it needs no margin for error
 
 
-def solve(problem: Problem, start: Floats | None = None, tolerance: float | None = None) -> Solution:
+def solve(
+    problem: Problem,
+    start: Floats | None = None,
+    tolerance: float | None = None,
+    hessian: Floats | None = None,
+) -> Solution:
     """`tolerance` is the gap to reach relative to the objective. By default small problems are solved to
-    machine precision and large ones to 3e-7. The solution's Hessian is that of `centred(problem)`.
+    machine precision and large ones to 3e-7. `hessian` is one from near `start`, if the caller has it;
+    like the solution's, it is that of `centred(problem)`.
     """
     with serial_blas():
         problem, origin = centred(problem)
-        solution = _dispatch(problem, None if start is None else move_origin(start, origin), tolerance)
+        solution = _dispatch(
+            problem, None if start is None else move_origin(start, origin), tolerance, hessian
+        )
         if _needs_float64(problem, solution):
-            solution = _dispatch(
-                replace(problem, design=problem.design.mapped(Block.widened)), solution.coef, tolerance
-            )
+            widened = replace(problem, design=problem.design.mapped(Block.widened))
+            solution = _dispatch(widened, solution.coef, tolerance or ACCEPTED)
     coef = move_origin(solution.coef, -origin)
     if coef.ndim == 2:
         # Adding the same to every class's score changes nothing, so the penalty or a convention fixes it.
@@ -38,9 +46,11 @@ def solve(problem: Problem, start: Floats | None = None, tolerance: float | None
     return replace(solution, coef=coef)
 
 
-def _dispatch(problem: Problem, start: Floats | None, tolerance: float | None) -> Solution:
+def _dispatch(
+    problem: Problem, start: Floats | None, tolerance: float | None, hessian: Floats | None = None
+) -> Solution:
     if not isinstance(problem.criterion, Margin):
-        return solve_smooth(problem, start, tolerance)
+        return solve_smooth(problem, start, tolerance, hessian=hessian)
     loss = problem.criterion.loss
     if start is None and not loss.convex:
         start = _dispatch(replace(problem, criterion=Margin(CATALOGUE["logistic"])), None, 1e-4).coef
@@ -51,11 +61,10 @@ def _dispatch(problem: Problem, start: Floats | None, tolerance: float | None) -
         if solution.converged:
             return solution
         start = min([solution.coef, np.zeros(problem.shape) if start is None else start], key=problem.value)
-    solution = (
-        solve_kinked(problem, loss, start, tolerance)
-        if loss.kinks
-        else solve_smooth(problem, start, tolerance)
-    )
+    if loss.kinks:
+        solution = solve_kinked(problem, loss, start, tolerance)
+    else:
+        solution = solve_smooth(problem, start, tolerance, hessian=hessian)
     return replace(solution, status=Status.LOCAL) if solution.converged and not loss.convex else solution
 
 

@@ -25,6 +25,7 @@ class Tuned(NamedTuple):
     starts: Sequence[Floats | None]  # for each problem's final fit
     loss: float = math.nan  # held out, comparable between fits to the same rows and folds
     scores: Floats | None = None  # each row's, from a fit without it
+    hessian: Floats | None = None  # near the start, where there is one problem
 
 
 def tune(
@@ -62,7 +63,7 @@ def tune(
         C = STRIDE ** (best + _vertex(trials, best))
         scores = judge.scores(C, trials[best]) if held_out else None
     starts = [move_origin(coef, -origins[0]) for coef in judge.starts(trials[best])]
-    return Tuned(C, starts, trials[best].loss, scores)
+    return Tuned(C, starts, trials[best].loss, scores, trials[best].hessian(problems[0].at(C)))
 
 
 def _first_guess(problem: Problem) -> float:
