@@ -12,7 +12,8 @@ from oddsmith.design.block import Block
 from oddsmith.design.sampling import class_rates, draw
 from oddsmith.threads import parallel_map, row_blocks, thread_count
 
-BLOCK_BYTES = 4 << 20  # stays in cache between the product that scores it and the one for the gradient
+BLOCK_BYTES = 8 << 20  # stays in cache between the product that scores it and the one for the gradient
+SMALL_BYTES = 2 << 20  # not worth a second thread
 BLOCK_ROWS = 1 << 15  # likewise for the vectors of scores and losses
 FEWEST_BLOCK_ROWS = 1024  # a thinner block's Gram matrix costs more to add than to compute
 DEVICE_BLOCK_BYTES = 512 << 20  # an accelerator has its own parallelism, and pays for each call
@@ -33,7 +34,7 @@ class ArrayDesign(Design):
         if is_sparse(x):
             x = x.tocsr()
             self.cells_per_row = x.nnz / max(x.shape[0], 1)
-        elif x.nbytes <= BLOCK_BYTES // 2:
+        elif x.nbytes <= SMALL_BYTES:
             x = beside(x, x, namespace(x).float64)  # a single block is solved to machine precision
         weight = None if weight is None else beside(x, weight, namespace(x).float64)
         self.whole = Block(x, beside(x, labels), weight, intercept)
@@ -93,13 +94,14 @@ def linear_scores(x: Any, coef: Floats) -> Array:
 def _block_rows(x: Any) -> int:
     if is_sparse(x):
         # Each block gives a gradient as long as a dense row, so it must hold many more cells than that.
-        cells = max(BLOCK_BYTES // 8, 20 * x.shape[1])
+        cells = max(BLOCK_BYTES // 16, 20 * x.shape[1])
         return max(1, cells * x.shape[0] // max(x.nnz, 1))
     row_bytes = max(x.shape[1], 1) * x.dtype.itemsize
     if is_tensor(x) and x.device.type != "cpu":
         return max(FEWEST_BLOCK_ROWS, DEVICE_BLOCK_BYTES // row_bytes)
-    fewest = min(FEWEST_BLOCK_ROWS, max(16, 8 * BLOCK_BYTES // row_bytes))
-    return min(max(BLOCK_BYTES // row_bytes, fewest), BLOCK_ROWS)
+    fewest = min(FEWEST_BLOCK_ROWS, max(16, 4 * BLOCK_BYTES // row_bytes))
+    shared = max(-(-x.shape[0] // thread_count()), SMALL_BYTES // row_bytes)
+    return min(max(min(BLOCK_BYTES // row_bytes, shared), fewest), BLOCK_ROWS)
 
 
 def _view(whole: Block, rows: slice) -> Block:
