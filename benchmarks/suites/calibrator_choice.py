@@ -3,8 +3,10 @@
 Each base model's held-out rows are drawn into a calibration set of 100 to 10,000 rows, and the rest judge it.
 """
 
+import io
 import warnings
 from collections import defaultdict
+from contextlib import redirect_stderr
 from importlib import import_module
 
 import numpy as np
@@ -101,7 +103,7 @@ def _compare(title, tables, methods, draws=3):
     for base, size, fitting, judging in _trials(tables, draws):
         sizes.append(size)
         for name, method in methods.items():
-            with warnings.catch_warnings(action="ignore"):
+            with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
                 try:
                     prob = method(base.kind, base.values[fitting], base.labels[fitting], base.values[judging])
                     results[name].append(_scores(np.asarray(prob, float), base.labels[judging]))

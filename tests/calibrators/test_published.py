@@ -58,6 +58,12 @@ def test_temperature_scaling_reproduces_the_table(data, network):
     assert normalised_costs(y, prob) == pytest.approx(costs, abs=6e-4)
 
 
+def test_a_bias_for_each_class_is_as_good_as_published(data, network):
+    logits, y = read(data, network)
+    found = normalised_log_loss(y, held_out(logits, y, "bias_temperature"))
+    assert found == pytest.approx(NETWORKS[network][4], rel=0.01)
+
+
 def test_auto_is_within_two_per_cent_of_the_better_published_method(data, network):
     logits, y = read(data, network)
     better = min(NETWORKS[network][2], NETWORKS[network][4])

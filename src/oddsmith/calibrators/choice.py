@@ -18,7 +18,8 @@ from oddsmith.calibrators.trial import Tally, Trial
 # In standard errors of a paired difference:
 RICHER = 0.5  # by which the best map must beat a simpler one
 AT_ALL = 1.25  # by which it must beat doing nothing
-CLEAR = {"log_loss": 3.0, "brier": 2.0}  # short of both, a repair goes only half way
+CLEAR = {"log_loss": 2.5, "brier": 1.5}  # short of both, a repair goes only half way
+NEGLIGIBLE = 1e-4  # a share of the loss that is a tie, however many rows measure it
 
 FOLDS = 5
 MOST_CELLS, MOST_ROWS = 1_000_000, 30_000  # of a matrix, to compare on; ten rows a class are always allowed
@@ -75,7 +76,7 @@ class Contest:
         if self.method == "auto":
             names = [name for name in names if METHODS[name].is_worth_trying(rows)]
         else:
-            names = [name for name in names if name in ("none", self.method)]
+            names = [name for name in names if name in ("none", self.fitted.method)]
         folds = 3 if rows.classes > 2 and len(rows) * rows.classes > MOST_CELLS // 2 else FOLDS
         return Trial(Parts.of(rows, self.plan.take(self.sample), folds), [METHODS[name] for name in names])
 
@@ -109,4 +110,4 @@ def _simplest_of_the_best(tally: Tally, candidates: list[int]) -> tuple[int, int
 
 def _beats(tally: Tally, score: str, candidate: int, other: int, margin: float) -> bool:
     gain, error = tally.gain(score, candidate, over=other)
-    return gain > margin * error + 1e-9
+    return gain > margin * error + NEGLIGIBLE * tally.mean(score, other) + 1e-12

@@ -56,7 +56,7 @@ class Parts:
             return self.mass
         return np.array([self.pool(part, part.squares) for part in self.each])
 
-    def pool(self, part: Part, values: Floats) -> Floats:
+    def pool(self, part: Part, values: Floats) -> Any:
         return np.bincount(self.place[part.rows], values, len(self.pooled))
 
     @property
@@ -79,12 +79,15 @@ class Parts:
 
 
 def _split_rows(rows: Rows, count: int, keys: dict[str, Any], seed: int) -> list[Part]:
-    """A row stays whole. Were a survey's weight shared out, a map would be scored on its own rows."""
+    """A row stays whole. Were a survey's weight shared out, a map would be scored on its own rows.
+
+    Parts are not stratified. That would give each the same class shares and flatter a map that learns them.
+    """
     from oddsmith.solvers.folds import make_folds
 
     order = _canonical_order(rows)
     given = {name: key[order] for name, key in keys.items() if key is not None}
-    folds = make_folds(rows.labels[order], count, seed=seed, **given)
+    folds = make_folds(np.zeros(len(rows), np.int8), count, seed=seed, **given)
     members = ([folds[0][0]] if "time" in given else []) + [test for _, test in folds]
     return [_part(rows, order[member]) for member in members]
 
@@ -128,4 +131,6 @@ def _pooled(rows: Rows) -> tuple[Rows, Ints]:
     used = np.flatnonzero(sizes)
     means = np.bincount(cell, rows.values)[used] / sizes[used]
     place = 2 * (np.cumsum(sizes > 0) - 1)[cell] + rows.labels
-    return Rows(np.repeat(means, 2), np.tile(np.int8([0, 1]), len(used)), None, rows.source), place
+    return Rows(
+        np.repeat(means, 2), np.tile(np.arange(2, dtype=np.int8), len(used)), None, rows.source
+    ), place

@@ -48,6 +48,8 @@ def methods_for(classes: int, kind: str = "logits") -> list[str]:
 
 def method_for(name: str, rows: Rows) -> type[Calibrator]:
     usable = methods_for(rows.classes, rows.source.kind)
+    if name == "bias_temperature" and rows.classes == 2:
+        return Logistic  # the same map
     if name in usable:
         return METHODS[name]
     if name not in METHODS:

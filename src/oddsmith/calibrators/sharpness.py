@@ -14,6 +14,7 @@ from oddsmith.calibrators.base import SEPARATED
 from oddsmith.calibrators.rows import Rows, at_labels
 from oddsmith.calibrators.source import unbounded_log_odds
 from oddsmith.solvers import Objective, Point, Walls, newton
+from oddsmith.solvers.newton import PRECISE
 from oddsmith.threads import parallel_map, row_blocks
 
 MOST_PRECISE = 2_000_000  # cells, up to which a fit is in float64 and to machine precision
@@ -47,7 +48,7 @@ def _fit(rows: Rows, *, large: bool) -> tuple[float, str]:
     if objective.sums(start).is_separated:
         # As if one more case were of no known class.
         objective = _Sharpness(rows, large, smoothed=1 / (float(rows.class_totals.sum()) + 1))
-    slope = float(newton(objective, np.array([start]), **{"tolerance": _NEAR} if large else {}).coef[0])
+    slope = float(newton(objective, np.array([start]), tolerance=_NEAR if large else PRECISE).coef[0])
     return _finished(objective, slope) if large and slope else slope, SEPARATED * bool(objective.smoothed)
 
 

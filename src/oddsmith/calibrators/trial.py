@@ -1,5 +1,6 @@
 """Fit each candidate to some parts of the rows and score it on another, keeping only sums."""
 
+import math
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -41,7 +42,7 @@ class Tally:
         contrast[self._entry(score, over)] += 1
         contrast[self._entry(score, candidate)] -= 1
         contrast[-1] = -gain
-        return gain, float(np.sqrt(max(contrast @ self.products @ contrast, 0)) / self.sums[-1])
+        return gain, math.sqrt(max(float(contrast @ self.products @ contrast), 0)) / float(self.sums[-1])
 
 
 class Trial:

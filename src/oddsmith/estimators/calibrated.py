@@ -110,7 +110,7 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             return rows, Plan(time=index[kept])
         if plan.time is None and len(self.calibration_rows_) < len(rows):  # a row's repeats stay together
             return rows, replace(plan, groups=index[kept] if plan.groups is None else plan.groups)
-        if plan.time is None and len(np.unique(fold[kept])) > 1:
+        if plan.time is None and not isinstance(self.cv, Integral) and len(np.unique(fold[kept])) > 1:
             return rows, replace(plan, folds=fold[kept])
         return replace(rows, counted=False), plan
 

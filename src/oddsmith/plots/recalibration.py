@@ -14,14 +14,18 @@ def recalibration(result: Any, ax: Axes | None = None) -> Axes:
     """The reliability curves of held-out rows before and after, from a calibration or an audit."""
     evidence = _evidence(result)
     before, after = evidence.curves
-    shown = [(after, "After", style.BLUE)]
-    if evidence.map.source.kind != "scores":
-        shown.insert(0, (before, "Before", style.RED))
+    shown = [(before, "Before", style.RED), (after, "After", style.BLUE)]
+    if evidence.map.method == "none":
+        shown = [(before, "Left alone", style.BLUE)]
+    elif evidence.map.source.kind == "scores":
+        del shown[0]
     ax, log_odds = style.axes(ax, (5.2, 4.4)), after.log_odds
     edges = np.concatenate([curve.edges for curve, _, _ in shown])
     limits = (edges.min(), edges.max()) if log_odds else (0, 1)
     for curve, label, colour in shown:
-        x, observed = np.clip([curve.predicted, curve.observed], *limits)
+        points = np.array([curve.predicted, curve.observed])
+        inside = (points[0] >= limits[0]) & (points[0] <= limits[1])
+        x, observed = np.clip(points[:, inside] if inside.sum() > 25 else points, *limits)
         ax.plot(
             x, observed, "o-" if len(x) <= 25 else "-", color=colour, lw=2, ms=4, clip_on=False, label=label
         )
