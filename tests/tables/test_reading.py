@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddsmith import InputError
-from oddsmith.tables import ReadOptions, batches, duck, header, read
+from oddsmith.tables import ReadOptions, batches, header, read
 
 CLEAN = "amount,opened,risk\n1234.5,2024-01-15,bad\n,2024-03-02,good\n-7.25,2023-11-30,good\n"
 COLUMNS = {
@@ -169,9 +169,8 @@ def test_a_cut_off_file_is_refused(saved, name):
         read(saved(gzip.compress(CLEAN.encode())[:-12], name))
 
 
-def test_rows_are_counted_across_batches(saved, monkeypatch):
-    monkeypatch.setattr(duck, "_CELLS_A_BATCH", 1)
-    parts = list(batches(saved("a,b\n" + "1,2\n" * 4999 + "x,2\n")))
+def test_rows_are_counted_across_batches(saved):
+    parts = list(batches(saved("a,b\n" + "1,2\n" * 4999 + "x,2\n"), ReadOptions(batch_cells=4000)))
     assert len(parts) > 1
     with pytest.raises(InputError, match="Row 5,000 of"):
         parts[-1].numbers("a")

@@ -11,7 +11,7 @@ from oddsmith.cli.options import Text, option
 from oddsmith.cli.output import labelled, print_json, showing_progress
 from oddsmith.errors import InputError
 from oddsmith.files import check_outputs
-from oddsmith.tables.options import ReadOptions, listed
+from oddsmith.tables.options import ReadOptions
 
 
 @options.reads_tables
@@ -38,37 +38,40 @@ def command(
     strict: Annotated[bool, option("--strict", None, "Exit with 1 if the verdict is PROBLEM.")] = False,
     seed: options.Seed = 0,
     json: options.Json = False,
+    memory: options.Memory = None,
+    scheduler: options.Scheduler = None,
     *,
     reading: ReadOptions,
 ) -> None:
     """Can these predictions be trusted, does acting on them help, and what is left to gain?"""
     from oddsmith import tables
-    from oddsmith.cli import columns
     from oddsmith.workflow.audit import Verdict, audit
 
     if (prob is None) == (logits is None):
         raise InputError("Name the predictions with one of --prob and --logits.")
     check_outputs([report], [*tables.files_of(data), costs])
     with showing_progress():
-        table = tables.read(data, reading, wanted=[target])
-        kind = "logits" if prob is None else "prob"
         result = audit(
-            y=table.labels(target),
-            **{kind: columns.outputs(table, prob or logits or "", kind)},
-            positive=positive and columns.spelt_as_in(table, target, [positive])[0],
-            classes=columns.spelt_as_in(table, target, list(listed(classes))) or None,
-            by=columns.subgroups(table, by),
+            data=data,
+            y=target,
+            prob=prob,
+            logits=logits,
+            positive=positive,
+            classes=classes,
+            by=by,
             threshold=threshold,
-            cost_miss=table.amounts(cost_miss),
-            cost_false_alarm=table.amounts(cost_false_alarm),
+            cost_miss=cost_miss,
+            cost_false_alarm=cost_false_alarm,
             costs=costs,
-            challenger=challenger and table.matrix(challenger),
-            weight=weight and table.sizes(weight),
-            count=count and table.sizes(count),
+            challenger=challenger,
+            weight=weight,
+            count=count,
             negatives_kept=negatives_kept,
             base_rate=options.shares(base_rate),
             seed=seed,
-            target=table.find(target),
+            memory=memory,
+            scheduler=scheduler,
+            reading=reading,
         )
         if report is not None:
             result.to_html(report, command=shlex.join(["oddsmith", *sys.argv[1:]]))

@@ -25,6 +25,10 @@ def _reading(name: str, metavar: str | None, text: str) -> Any:
     return option(name, metavar, text, "Reading the table")
 
 
+def _large(name: str, metavar: str, text: str) -> Any:
+    return option(name, metavar, text, "Large tables")
+
+
 Text = str | None
 
 Data = Annotated[
@@ -36,7 +40,7 @@ Positive = Annotated[
     Text, option("--positive", "LABEL", "The outcome to flag. Not needed for 0/1 or booleans.")
 ]
 Classes = Annotated[Text, option("--classes", "LABELS", "The class of each column of scores, in order.")]
-Weight = Annotated[Text, option("--weight", "COL", "How many cases each row stands for.")]
+Weight = Annotated[Text, option("--weight", "COL", "How much each row matters.")]
 By = Annotated[Text, option("--by", "COLS", "Check the subgroups that these columns make.")]
 Group = Annotated[
     Text, option("--group", "COL", "Hold out together the rows that share this column's value.")
@@ -56,6 +60,11 @@ CostFile = Annotated[Path | None, _costs("--costs", "FILE", "A CSV of costs: tru
 Report = Annotated[Path | None, option("--report", "FILE", "Where to write the HTML report.")]
 Seed = Annotated[int, option("--seed", "N", "The same seed gives the same result.")]
 Json = Annotated[bool, option("--json", None, "Print the result as JSON.")]
+Memory = Annotated[
+    Text, _large("--memory", "SIZE", "Such as 2GB. A table past it is streamed. By default, half of all.")
+]
+Scheduler = Annotated[Text, _large("--scheduler", "ADDRESS", "A Dask cluster, whose workers read the table.")]
+Device = Annotated[Text, _large("--device", "NAME", "Where PyTorch is to fit all the rows, such as cuda.")]
 
 
 def _read_options(

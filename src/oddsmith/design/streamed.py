@@ -39,10 +39,6 @@ class StreamedDesign(Design):
         counts = np.bincount(to_numpy(self.held.labels), minlength=len(self.class_counts))
         return draw(self.held, class_rates(counts, size))
 
-    def subset(self, size: int) -> Design:
-        """A solver that wants far more than is held is better served by a pass over everything."""
-        return self if size >= 4 * len(self.held) else ArrayDesign.of(self.sample(size))
-
     def for_tuning(self) -> Design:
         """The sample as a data set of its own size, on which the best penalty is about that for all rows."""
         rows = self.held

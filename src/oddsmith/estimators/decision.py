@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from oddsmith.arrays import Floats
 from oddsmith.decisions import ErrorCosts, decide, resolve_costs
 from oddsmith.errors import InputError
+from oddsmith.estimators.base import lazy_on_dask
 from oddsmith.metrics.labels import encode
 
 
@@ -73,6 +74,7 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         check_is_fitted(self)
         return self.estimator_.predict_proba(X)
 
+    @lazy_on_dask
     def predict(self, X: Any, **options: Any) -> NDArray[Any]:
         """The cheapest action. `options` are those of `decisions.decide`: costs by row, or a capacity."""
         prob, order = self.predict_proba(X), self._order()

@@ -77,13 +77,13 @@ def check_weights(weight: Any, count: Any, rows: int) -> tuple[Floats | None, Fl
     return None if weight is None else np.ldexp(weight, 1 - np.frexp(weight.max())[1]), count
 
 
-def check_probabilities(prob: Any, *, name: str = "prob", narrow: bool = False) -> Floats:
-    """A vector within [0, 1], or a matrix of such whose rows sum to one."""
+def check_probabilities(prob: Any, *, name: str = "prob", narrow: bool = False, above: int = 0) -> Floats:
+    """A vector within [0, 1], or a matrix of such whose rows sum to one. `above` rows came before these."""
     array = as_numbers(prob, name=name, narrow=narrow)
     if array.size and (array.min() < 0 or array.max() > 1):
         outside = (array < 0) | (array > 1)
         raise InputError(
-            f"{name} is {array[outside][0]:.10g} in row {_row(outside)}, outside [0, 1]. "
+            f"{name} is {array[outside][0]:.10g} in row {above + _row(outside)}, outside [0, 1]. "
             "Divide percentages by 100, and pass logits as logits (--logits)."
         )
     if array.ndim == 2:
@@ -91,17 +91,19 @@ def check_probabilities(prob: Any, *, name: str = "prob", narrow: bool = False) 
         if (off := np.abs(sums - 1) > SUM_TOLERANCE + 1e-12).any():
             row = first_row(off)
             raise InputError(
-                f"{name} sums to {sums[row - 1]:.6g} in row {row}, not to 1. "
+                f"{name} sums to {sums[row - 1]:.6g} in row {above + row}, not to 1. "
                 "Give one column for every class, and pass logits as logits (--logits)."
             )
     return array
 
 
-def check_logits(logits: Any, *, name: str = "logits") -> Floats:
+def check_logits(logits: Any, *, name: str = "logits", above: int = 0) -> Floats:
     """Log-odds, or a matrix of class logits. Infinities may stand for probabilities of 0 and 1."""
     array = as_numbers(logits, name=name, finite=False)
     if array.ndim == 2 and (undefined := ~np.isfinite(array.max(axis=1))).any():
-        raise InputError(f"{name} is infinite in row {first_row(undefined)}. Correct or drop such rows.")
+        raise InputError(
+            f"{name} is infinite in row {above + first_row(undefined)}. Correct or drop such rows."
+        )
     return array
 
 

@@ -123,7 +123,7 @@ class SampledHessian:
         design = self.problem.design
         size = 4 * self.basis.design.rows
         too_big = size * (design.cells_per_row or design.width) > LARGEST_SAMPLE
-        return design.rows if too_big or 2 * size > design.rows else size
+        return design.rows if too_big or 2 * size > design.rows or not design.resident else size
 
     def _can_afford(self) -> bool:
         return self.passes >= hessian_cost(self.problem) * self._next_size() / self.problem.design.rows / 2

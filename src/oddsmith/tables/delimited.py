@@ -85,7 +85,7 @@ def batches(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Iterator
     named = options.header or bool(options.names)
     top = [*skipped, *head[: ends[start + options.has_header]]]
     with _regular(path, top, head, dialect) as regular:
-        for batch in _scan(regular, path, dialect, len(names), len(top)):
+        for batch in _scan(regular, path, dialect, len(names), len(top), options.batch_rows(len(names))):
             columns = dict(zip(names, batch.columns, strict=True))
             yield Table(columns, len(batch), str(path), named=named, notation=notation, dialect=dialect)
 
@@ -179,10 +179,21 @@ def _regular(path: Path, top: list[str], head: list[str], dialect: Dialect) -> I
         return
     with TemporaryDirectory(prefix="oddsmith-") as folder:
         copy = Path(folder, "table.csv")
-        with opened(path, dialect.encoding) as text, copy.open("w", encoding="utf-8", newline="") as out:
-            out.write(f"-{dialect.newline}" * len(top))
-            out.writelines(_ended_alike(islice(text, len(top), None), dialect))
+        try:
+            with copy.open("w", encoding="utf-8", newline="") as out:
+                out.write(f"-{dialect.newline}" * len(top))
+                out.writelines(_ended_alike(islice(_lines(path, dialect.encoding), len(top), None), dialect))
+        except OSError as error:
+            raise InputError(
+                f"Cannot copy {path} as UTF-8 into {Path(folder).parent}: {error.strerror}. "
+                "Make room there, or name another folder in TMPDIR."
+            ) from error
         yield copy
+
+
+def _lines(path: Path, encoding: str) -> Iterator[str]:
+    with opened(path, encoding) as text:
+        yield from text
 
 
 def _ended_alike(lines: Iterator[str], dialect: Dialect) -> Iterator[str]:
@@ -193,12 +204,15 @@ def _ended_alike(lines: Iterator[str], dialect: Dialect) -> Iterator[str]:
         yield line if within else ("" if line.isspace() else line.rstrip("\r\n")) + dialect.newline
 
 
-def _scan(regular: Path, path: Path, dialect: Dialect, width: int, above: int) -> Iterator[pa.RecordBatch]:
+def _scan(
+    regular: Path, path: Path, dialect: Dialect, width: int, above: int, rows: int
+) -> Iterator[pa.RecordBatch]:
     quote = '"' if dialect.quotes else ""
     try:
         for batch in duck.scan(
             "read_csv",
             regular,
+            rows,
             auto_detect=False,
             header=False,
             skiprows=above,

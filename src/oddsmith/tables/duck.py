@@ -8,21 +8,19 @@ from typing import Any
 import pyarrow as pa
 
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-_CELLS_A_BATCH, _MOST_ROWS = 2_000_000, 100_000
 
 
 class Unreadable(Exception):
     """DuckDB could not read a file. The message is its own."""
 
 
-def scan(reader: str, path: Path, **settings: Any) -> Iterator[pa.RecordBatch]:
-    """The rows that DuckDB's function `reader` finds at `path`, in order."""
+def scan(reader: str, path: Path, rows: int, **settings: Any) -> Iterator[pa.RecordBatch]:
+    """The rows that DuckDB's function `reader` finds at `path`, in order, `rows` at a time."""
     import duckdb
 
     try:
         with duckdb.connect(config=_OFFLINE) as connection:
             relation = getattr(connection, reader)(glob.escape(str(path.absolute())), **settings)
-            rows = min(max(2048, _CELLS_A_BATCH // len(relation.columns)), _MOST_ROWS)
             yield from relation.to_arrow_reader(rows)
     except (duckdb.Error, pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise Unreadable(str(error)) from error

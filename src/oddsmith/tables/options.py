@@ -21,6 +21,7 @@ class ReadOptions:
     decimal: str | None = None
     day_first: bool | None = None
     missing: Sequence[str] = ()  # further words that mean an empty cell
+    batch_cells: int = 2_000_000  # read at a time
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -29,6 +30,9 @@ class ReadOptions:
             raise InputError(f"The separator is {self.separator!r}. Give one character, such as ';', or tab.")
         if self.skip < 0:
             raise InputError(f"skip is {self.skip}. Give the number of lines above the table.")
+
+    def batch_rows(self, columns: int) -> int:
+        return min(max(64, self.batch_cells // max(columns, 1)), 100_000)
 
     @property
     def has_header(self) -> bool:

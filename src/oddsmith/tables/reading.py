@@ -1,7 +1,7 @@
 """From whatever a user has to a `Table`: whole, or batch by batch in bounded memory."""
 
 import glob
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -12,9 +12,8 @@ import pyarrow as pa
 from oddsmith.errors import InputError
 from oddsmith.files import FilePath
 from oddsmith.metrics.labels import listing
-from oddsmith.tables import arrow, delimited, duck, svmlight, workbook
+from oddsmith.tables import arrow, delimited, parquet, svmlight, workbook
 from oddsmith.tables.frames import from_memory
-from oddsmith.tables.header import check_width
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import Table
 
@@ -30,14 +29,22 @@ def read(data: Any, options: ReadOptions | None = None, *, wanted: Sequence[str 
 
     `wanted` names columns that the table should have. They pick out the sheet and the header row.
     """
-    first, *others = parts = list(batches(data, options, wanted=wanted))
+    return joined(list(batches(data, options, wanted=wanted)), data)
+
+
+def joined(parts: Sequence[Table], source: Any) -> Table:
+    """Tables with the same columns, one below another."""
+    first, *others = parts
     if not others:
         return first
     return replace(
         first,
         columns={name: _joined([part.columns[name] for part in parts], name) for name in first.columns},
         rows=sum(map(len, parts)),
-        source=str(data),
+        source=str(source) if isinstance(source, str | PathLike) else "the table",
+        first_row=1,
+        taken=None,
+        block=None,
         sparse=None if first.sparse is None else _stacked([part.sparse for part in parts]),
         originals={},
     )
@@ -53,14 +60,18 @@ def batches(
         return
     first = None
     for path in files_of(data):
-        row = 1
-        for table in _reader(path)(path, options, [name for name in wanted if name]):
-            if len(table):
-                first = table if first is None else first
-                yield replace(_aligned(table, first), first_row=row)
-                row += len(table)
+        for table in numbered(reader(path)(path, options, [name for name in wanted if name])):
+            first = table if first is None else first
+            yield aligned(table, first)
     if first is None:
         raise InputError(f"{data} has no rows. Export it again.")
+
+
+def numbered(tables: Iterable[Table], row: int = 1) -> Iterator[Table]:
+    """Those of a file's batches that have rows, each knowing where it starts."""
+    for table in filter(len, tables):
+        yield replace(table, first_row=row)
+        row += len(table)
 
 
 def files_of(data: FilePath) -> list[Path]:
@@ -88,29 +99,17 @@ def suffix(path: FilePath) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
-def _reader(path: Path) -> Reader:
+def reader(path: Path) -> Reader:
     readers: dict[tuple[str, ...], Reader] = {
-        PARQUET: _parquet,
+        PARQUET: parquet.batches,
         WORKBOOKS: workbook.batches,
         SVMLIGHT: svmlight.batches,
     }
     return next((reader for kinds, reader in readers.items() if suffix(path) in kinds), delimited.batches)
 
 
-def _parquet(path: Path, options: ReadOptions, wanted: Sequence[str]) -> Iterator[Table]:
-    try:
-        for batch in duck.scan("read_parquet", path):
-            check_width(batch.num_columns, str(path))
-            columns = dict(zip(batch.column_names, map(arrow.flat, batch.columns), strict=True))
-            yield Table(columns, len(batch), str(path), notation=options.notation)
-    except duck.Unreadable as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(
-            f"Cannot read {path} as Parquet ({cause}). If it is cut off, copy it again."
-        ) from error
-
-
-def _aligned(table: Table, first: Table) -> Table:
+def aligned(table: Table, first: Table) -> Table:
+    """With the columns of `first`, in their order and spelling."""
     if table.names == first.names:
         return table
     odd = [
@@ -128,6 +127,8 @@ def _joined(parts: list[pa.Array], name: str) -> pa.Array:
     if all(map(arrow.is_text, parts)) and sum(part.nbytes for part in parts) >= 2**31:
         parts = [part.cast(pa.large_string()) for part in parts]
     try:
+        if len({part.type for part in parts}) == 1:
+            return pa.concat_arrays(parts)
         tables = [pa.Table.from_arrays([part], [name]) for part in parts]
         return arrow.flat(pa.concat_tables(tables, promote_options="permissive").column(0))
     except pa.ArrowException as error:

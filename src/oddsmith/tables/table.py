@@ -1,7 +1,7 @@
 """The one type that every file and frame becomes: named Arrow columns, with their cells as they came."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -38,6 +38,7 @@ class Table:
     source: str = "the table"
     first_row: int = 1
     taken: Ints | None = None  # where these rows were, if they are only some of the table's
+    origins: NDArray[Any] | None = None  # each row's own source, in a sample from several
     named: bool = True  # False where the columns were only numbered, for want of a header
     notation: Notation = field(default_factory=Notation)
     dialect: "Dialect | None" = None  # of a delimited file, so that it can be written back alike
@@ -104,13 +105,24 @@ class Table:
         columns = {name: column.take(arrow.from_numpy(rows)) for name, column in self.columns.items()}
         sparse = None if self.sparse is None else self.sparse[rows]
         taken = rows if self.taken is None else self.taken[rows]
-        return replace(
-            self, columns=columns, rows=len(rows), taken=taken, sparse=sparse, block=None, originals={}
-        )
+        origins = None if self.origins is None else self.origins[rows]
+        kept = replace(self, columns=columns, rows=len(rows), sparse=sparse, block=None, originals={})
+        return replace(kept, taken=taken, origins=origins)
+
+    def only(self, names: Iterable[str] | None) -> "Table":
+        if names is None:
+            return self
+        return replace(self, columns={name: self.columns[name] for name in names}, block=None)
+
+    def batches(self, size: int) -> Iterator["Table"]:
+        for start in range(0, self.rows, size):
+            rows = np.arange(start, min(start + size, self.rows))
+            yield replace(self.take(rows), first_row=self.first_row + start, taken=None)
 
     def where(self, name: str, row: int) -> str:
         number = self.first_row + int(row if self.taken is None else self.taken[row])
-        return f"Row {number:,} of column {name!r} in {self.source}"
+        source = self.source if self.origins is None else self.origins[row]
+        return f"Row {number:,} of column {name!r} in {source}"
 
     # Reading columns
 

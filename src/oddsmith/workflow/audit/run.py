@@ -1,5 +1,6 @@
 """Run an audit: check the inputs, measure once, and gather the findings."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,8 +22,10 @@ from oddsmith.workflow.audit.result import Audit, Curves
 from oddsmith.workflow.audit.sample import HeldOut, describe
 from oddsmith.workflow.audit.subgroups import groupings, per_class, subgroups
 from oddsmith.workflow.calibrate.audits import evidence_for
+from oddsmith.workflow.tabular import takes_tables
 
 
+@takes_tables
 def audit(
     *,
     y: Any,
@@ -45,6 +48,7 @@ def audit(
     seed: int = 0,
     target: str | None = None,
     held_out: HeldOut | None = None,
+    notes: Sequence[str] = (),
 ) -> Audit:
     """Audit a model's predictions for rows that it was not fitted on.
 
@@ -58,7 +62,7 @@ def audit(
     negatives_kept, base_rate: How these rows were down-sampled. They are weighted back to the population,
         and the probabilities are judged as they are, so a correction is never applied twice.
     groups, time, seed: How the trial of recalibration holds rows out: by whole groups, or later rows.
-    target, held_out: The outcome's name, and how the rows were kept from the model, for the report.
+    target, held_out, notes: For the report: the outcome's name, how rows were kept from the model, remarks.
     """
     announce("Checking the predictions")
     target = target or str(getattr(y, "name", None) or "y")
@@ -79,6 +83,7 @@ def audit(
         held_out,
         grouped=held_out.grouped or groups is not None,
         time_ordered=held_out.time_ordered or time is not None,
+        notes=(*held_out.notes, *notes),
     )
     sample, rows = describe(rows, target, held_out, sampling), restored
     policy = acting.policy(rows, given, kept, threshold, cost_miss, cost_false_alarm, costs)

@@ -1,0 +1,169 @@
+"""A table that may be too large to read whole: files within a memory budget, or rows on a Dask cluster."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from oddsmith.design.chunks import aligned
+from oddsmith.design.cluster import Cluster, is_dask
+from oddsmith.design.stream import Items, Part, Stream
+from oddsmith.tables import parquet, reading
+from oddsmith.tables.budget import budget
+from oddsmith.tables.frames import as_column, from_memory
+from oddsmith.tables.options import ReadOptions
+from oddsmith.tables.table import Table
+
+WORKING_BYTES = 100  # that a cell takes in all the copies that a job in memory makes of it
+FEWEST_ROWS = 2000  # that are held, whatever the budget
+
+Only = Sequence[str] | None  # the columns to read, as the first file spells them; None for all
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """`remote` says that a cluster's workers are to read the files. `beside` has further Dask columns."""
+
+    data: Any
+    options: ReadOptions
+    wanted: Sequence[str]
+    memory: int
+    remote: bool = False
+    beside: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, data: Any, options: ReadOptions | None, wanted: Sequence[str], memory: Any, remote: bool = False
+    ) -> "Source":
+        options, memory = options or ReadOptions(), budget(memory)
+        options = replace(options, batch_cells=min(options.batch_cells, max(memory // 500, 10_000)))
+        return cls(data, options, wanted, memory, remote)
+
+    @staticmethod
+    def names_for(name: str, values: Any) -> list[str]:
+        """A matrix beside the table gives a column for each of its own."""
+        shape = values.shape if hasattr(values, "chunks") else () if is_dask(values) else np.shape(values)
+        return [f"{name}_{place}" for place in range(shape[1])] if len(shape) == 2 else [name]
+
+    @property
+    def name(self) -> str:
+        return str(self.data) if self.in_files else "the table"
+
+    @property
+    def in_files(self) -> bool:
+        return isinstance(self.data, str | PathLike)
+
+    @property
+    def in_dask(self) -> bool:
+        return is_dask(self.data) or bool(self.beside)
+
+    @cached_property
+    def head(self) -> Table:
+        """The first batch, or of Dask's rows only their columns."""
+        if self.in_dask:
+            head = _chunk_table(list(self._given), self.options, 0, *map(_no_rows, self._given.values()))
+            return replace(head, source=self.name)
+        return next(reading.batches(self.data, self.options, wanted=self.wanted))
+
+    def fits(self, only: Only = None) -> bool:
+        """Whether it is certain, without a pass over the rows, that they belong in this process's memory."""
+        if self.in_dask or not self.in_files:
+            return not self.in_dask
+        if self.remote:
+            return False
+        files = reading.files_of(self.data)
+        if all(reading.suffix(file) in reading.PARQUET for file in files):
+            return sum(parquet.layout(file, self.options)[2] for file in files) <= self.capacity(only)
+        # A cell of text takes two bytes at least, and seldom compresses more than tenfold.
+        cells = sum(file.stat().st_size * (5 if file.suffix.lower() == ".gz" else 0.5) for file in files)
+        return cells * WORKING_BYTES <= self.memory
+
+    def capacity(self, only: Only = None) -> int:
+        """How many rows can be worked on in memory."""
+        head = self.head.only(only)
+        stored = sum(column.nbytes for column in head.columns.values())
+        sparse = 0 if head.sparse is None else head.sparse.nnz
+        row_bytes = WORKING_BYTES * (len(head.columns) + 1) + (3 * stored + WORKING_BYTES * sparse) / max(
+            len(head), 1
+        )
+        return max(FEWEST_ROWS, int(self.memory / row_bytes))
+
+    def read(self, only: Only = None) -> Table:
+        if only is None or not self.in_files:
+            return reading.read(self.data, self.options, wanted=self.wanted)
+        return reading.joined([table for part in self._parts(only) for table in part()], self.name)
+
+    def tables(self, only: Only = None) -> Items:
+        """The batches, which have at least the columns `only`."""
+        if self.in_dask:
+            return self._chunks
+        if self.remote:
+            return Cluster.of(self._parts(only))
+        at_once = self.memory // (WORKING_BYTES * self.options.batch_cells)
+        return Stream(self._parts(only), max(2, at_once))
+
+    @property
+    def _given(self) -> Mapping[str, Any]:
+        return self.beside if self.data is None else {"": self.data, **self.beside}
+
+    @cached_property
+    def _chunks(self) -> Items:
+        table_of, size = partial(_chunk_table, list(self._given), self.options), self.options.batch_rows
+
+        def batches(number: int, *chunks: Any) -> Iterator[Table]:
+            table = table_of(number, *chunks)
+            return table.batches(size(len(table.columns)))
+
+        columns = {name or "the table": values for name, values in self._given.items()}
+        return Cluster.of_chunks(aligned(columns), batches)
+
+    def _parts(self, only: Only) -> list[Part]:
+        if not self.in_files:
+            return [partial(self.head.batches, self.options.batch_rows(len(self.head.columns)))]
+        like = self.head.take(np.arange(0))
+        parts: list[Part] = []
+        for file in reading.files_of(self.data):
+            path = file.absolute() if self.remote else file  # a worker has a folder of its own
+            if reading.suffix(path) not in reading.PARQUET:
+                parts.append(partial(_file_batches, path, self.options, self.wanted, like, only))
+                continue
+            columns, runs, _ = parquet.layout(file, self.options)
+            reading.aligned(columns, like)
+            own = None if only is None else list(map(columns.find, only))
+            parts += [partial(_run_batches, path, self.options, run, own, like.only(only)) for run in runs]
+        return parts
+
+
+def _file_batches(
+    path: Path, options: ReadOptions, wanted: Sequence[str], like: Table, only: Only
+) -> Iterator[Table]:
+    for table in reading.numbered(reading.reader(path)(path, options, wanted)):
+        yield reading.aligned(table, like).only(only)
+
+
+def _run_batches(
+    path: Path, options: ReadOptions, run: parquet.Run, only: Only, like: Table
+) -> Iterator[Table]:
+    for table in reading.numbered(parquet.batches(path, options, only=only, run=run), run.first_row):
+        yield replace(table, columns={name: table.columns[table.find(name)] for name in like.columns})
+
+
+def _no_rows(values: Any) -> Any:
+    if not is_dask(values):
+        return values.iloc[:0] if hasattr(values, "iloc") else np.asarray(values)[:0]
+    return values._meta if hasattr(values, "index") else np.zeros((0, *values.shape[1:]), values.dtype)
+
+
+def _chunk_table(names: list[str], options: ReadOptions, number: int, *chunks: Any) -> Table:
+    """From a chunk of the table itself, whose name is "", and one of each column or matrix beside it."""
+    given = dict(zip(names, chunks, strict=True))
+    table = from_memory(given.pop(""), options.notation) if "" in given else Table({}, len(chunks[0]))
+    columns = dict(table.columns)
+    for name, chunk in given.items():
+        own = [chunk] if chunk.ndim == 1 else np.asarray(chunk).T
+        columns.update(zip(Source.names_for(name, chunk), map(as_column, own), strict=True))
+    return replace(table, columns=columns, block=None, source=f"partition {number}")
