@@ -83,3 +83,22 @@ def test_a_coefficient_that_may_not_be_negative_stays_at_zero():
     held = solve(Problem(ArrayDesign(x, y), LOGISTIC, Penalty(nonnegative=np.array([False, True]))))
     without = solve(Problem(ArrayDesign(x[:, :1], y), LOGISTIC))
     assert held.coef == pytest.approx(np.insert(without.coef, 1, 0), abs=1e-9)
+
+
+@pytest.mark.parametrize("wild", [1e7, 1e11])
+@pytest.mark.parametrize(
+    ("rows", "columns", "l1"), [(100, 2, 0), (30_000, 20, 1), (600_000, 20, 0), (3000, 600, 0)]
+)
+def test_wild_cells_that_dwarf_the_hessian_do_not_end_the_fit_early(rows, columns, l1, wild):
+    random = np.random.default_rng(0)
+    x = random.standard_normal((rows, columns))
+    y = (x[:, 0] + x[:, 1] + random.logistic(size=rows) > 0).astype(int)
+    tame = np.ones(rows)
+    tame[np.flatnonzero(y)[::5000]] = 0
+    x[tame == 0, 0] = wild  # so far on their own side that the optimum is the same without them
+    x = sparse.csr_array(x) if columns == 600 else x
+    whole, without = (
+        solve(Problem(ArrayDesign(x, y, weight), LOGISTIC, Penalty(1.0, l1))) for weight in (None, tame)
+    )
+    assert whole.converged
+    assert whole.objective == pytest.approx(without.objective, rel=1e-6)

@@ -70,6 +70,17 @@ class Block:
             variances = squares - self.intercept * means**2
         return np.where(variances > 1e-12 * squares, variances, 0.0)[: self.x.shape[1]]
 
+    def typical_squares(self) -> Floats:
+        """Of each column's cells that are not zero, by a geometric mean, which a few wild ones hardly move."""
+        x = self.x if is_sparse(self.x) else to_numpy(self.x)
+        cells = np.abs(x.data if is_sparse(x) else x, dtype=np.float64)
+        parts = np.log(np.where(cells > 0, cells, 1.0)), cells > 0
+        logs, counts = (
+            np.bincount(x.indices, part, x.shape[1]) if is_sparse(x) else part.sum(axis=0) for part in parts
+        )
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.append(np.where(counts > 0, np.exp(2 * logs / counts), np.inf), [1.0] * self.intercept)
+
     def scaled(self, row_factors: Array, single: bool = False) -> Any:
         """The rows in float64, or float32 if `single`, each times its factor, with the intercept's column written out."""
         x, xp = self.x, namespace(self.x)

@@ -1,13 +1,14 @@
 """Rows on disk or on a cluster, with a sample of them in memory so that only full passes go to them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Ints, is_sparse, to_numpy
+from oddsmith.arrays import Ints
 from oddsmith.design.array import ArrayDesign
-from oddsmith.design.base import Design, Sums
+from oddsmith.design.base import Design, Sums, add_up
 from oddsmith.design.block import Block
 from oddsmith.design.sampling import class_rates, draw
 from oddsmith.design.stream import Items
@@ -16,32 +17,39 @@ HELD_ROWS, HELD_CELLS = 50_000, 1 << 23  # the size of the sample, where none is
 
 
 class StreamedDesign(Design):
-    """`blocks` is a Stream or a Cluster of them. `held` is a sample that is weighted to stand for all."""
+    """`items` is a Stream or a Cluster, and `blocks_of` makes each item's blocks. `held` is a sample of the
+    rows that is weighted to stand for all. No sample of this design is larger.
+    """
 
-    def __init__(self, blocks: Items, class_counts: Ints, held: Block) -> None:
-        self.blocks, self.class_counts, self.held = blocks, class_counts, held
-        self.columns, self.intercept = held.x.shape[1], held.intercept
-        self.cells_per_row = held.x.nnz / len(held) if is_sparse(held.x) else None
+    def __init__(
+        self,
+        items: Items,
+        class_counts: Ints,
+        held: Design,
+        blocks_of: Callable[[Any], Iterable[Block]] = lambda block: [block],
+    ) -> None:
+        self.items, self.class_counts, self.held, self.blocks_of = items, class_counts, held, blocks_of
+        self.columns, self.intercept, self.cells_per_row = held.columns, held.intercept, held.cells_per_row
 
     @classmethod
     def of(cls, blocks: Items, class_counts: Ints, cells_per_row: float) -> "StreamedDesign":
         """With a first pass to draw the sample."""
         rates = class_rates(class_counts, int(np.clip(HELD_CELLS / cells_per_row, 2000, HELD_ROWS)))
-        return cls(blocks, class_counts, Block.stack(blocks.total(lambda block: ([draw(block, rates)],))[0]))
+        (drawn,) = blocks.total(lambda block: ([draw(block, rates)],))
+        return cls(blocks, class_counts, ArrayDesign.of(Block.stack(drawn)))
 
     def total(self, function: Callable[[Block], Sums]) -> Sums:
-        return self.blocks.total(function)
+        blocks_of = self.blocks_of  # not `self`, whose sample would travel with the function
+        return self.items.total(lambda item: add_up(map(function, blocks_of(item))))
 
     def sample(self, size: int) -> Block:
-        """No larger than the one that is held."""
-        if size >= len(self.held):
-            return self.held
-        counts = np.bincount(to_numpy(self.held.labels), minlength=len(self.class_counts))
-        return draw(self.held, class_rates(counts, size))
+        return self.held.sample(size)
+
+    def subset(self, size: int) -> Design:
+        return self.held if size >= self.held.rows else self.held.subset(size)
 
     def for_tuning(self) -> Design:
         """The sample as a data set of its own size, on which the best penalty is about that for all rows."""
-        rows = self.held
-        drawn = np.bincount(to_numpy(rows.labels), minlength=len(self.class_counts))
-        fewest = float((self.class_counts / np.maximum(drawn, 1)).min())  # that one of its rows stands for
+        rows = self.held.sample(self.held.rows)
+        fewest = float((self.class_counts / self.held.class_counts).min())  # that one of its rows stands for
         return ArrayDesign.of(rows if rows.weight is None else replace(rows, weight=rows.weight / fewest))

@@ -33,23 +33,28 @@ class Model(Protocol):
 
 
 class ExactHessian:
-    """Within `settled` of the optimum, relatively, the last Hessian is as good as a new one."""
+    """Within `settled` of the optimum, relatively, and closing fast, the last Hessian is as good as a new one."""
 
     def __init__(self, objective: Objective, settled: float = 0.0) -> None:
         self.objective, self.settled = objective, settled
         self.hessian: Floats | None = None
         self.factor: Factor | None = None
+        self.decrement = math.inf
 
     def step(self, coef: Floats, point: Point) -> Floats:
         if self.factor and self.settled:
             step = -self.factor.solve(point.gradient)
-            if -np.vdot(step, point.gradient) <= self.settled * point.value:
+            decrement = -float(np.vdot(step, point.gradient))
+            if decrement <= min(self.settled * point.value, 1e-3 * self.decrement):
+                self.decrement = decrement
                 return step
         self.hessian = self.objective.hessian(coef)
         if self.objective.walls:
             return walled_step(self.hessian, point.gradient, coef, self.objective.walls)
         self.factor = Factor(self.hessian, self.objective.rounding)
-        return -self.factor.solve(point.gradient)
+        step = -self.factor.solve(point.gradient)
+        self.decrement = -float(np.vdot(step, point.gradient))
+        return step
 
 
 def newton(
@@ -68,6 +73,11 @@ def newton(
     """
     model, walls = model or ExactHessian(objective), objective.walls
     coef, point = start, point or objective.evaluate(start)
+
+    def hidden(share: float, coef: Floats, point: Point) -> bool:
+        gradient = walls.violation(coef, point.gradient) if walls else point.gradient
+        return objective.plain_gain(gradient, value) > share * abs(value)
+
     last_gap, steps = math.inf, 0
     while True:
         step = model.step(coef, point)
@@ -75,12 +85,17 @@ def newton(
         slope = float(np.vdot(point.gradient, step)) + (walls.rise(coef, step) if walls else 0.0)
         gap = abs(slope) / 2
         at_rounding = last_gap / 2 <= gap <= objective.rounding * abs(value)
-        if gap <= tolerance * abs(value) or abs(value) <= floor or at_rounding:
+        close = gap <= tolerance * abs(value) or at_rounding
+        if (close and not hidden(max(tolerance, ACCEPTED), coef, point)) or abs(value) <= floor:
             return Solution(coef, value, gap, Status.CONVERGED, steps, model.hessian)
         moved = _advance(objective, coef, step, (value, slope)) if slope < 0 and steps < limit else None
         if moved is None:
             failure = Status.STALLED if steps < limit else Status.ITERATION_LIMIT
-            status = Status.CONVERGED if gap <= ACCEPTED * abs(value) else failure
+            status = (
+                Status.CONVERGED
+                if gap <= ACCEPTED * abs(value) and not hidden(ACCEPTED, coef, point)
+                else failure
+            )
             return Solution(coef, value, gap, status, steps, model.hessian)
         (coef, point), last_gap, steps = moved, gap, steps + 1
 

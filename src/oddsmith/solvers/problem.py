@@ -41,6 +41,10 @@ class Objective:
         """A way to try lengths of `step` that is cheaper than `evaluate`, if there is one."""
         return None
 
+    def plain_gain(self, gradient: Floats, value: float) -> float:
+        """What the gradient shows is left to gain, whatever the Hessian says."""
+        return 0.0
+
 
 @dataclass(frozen=True)
 class Problem(Objective):
@@ -79,6 +83,21 @@ class Problem(Objective):
         quadratic = float(np.vdot(self.penalty.gradient(coef, self.design.columns), coef)) / 2
         return quadratic + (self.walls.value(coef) if self.walls else 0.0)
 
+    def plain_gain(self, gradient: Floats, value: float) -> float:
+        """One wild cell can be nearly all of a column's curvature, for a step, and hide a distant optimum.
+
+        So each column is also judged by the curvature that its ordinary cells could have, at the very most.
+        """
+        if np.ndim(self.penalty.l2) == 2 or not value:
+            return 0.0
+        ridge = self.penalty.diagonal(self.design.columns, self.design.width)
+        return float((gradient**2 / (100 * value * self._typical_squares + ridge)).max(initial=0.0))
+
+    @cached_property
+    def _typical_squares(self) -> Floats:
+        probe = self.design.probe
+        return probe.take(slice(None, None, max(1, len(probe) // 100))).typical_squares()
+
     def value(self, coef: Floats) -> float:
         """The whole objective, walls included."""
         return self.evaluate(coef).value + (self.walls.value(coef) if self.walls else 0.0)
@@ -101,9 +120,9 @@ class Problem(Objective):
         """`single` multiplies in float32, which takes half the time and may overflow."""
         criterion, design = self.criterion, self.design
 
-        @np.errstate(over="ignore", invalid="ignore")
         def part(block: Block) -> tuple[Floats]:
-            return (criterion.hessian(block, block.scores(coef), single),)
+            with np.errstate(over="ignore", invalid="ignore"):
+                return (criterion.hessian(block, block.scores(coef), single),)
 
         return self.penalty.add_to(design.total(part)[0], design.columns, design.width)
 
@@ -116,12 +135,12 @@ class Problem(Objective):
         # Most rows are far from any one class, and add next to nothing to its block.
         share = max(3 / criterion.shape[0], 3 * design.width / design.rows)
 
-        @np.errstate(over="ignore", invalid="ignore")
         def grams(block: Block) -> tuple[Floats, ...]:
-            curvatures = criterion.curvatures(block, block.scores(coef))
-            if not coef.any():
-                return (block.gram(curvatures[0], single),)
-            return tuple(block.gram(thinned(own, share), single) for own in curvatures)
+            with np.errstate(over="ignore", invalid="ignore"):
+                curvatures = criterion.curvatures(block, block.scores(coef))
+                if not coef.any():
+                    return (block.gram(curvatures[0], single),)
+                return tuple(block.gram(thinned(own, share), single) for own in curvatures)
 
         return [self.penalty.add_to(own, design.columns, design.width) for own in design.total(grams)]
 

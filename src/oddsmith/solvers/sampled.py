@@ -156,8 +156,9 @@ class SampledHessian:
         hessian = self.hessian.copy()
         for move, change in self.secants:
             pushed = hessian @ move.ravel()
-            hessian += np.outer(change, change / np.vdot(move, change))
-            hessian -= np.outer(pushed, pushed / max(np.vdot(move, pushed), np.finfo(float).tiny))
+            believed, seen = np.vdot(move, pushed), np.vdot(move, change)
+            if believed > 1e-6 * seen:  # or else the update would only magnify rounding
+                hessian += np.outer(change, change / seen) - np.outer(pushed, pushed / believed)
         return hessian
 
 
