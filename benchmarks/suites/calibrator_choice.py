@@ -6,7 +6,7 @@ Each base model's held-out rows are drawn into a calibration set of 100 to 10,00
 import io
 import warnings
 from collections import defaultdict
-from contextlib import redirect_stderr
+from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
 
 import numpy as np
@@ -99,11 +99,11 @@ def _compare(title, tables, methods, draws=3):
     if not DATA.is_dir():
         print(f"{title}: skipped, as the public data sets are absent")
         return
-    results, sizes = defaultdict(list), []
+    results, sizes, chatter = defaultdict(list), [], io.StringIO()
     for base, size, fitting, judging in _trials(tables, draws):
         sizes.append(size)
         for name, method in methods.items():
-            with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+            with warnings.catch_warnings(action="ignore"), redirect_stderr(chatter), redirect_stdout(chatter):
                 try:
                     prob = method(base.kind, base.values[fitting], base.labels[fitting], base.values[judging])
                     results[name].append(_scores(np.asarray(prob, float), base.labels[judging]))

@@ -1,5 +1,7 @@
 """`auto` leaves a good model alone, repairs a bad one, and does not flatter itself."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,6 +32,14 @@ def test_the_simplest_map_that_is_right_wins(draw, classes, slope, bias, simples
     fix = calibrate(y=y, logits=logits)
     assert (fix.method, fix.map.halfway) == (simplest, False)
     assert fix.comparison[simplest]["log_loss"] < fix.comparison["none"]["log_loss"]
+
+
+def test_folds_do_not_flatter_a_map_that_learns_the_classes_shares():
+    """Stratified folds would hide the cost of estimating 50 biases, and show a gain where there is a loss."""
+    random = np.random.default_rng(0)
+    y, logits = random.integers(50, size=1000), random.normal(0, 1e-3, (1000, 50))
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        assert calibrate(y=y, logits=logits, method="bias_temperature").comparison.gain["log_loss"].high < 0
 
 
 def test_a_richer_map_wins_where_it_is_needed():

@@ -87,6 +87,22 @@ def test_a_refusal_names_its_cause_and_writes_nothing(run, risks, options, messa
     assert not Path("fix.json").exists()
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"positive": 1},
+        {"base_rate": [0.7, 0.2, 0.1]},
+        {"positive": 1, "negatives_kept": 0.1},
+        {"method": "none"},
+    ],
+    ids=str,
+)
+def test_class_logits_are_reported_on_however_they_are_read(draw, options):
+    logits, y = draw(300, 3)
+    fix = calibrate(y=y, logits=logits, weight=np.arange(300) % 3, by=np.arange(300) % 2, **options)
+    assert f"<b>{fix.method}</b>" in fix.to_html()
+
+
 def test_a_score_in_other_units_is_warned_of(run, risks):
     run(*RISKS, "--scores", "margin", "-o", "fix.json")
     Path("new.csv").write_text("margin\n100\n100000\n")

@@ -67,6 +67,4 @@ def test_a_bias_for_each_class_is_as_good_as_published(data, network):
 def test_auto_is_within_two_per_cent_of_the_better_published_method(data, network):
     logits, y = read(data, network)
     better = min(NETWORKS[network][2], NETWORKS[network][4])
-    # The comparison's figure is nested, and so as honest as another round of folds, at a fifth of the cost.
-    found = calibrate(y=y, logits=logits).comparison.gain["log_loss"].after / entropy(np.bincount(y))
-    assert found <= 1.02 * better
+    assert normalised_log_loss(y, held_out(logits, y, "auto")) <= 1.02 * better

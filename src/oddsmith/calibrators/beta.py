@@ -14,7 +14,7 @@ from oddsmith.calibrators.source import LARGEST, NonNegative, Number
 class Beta(Calibrator, frozen=True, tag="beta"):
     """logit(p) = a log(q) - b log(1 - q) + c. Scores become q through their own mean and spread."""
 
-    fewest_events: ClassVar[int] = 30
+    fewest_events: ClassVar[int] = 100
 
     a: NonNegative
     b: NonNegative

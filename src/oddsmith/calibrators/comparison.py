@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
+from statistics import NormalDist
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from oddsmith.calibrators.logistic import Logistic
 from oddsmith.calibrators.rows import Rows
 from oddsmith.calibrators.trial import SCORES, Tally
 
-Z = 1.959963984540054
+Z = NormalDist().inv_cdf(0.975)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from oddsmith.metrics.isotonic import isotonic, isotonic_of_rows
 
 
 class Isotonic(Calibrator, frozen=True, tag="isotonic"):
-    fewest_events: ClassVar[int] = 50
+    fewest_events: ClassVar[int] = 500
 
     inputs: tuple[Number, ...]
     outputs: tuple[Share, ...]

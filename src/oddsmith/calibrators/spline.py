@@ -65,7 +65,7 @@ class Spline(Calibrator, frozen=True, tag="spline"):
 
 
 class Quadratic(Spline, frozen=True, tag="quadratic"):
-    fewest_events: ClassVar[int] = 30
+    fewest_events: ClassVar[int] = 100
 
     @staticmethod
     def _layout(counts: Counts) -> tuple[Floats, Floats | None]:

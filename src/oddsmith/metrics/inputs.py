@@ -107,6 +107,11 @@ def check_logits(logits: Any, *, name: str = "logits", above: int = 0) -> Floats
     return array
 
 
+def log_odds_of(logits: Floats, column: int) -> Floats:
+    """One class's log-odds against all the others."""
+    return logits[:, column] - np.logaddexp.reduce(np.delete(logits, column, axis=1), axis=1)
+
+
 def column_names(values: Any) -> list[str] | None:
     """The headers of a pandas, Polars or Arrow frame."""
     names = getattr(values, "column_names", getattr(values, "columns", None))

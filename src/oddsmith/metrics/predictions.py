@@ -16,6 +16,7 @@ from oddsmith.metrics.inputs import (
     check_probabilities,
     check_weights,
     column_names,
+    log_odds_of,
     match_columns,
 )
 from oddsmith.metrics.isotonic import Steps, isotonic
@@ -129,13 +130,13 @@ def with_kept_rows(
     )
     own = columns[-1] if columns and labels.binary else None  # the positive class's column of a matrix
     if logits is not None:
-        logits = values if own is None else _log_odds(values, own)
+        logits = values if own is None else log_odds_of(values, own)
         checked = _probabilities(logits)
     elif own is None:
         checked = values
     else:
         with np.errstate(divide="ignore"):
-            checked, logits = values[:, own], _log_odds(np.log(values), own)
+            checked, logits = values[:, own], log_odds_of(np.log(values), own)
     weight, count = check_weights(weight, count, len(checked))
     whole, mass = Predictions(labels, checked, weight, count, logits), row_mass(weight, count)
     return (whole, slice(None)) if mass is None or mass.all() else (whole.of_rows(mass > 0), mass > 0)
@@ -149,10 +150,6 @@ def scored(y: Any, score: Any, *, positive: Any = None, classes: Any = None) -> 
     )
     Predictions(labels, values).needs_two_classes("A ranking by one score")
     return labels.codes, values[:, columns[-1]] if columns else values
-
-
-def _log_odds(logits: Floats, column: int) -> Floats:
-    return logits[:, column] - np.logaddexp.reduce(np.delete(logits, column, axis=1), axis=1)
 
 
 def _probabilities(logits: Floats) -> Floats:

@@ -68,10 +68,10 @@ def audit_with(evidence: Evidence, given: Rows, target: str, base_rate: Any) -> 
             for split in evidence.groupings
         },
         weight=weight,
-        base_rate=base_rate,
+        base_rate=base_rate[1] if base_rate and given.classes == 2 else base_rate,
         target=target,
         held_out=held_out,
-        **outputs,  # type: ignore[arg-type]
+        **outputs,
     )
     return replace(result, recalibration=evidence)
 

@@ -14,6 +14,7 @@ from oddsmith.metrics.inputs import (
     check_logits,
     check_probabilities,
     column_names,
+    log_odds_of,
 )
 from oddsmith.metrics.labels import first_row
 from oddsmith.threads import parallel_map, row_blocks
@@ -56,7 +57,7 @@ class Outputs:
         values = to_numpy(self.values).astype(np.float64, copy=False)
         if self.kind == "prob" or (self.kind == "scores" and values.shape[1] > 2):
             return values[:, column]
-        return values[:, column] - np.logaddexp.reduce(np.delete(values, column, axis=1), axis=1)
+        return log_odds_of(values, column)
 
 
 def _is_float_array(values: Any) -> bool:

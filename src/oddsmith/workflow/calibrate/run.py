@@ -19,7 +19,8 @@ from oddsmith.metrics.labels import Labels
 from oddsmith.progress import announce
 from oddsmith.workflow.calibrate.evidence import Evidence
 from oddsmith.workflow.calibrate.outputs import Outputs
-from oddsmith.workflow.calibrate.result import Calibration, Record
+from oddsmith.workflow.calibrate.record import Record
+from oddsmith.workflow.calibrate.result import Calibration
 from oddsmith.workflow.policy import Policy
 
 LEAST_SHARE = 1e-12  # stands for a class that has no rows
@@ -78,6 +79,9 @@ def calibrate(
     fitted = evidence.map
     if warning := backwards(rows, labels.classes):
         warnings.warn(warning, stacklevel=2)
+    notes = remarks(rows, fitted, labels.classes)
+    if restored is not rows and method in ("none", "temperature"):
+        notes.append(f"{method} cannot shift a base rate, so the model must have allowed for the sampling.")
     record = Record(
         target=target,
         classes=list(labels.classes),
@@ -89,7 +93,7 @@ def calibrate(
         seen=_seen(rows),
         policy=policy,
         map=fitted,  # type: ignore[arg-type]
-        notes=remarks(rows, fitted, labels.classes),
+        notes=notes,
     )
     return Calibration(record, evidence, rows)
 
