@@ -9,13 +9,13 @@ import oddsmith
 from benchmarks.harness import measure, race
 
 
-def two_classes(rows):
+def _two_classes(rows):
     random = np.random.default_rng(0)
     score = random.normal(-1, 3, rows)
     return score, (random.random(rows) < expit(0.6 * score + 0.3)).astype(int)
 
 
-def many_classes(rows, classes, dtype=np.float32):
+def _many_classes(rows, classes, dtype=np.float32):
     """Overconfident logits, of which the highest is right about three times in four."""
     random = np.random.default_rng(0)
     logits = random.standard_normal((rows, classes), dtype=np.float32)
@@ -37,7 +37,7 @@ def _predict(fitted, score):
 
 
 def platt():
-    score, y = two_classes(5_000_000)
+    score, y = _two_classes(5_000_000)
     target = np.where(y, (y.sum() + 1) / (y.sum() + 2), 1 / (len(y) - y.sum() + 2))
 
     def objective(fitted):
@@ -54,7 +54,7 @@ def platt():
 
 
 def isotonic():
-    score, y = two_classes(5_000_000)
+    score, y = _two_classes(5_000_000)
     race(
         f"Isotonic, 5 million rows ({score.nbytes / 1e6:.0f} MB)",
         lambda: oddsmith.calibrate(y=y, scores=score, method="isotonic"),
@@ -65,7 +65,7 @@ def isotonic():
 
 
 def _temperature(dtype):
-    logits, y = many_classes(25_000, 1000, dtype)
+    logits, y = _many_classes(25_000, 1000, dtype)
 
     def objective(fitted):
         scaled = logits * np.float64(fitted.map.slope if hasattr(fitted, "method") else fitted.beta_)
@@ -89,7 +89,7 @@ def temperature_float64():
 
 
 def auto():
-    score, y = two_classes(1_000_000)
+    score, y = _two_classes(1_000_000)
     race(
         "auto with its whole comparison, 1 million rows",
         lambda: oddsmith.calibrate(y=y, logits=score).comparison,
@@ -115,7 +115,7 @@ def corners():
         (1000, 1000),
         (25_000, 1000),
     ):
-        logits, y = two_classes(rows) if classes == 2 else many_classes(rows, classes)
+        logits, y = _two_classes(rows) if classes == 2 else _many_classes(rows, classes)
         timing = measure(lambda y=y, logits=logits: oddsmith.calibrate(y=y, logits=logits).comparison)
         size = f"{rows:,} rows, {classes:,} classes"
         print(f"  {size:<38}{timing.seconds:>10.4f} s{timing.megabytes:>7.0f} MB")

@@ -112,6 +112,7 @@ GOOD = {"y": [0, 1, 0, 1], "prob": [0.1, 0.4, 0.6, 0.9]}
             "time is missing in row 2",
         ),
         ({"negatives_kept": 0.1, "base_rate": 0.1}, "only one of them"),
+        ({"y": pd.Series([0, 1, 0, 1]), "prob": pd.Series([0.1, 0.4, 0.6, 0.9])[::-1]}, "different orders"),
         ({"seed": -1}, "seed"),
     ],
 )

@@ -14,7 +14,7 @@ from oddsmith.calibrators.rows import Rows
 from oddsmith.calibrators.source import LARGEST
 from oddsmith.decisions import sampling_weights
 from oddsmith.errors import InputError
-from oddsmith.metrics.inputs import check_weight, match_columns
+from oddsmith.metrics.inputs import check_alignment, check_weight, match_columns
 from oddsmith.metrics.labels import Labels
 from oddsmith.progress import announce
 from oddsmith.workflow.calibrate.evidence import Evidence
@@ -58,6 +58,8 @@ def calibrate(
     announce("Checking the predictions")
     target = target or str(getattr(y, "name", None) or "y")
     outputs = Outputs.one_of(prob, logits, scores)
+    for values in (prob, logits, scores):
+        check_alignment(y, values)
     labels, columns = match_columns(
         y, outputs.values, positive=positive, classes=classes, headers=outputs.headers, name=target
     )
