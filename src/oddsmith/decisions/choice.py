@@ -40,7 +40,7 @@ def decide(
     to save come first, and of equals the earlier row. Under a matrix it limits the action `limited`, by
     default the one action that is not a class.
     """
-    checked = check_probabilities(prob)
+    checked = check_probabilities([prob] if np.isscalar(prob) else prob)
     width = 2 if checked.ndim == 1 else checked.shape[1]
     if classes is None:
         classes = (False, True) if checked.ndim == 1 else range(width)

@@ -112,6 +112,18 @@ def log_odds_of(logits: Floats, column: int) -> Floats:
     return logits[:, column] - np.logaddexp.reduce(np.delete(logits, column, axis=1), axis=1)
 
 
+def check_alignment(y: Any, values: Any) -> None:
+    """Rows are paired by position, which a pandas user who has reordered one side would not expect."""
+    one, other = (getattr(each, "index", None) for each in (y, values))
+    if not (hasattr(one, "equals") and hasattr(other, "equals")) or one.equals(other):
+        return
+    if len(one) == len(other) and one.isin(other).all():
+        raise InputError(
+            "The outcomes and the predictions have the same index in different orders. Sort both with "
+            ".sort_index(), or pass .to_numpy() if their positions are what match."
+        )
+
+
 def column_names(values: Any) -> list[str] | None:
     """The headers of a pandas, Polars or Arrow frame."""
     names = getattr(values, "column_names", getattr(values, "columns", None))
@@ -134,6 +146,10 @@ def match_columns(
     """
     if values.ndim == 1:
         labels = encode(y, positive=positive, classes=classes, name=name)
+        if positive is None and classes is not None and labels.binary:
+            # The order of the classes says nothing of which one a single column speaks of.
+            positive = encode(labels.classes, name=name).positive
+            labels = encode(y, positive=positive, classes=labels.classes, name=name)
         check_length(values, len(labels.codes), name="The prediction")
         if not labels.binary:
             raise InputError(

@@ -22,6 +22,9 @@ class Figure:
     high: float = math.nan
     kind: str = "estimate"
 
+    def __float__(self) -> float:
+        return float(self.value)
+
     def within(self, low: float, high: float) -> "Figure":
         """With the interval cut to the values that are possible."""
         least, most = min(max(self.low, low), self.value), max(min(self.high, high), self.value)

@@ -206,5 +206,5 @@ def _self_evident(codes: Ints, seen: list[Any], name: str) -> Labels:
             return Labels(_recode(codes, found), (named[0], named[1]))
     raise InputError(
         f"{name} has the labels {listing(seen)}, and which is positive changes the answer. "
-        f"Name it with positive (--positive), for example {seen[-1]!r}."
+        f"Name it with positive (--positive), such as {seen[np.bincount(codes).argmin()]!r}."
     )

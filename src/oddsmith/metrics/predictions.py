@@ -12,6 +12,7 @@ from oddsmith.errors import InputError
 from oddsmith.metrics.counts import Counts, pool, row_mass
 from oddsmith.metrics.inputs import (
     as_numbers,
+    check_alignment,
     check_logits,
     check_probabilities,
     check_weights,
@@ -124,6 +125,7 @@ def with_kept_rows(
     if (prob is None) == (logits is None):
         raise InputError("Give the predictions as one of prob (--prob) and logits (--logits).")
     values = check_probabilities(prob) if logits is None else check_logits(logits)
+    check_alignment(y, prob if logits is None else logits)
     headers = column_names(prob if logits is None else logits)
     labels, columns = match_columns(
         y, values, positive=positive, classes=classes, headers=headers, name=target
@@ -144,6 +146,7 @@ def with_kept_rows(
 
 def scored(y: Any, score: Any, *, positive: Any = None, classes: Any = None) -> tuple[Ints, Floats]:
     """Outcomes as 0 and 1, with scores on any scale on which higher means more likely positive."""
+    check_alignment(y, score)
     values = as_numbers(score, name="score", finite=False)
     labels, columns = match_columns(
         y, values, positive=positive, classes=classes, headers=column_names(score)

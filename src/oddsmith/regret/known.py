@@ -42,6 +42,8 @@ def flags(decision: Any, rows: int, *, name: str, classes: tuple[Any, ...] | Non
     """Decisions as 0 and 1. They may be given as booleans, as 0/1 or -1/+1, or as two `classes`."""
     values = column(decision, name=name)
     check_length(values, rows, name=name)
+    if values.dtype.kind == "f" and (values % 1 != 0).any():
+        raise InputError(f"{name} must be decisions, not probabilities or scores. Apply the threshold first.")
     named = classes is not None and values.dtype.kind != "b" and set(classes) not in ({0, 1}, {-1, 1})
     labels = encode(values, classes=classes if named else None, name=name)
     if not labels.binary:

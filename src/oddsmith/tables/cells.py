@@ -10,7 +10,7 @@ from functools import lru_cache
 
 MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "<na>", "nat"})
 # These can be real categories, but among numbers or dates they only say that there is no value.
-NO_VALUE = MISSING | {"-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "none", "unknown", "missing", "n.a."}
+NO_VALUE = MISSING | {"-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "none", "unknown", "missing", "n.a"}
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 ZERO_PADDED = re.compile(r"\s*0[0-9]+\s*$")  # a code such as 00501, and no amount
 LONGEST_VALUE = 400  # characters; longer than any number or date
@@ -57,6 +57,16 @@ class Notation:
             day_first=orders.pop() if self.day_first is None and len(orders) == 1 else self.day_first,
         )
 
+    def informed_by(self, training: "Notation") -> "Notation":
+        """With what this table leaves open read as the training table was, or refused if the two look unlike."""
+        alike = ("." in self.doubtful) == (training.decimal == ",")
+        return Notation(
+            self.decimal or (training.decimal if alike else None),
+            training.day_first if self.day_first is None else self.day_first,
+            ".," if training.decimal == "," else self.doubtful,
+            self.missing | training.missing,
+        )
+
     def for_column(self, texts: Iterable[str]) -> "Notation":
         """Settled further by one column, but never so that a cell reads otherwise than it would alone."""
         if self.decimal is not None and self.day_first is not None:
@@ -93,6 +103,7 @@ def tidy(text: str) -> str:
 def label_key(text: str) -> str:
     """What every spelling of one label has in common."""
     key = unicodedata.normalize("NFKC", tidy(text)).casefold()
+    key = key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
     return whole[1] + whole[2] if (whole := _WHOLE.fullmatch(key)) else key
 
 

@@ -39,7 +39,11 @@ CYCLES: dict[Cycle, list[str]] = {
 }
 
 _ENOUGH = 20  # rows, to judge a column as a whole
-_WORD = re.compile(r"\w\w+|[$£€%!]")
+# Scripts that put no spaces between words, and the combining marks of others, which \w leaves out.
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3\u3040-\u30ff\u3400-\u9fff"
+_MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0df3"
+_WORD = re.compile(rf"[\w{_MARKS}]{{2,}}|[$£€%!]")
+_RUN = re.compile(f"[{_UNSPACED}]+")
 _SYNONYMS = {"yes": "true", "no": "false"}
 
 
@@ -166,7 +170,10 @@ def place_in_cycle(days: Floats, cycle: Cycle) -> Ints:
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    """In a script without spaces, each pair of neighbouring characters stands in for a word."""
+    text = unicodedata.normalize("NFKC", text).casefold()
+    pairs = [run[i : i + 2] for run in _RUN.findall(text) for i in range(max(len(run) - 1, 1))]
+    return _WORD.findall(_RUN.sub(" ", text) if pairs else text) + pairs
 
 
 def _level_key(level: str) -> str:

@@ -1,8 +1,9 @@
 """From a table to features, by an encoding that is learnt on training rows and saved with the model."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -11,9 +12,13 @@ from oddsmith.arrays import Floats
 from oddsmith.errors import InputError
 from oddsmith.learners.features import Features, Schema
 from oddsmith.metrics.labels import listing
+from oddsmith.tables import arrow
+from oddsmith.tables.cells import Notation, label_key, tidy
 from oddsmith.tables.columns import Category, Doubt, Number, Text
 from oddsmith.tables.svmlight import MAX_INDEX
 from oddsmith.tables.table import Table
+
+_SETTLING_ROWS = 300
 
 
 class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
@@ -26,6 +31,16 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
         Annotated[int, msgspec.Meta(ge=0, le=MAX_INDEX)]
     ]  # sparse columns that had values, ascending
     dropped: dict[str, str]  # each with the reason
+    decimal: Literal[".", ","] | None = None  # how the training table was written, where that was settled
+    day_first: bool | None = None
+    missing: list[str] = []
+    merged: dict[
+        str, list[str]
+    ] = {}  # of each category that had some, spellings that were taken for one level
+
+    @cached_property
+    def _notation(self) -> Notation:
+        return Notation(self.decimal, self.day_first, missing=frozenset(self.missing))
 
     @cached_property
     def inputs(self) -> list[str]:
@@ -57,6 +72,8 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
 
     def encode(self, table: Table) -> Features:
         table = self.named(table)
+        if (notation := table.notation.informed_by(self._notation)) != table.notation:
+            table = replace(table, notation=notation)
         codes = np.empty((len(table), len(self.categories)), np.int32, order="F")
         for i, category in enumerate(self.categories):
             codes[:, i] = category.read(table)
@@ -147,11 +164,13 @@ def learn_encoder(
             dropped[name] = str(reason)
     sparse = [] if table.sparse is None else np.unique(table.sparse.indices[table.sparse.data != 0]).tolist()
     if not columns and not sparse:
-        reasons = "; ".join(f"{name} is {reason}" for name, reason in list(dropped.items())[:5])
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in list(dropped.items())[:5])
         raise InputError(
             f"No column of {table.source} can be learnt from{reasons and f' ({reasons})'}. "
             "Add columns that describe the rows, or name some with --text or --keep."
         )
+    notation = _notation_of(table, [column.name for column in columns if isinstance(column, Number)])
+    categories = [column.name for column in columns if isinstance(column, Category) and not column.cycle]
     return Encoder(
         layout=table.names,
         offered=list(names),
@@ -160,4 +179,24 @@ def learn_encoder(
         texts=[column for column in columns if isinstance(column, Text)],
         sparse=sparse,
         dropped=dropped,
+        decimal=notation.decimal,  # type: ignore[arg-type]
+        day_first=notation.day_first,
+        missing=sorted(notation.missing),
+        merged={name: found for name in categories if (found := _merged_spellings(table, name))},
     )
+
+
+def _notation_of(table: Table, numbers: list[str]) -> Notation:
+    """A frame's notation is settled column by column as it is read, so its text columns are asked."""
+    columns = (table.columns[name][:_SETTLING_ROWS] for name in numbers)
+    written = {cell for column in columns if arrow.is_text(column) for cell in column.to_pylist() if cell}
+    return table.notation.settled_by(written)
+
+
+def _merged_spellings(table: Table, name: str) -> list[str]:
+    """Those of one level, if any has several."""
+    spellings: dict[str, set[str]] = {}
+    for text in table.distinct(name)[0]:
+        if not table.notation.is_missing(key := label_key(text)):
+            spellings.setdefault(key, set()).add(tidy(text))
+    return next((sorted(each) for each in spellings.values() if len(each) > 1), [])

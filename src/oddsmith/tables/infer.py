@@ -34,7 +34,7 @@ _SAMPLE = 300
 _POINT, _COMMA = cells.Notation("."), cells.Notation(",")
 _DECIMAL = re.compile(r" ?-?[0-9]+[.,]?[0-9]*")
 _ID_NAME = re.compile(
-    r"(?i:(?:^|[^a-z])(?:id|key|nbr|no|nr|number|uuid|index|row)\W*$|^id[^a-z]|^unnamed)|[a-z]I[dD]$"
+    r"(?i:(?:^|[^a-z])(?:id|key|nbr|no|nr|number|uuid)\W*$|^(?:index|row)$|^id[^a-z]|^unnamed)|[a-z]I[dD]$"
 )
 _CODE = re.compile(r"\s*[A-Za-z]{1,3}-?\d[\d.]*\s*|\s*\d+[A-Z]{1,2}\s*")
 _UNIT = re.compile(r".*\d( ?[^\d\s.,%]{1,12})")
@@ -70,13 +70,17 @@ def category(table: Table, name: str) -> Category:
     labels, codes = table.levels(name)
     if len(labels) < 2:
         raise Unusable("empty" if labels == [""] else "constant")
-    if len(labels) > MAX_LEVELS:
-        raise InputError(
-            f"Column {name!r} in {table.source} has {len(labels):,} categories, and the limit is "
-            f"{MAX_LEVELS:,}. Pool the rare ones, or leave it out with --drop."
-        )
+    check_levels(table, name, len(labels))
     empty = float(np.mean(codes == labels.index(""))) if "" in labels else 0.0
     return Category(name, empty, sorted(labels, key=cells.label_key))
+
+
+def check_levels(table: Table, name: str, count: int) -> None:
+    if count > MAX_LEVELS:
+        raise InputError(
+            f"Column {name!r} in {table.source} has {count:,} categories or more, and the limit is "
+            f"{MAX_LEVELS:,}. Pool the rare ones, or leave it out with --drop."
+        )
 
 
 def text(table: Table, name: str) -> Text:
@@ -101,14 +105,25 @@ def _kind(table: Table, name: str) -> tuple[Kind | None, str]:
     if not arrow.is_text(column):
         numeric = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_duration)
         return "number" if any(test(column.type) for test in numeric) else None, ""
+    if _is_padded(column):
+        return None, ""
     if convert.plain_numbers(column, _POINT) is not None:
-        padded = pc.any(pc.match_substring_regex(column, f"^{cells.ZERO_PADDED.pattern}")).as_py()
-        return None if padded else "number", ""
+        return "number", ""
     values, index = arrow.dictionary(column)
     places = np.arange(0, len(values), 1 + len(values) // _SAMPLE)
     sample = zip(values.take(arrow.from_numpy(places)).to_pylist(), np.bincount(index)[places], strict=True)
     empty = cells.NO_VALUE | table.notation.missing
     return _kind_of_text({cell: rows for cell, rows in sample if cells.label_key(cell or "") not in empty})
+
+
+def _is_padded(column: pa.Array) -> bool:
+    """Whether leading zeros are the rule, as in postcodes, and not one slip among amounts."""
+    padded = column.filter(pc.match_substring_regex(column, r"^\s*0+[1-9][0-9]*\s*$"))
+    if not len(padded):
+        return False
+    digits = pc.utf8_trim_whitespace(column.filter(pc.match_substring_regex(column, r"^\s*[0-9]+\s*$")))
+    shortest, longest = pc.min_max(pc.utf8_length(digits)).as_py().values()
+    return bool(len(padded) >= 0.05 * len(digits) or shortest == longest > 2)
 
 
 def _kind_of_text(sample: dict[str, int]) -> tuple[Kind | None, str]:
@@ -121,7 +136,7 @@ def _kind_of_text(sample: dict[str, int]) -> tuple[Kind | None, str]:
         )
         return not odd or (few and len(sample) > _ENOUGH and not any(map(_CODE.fullmatch, odd)))
 
-    if not sample or any(map(cells.ZERO_PADDED.match, sample)):
+    if not sample:
         return None, ""
     if all(cells.label_key(cell) in cells.TRUTH for cell in sample):
         return "truth", ""

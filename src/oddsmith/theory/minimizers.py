@@ -6,6 +6,7 @@ receding where the infimum is only approached.
 """
 
 from collections.abc import Iterable
+from numbers import Real
 
 import numpy as np
 
@@ -29,6 +30,15 @@ class Minimizers(list[tuple[float, float]]):
     ) -> None:
         super().__init__(intervals)
         self.approached = tuple(approached)
+
+    def __contains__(self, score: object) -> bool:
+        """Whether a score is a minimiser, or an interval is one of those listed."""
+        if isinstance(score, Real):
+            return any(low <= float(score) <= high for low, high in self)
+        return super().__contains__(score)
+
+    def __repr__(self) -> str:
+        return super().__repr__() if self else f"[] ({self})"
 
     def __str__(self) -> str:
         if not self:

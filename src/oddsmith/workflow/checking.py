@@ -66,6 +66,7 @@ class Check:
             y=np.array(self.labels.classes, dtype=object if self.labels.rest else None)[self.codes[rows]],
             prob=prob[:, 1] if self.labels.binary else prob,
             classes=self.labels.classes,
+            positive=self.labels.positive if self.labels.binary else None,
             by={name: values[rows] for name, values in self.by.items()} or None,
             base_rate=shares[1] if shares and self.labels.binary else shares,
             target=self.roles.target,

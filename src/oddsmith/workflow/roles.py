@@ -35,8 +35,13 @@ class Roles:
             return table, None
         weight = check_weight(table.sizes(self.weight), len(table), name=f"Column {self.weight!r}")
         assert weight is not None
-        rows = np.flatnonzero(weight)
-        return (table, weight) if len(rows) == len(table) else (table.take(rows), weight[rows])
+        return self.counted(table), weight[weight > 0]
+
+    def counted(self, table: Table) -> Table:
+        """The rows that have any weight, which in one batch may be none."""
+        if self.weight is None or (weight := table.sizes(self.weight)).all():
+            return table
+        return table.take(np.flatnonzero(weight))
 
     def groups(self, table: Table) -> Ints | None:
         """Numbered in the order of their labels. A row with an empty cell is a group of its own."""
@@ -63,20 +68,26 @@ class Roles:
                 f"{name} has {len(seen):,} different values in {len(table):,} rows. "
                 f"Name a column of outcomes: at most {MAX_CLASSES:,} classes, most with several rows."
             )
+        last = values[-1]
+        if isinstance(last, str) and len(table) > 20 and (values == last).sum() == 1:
+            for label in (label for label in seen if label != last and label.startswith(last)):
+                where = table.where(self.target, len(table) - 1)
+                raise InputError(
+                    f"{where} is {last!r}, like {label!r} cut off. Mend or remove that last row."
+                )
         if positive is not None:
             positive = {_key(label): label for label in seen}.get(_key(positive), positive)
         return encode(values, positive=positive, name=name)
 
     def outcomes_like(self, table: Table, known: Labels) -> Ints:
-        """The codes that `known` gives to another table's outcomes. A full stop after a label is ignored."""
+        """The codes that `known` gives to another table's outcomes."""
         codes = {_key(label): code for code, label in enumerate(known.classes)} | dict.fromkeys(
             map(_key, known.rest), 0
         )
         labels, index = table.levels(self.target)
-        found = np.array([codes.get(key, codes.get(key.removesuffix("."), -1)) for key in map(_key, labels)])[
-            index
-        ]
-        if found.min() < 0:
+        known_codes = [codes.get(key, -1) for key in map(_key, labels)]
+        found = np.array(known_codes, np.int16)[index]
+        if found.min(initial=0) < 0:
             row = int(np.argmin(found))
             expected = [*known.rest, known.positive] if known.rest else known.classes
             raise InputError(
@@ -98,15 +109,18 @@ def with_roles(table: Table, **given: Any) -> tuple[Table, Roles]:
         elif isinstance(value, str | int):
             names[role] = table.find(str(value))
         else:
-            own = getattr(value, "name", None) if role == "target" else None
-            names[role] = (
-                own if isinstance(own, str) and own else "target" if role == "target" else f"({role})"
-            )
+            names[role] = role_name(role, value)
             check_length(column := as_column(value), len(table), name=role)
             table = replace(table, columns={**table.columns, names[role]: column}, block=None)
     if "target" not in names:
         raise InputError("Name the column of outcomes with target (--target).")
     return table, Roles(**names)
+
+
+def role_name(role: str, values: Any) -> str:
+    """Of the column that holds a role's values. A Dask array's name is only its key."""
+    own = None if hasattr(values, "chunks") else getattr(values, "name", None)
+    return f"({role})" if role != "target" else own if isinstance(own, str) and own else "target"
 
 
 def _key(label: Any) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from oddsmith.arrays import to_numpy
 from oddsmith.calibrators.plan import Plan
 from oddsmith.decisions import sampling_weights
 from oddsmith.decisions.curves import net_benefit_of
@@ -79,6 +80,11 @@ def audit(
     restored = _restored(rows, negatives_kept, base_rate)
     sampling = None if restored is rows else _sampling(negatives_kept, base_rate)
     plan, held_out = Plan.of(given, groups, time, seed).take(kept), held_out or HeldOut()
+    if logits is not None and given >= 20 and 0 <= np.min(to_numpy(logits)) <= np.max(to_numpy(logits)) <= 1:
+        notes = [
+            *notes,
+            "Every logit is between 0 and 1. If they are probabilities, pass them as prob (--prob).",
+        ]
     held_out = replace(
         held_out,
         grouped=held_out.grouped or groups is not None,

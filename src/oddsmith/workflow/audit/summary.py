@@ -15,6 +15,13 @@ from oddsmith.workflow.audit.wording import counted, listed, percent, quoted
 if TYPE_CHECKING:
     from oddsmith.workflow.audit.result import Audit
 
+_CHECKS = {
+    "level": "the average",
+    "spread": "the slope",
+    "shape": "the typical gap",
+    "certainty": "the 0s and 1s",
+}
+
 
 def lines(audit: "Audit") -> list[tuple[str, str]]:
     found = [
@@ -87,6 +94,11 @@ def _probabilities(audit: "Audit") -> str:
         text = f"{sentences.scarce(audit.sample)}; {text}"
     elif audit.verdict is Verdict.PROBLEM:
         text = f"{listed(sentences.faults(audit)) or 'off for some groups'}; {text}"
+    elif audit.verdict is Verdict.TOO_FEW:
+        undecided = [
+            _CHECKS[name] for name, check in audit.checks.items() if check.verdict is Verdict.TOO_FEW
+        ]
+        text += f"; undecided: {listed(undecided)}"
     return f"{audit.verdict.shown}: {text}"
 
 
