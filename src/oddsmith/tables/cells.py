@@ -58,7 +58,7 @@ class Notation:
         )
 
     def informed_by(self, training: "Notation") -> "Notation":
-        """With what this table leaves open read as the training table was, or refused if the two look unlike."""
+        """What this table leaves open is read as in training, or refused if the two look unlike."""
         alike = ("." in self.doubtful) == (training.decimal == ",")
         return Notation(
             self.decimal or (training.decimal if alike else None),

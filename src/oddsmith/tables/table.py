@@ -193,11 +193,8 @@ class Table:
         if self.notation.missing:
             values = np.where(np.isin(values, self.notation.missing_numbers), np.nan, values)
         if not np.isfinite(values).all():
-            self._refuse(
-                name,
-                np.isinf(values),
-                f"is infinite. Correct it, or {'leave the cell empty' if allow_empty else 'remove such rows'}.",
-            )
+            remedy = "leave the cell empty" if allow_empty else "remove such rows"
+            self._refuse(name, np.isinf(values), f"is infinite. Correct it, or {remedy}.")
             if not allow_empty:
                 self._refuse(name, np.isnan(values), "is empty. Fill it in, or remove such rows.")
         return values
