@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints, beside, to_numpy
-from oddsmith.design import Block
+from oddsmith.design import ArrayDesign, Block
 from oddsmith.design.sampling import class_rates, inflation
 from oddsmith.solvers.folds import Folds, make_folds
 from oddsmith.solvers.leave_one_out import LeaveOneOut, counts_rows
@@ -17,7 +17,7 @@ from oddsmith.solvers.solve import solve
 
 ROUGH = 1e-6  # the tolerance of fits that are only compared
 KINKED_ROUGH = 1e-3
-OPTIMISM_ROWS = 8000
+OPTIMISM_ROWS = 5000
 ENOUGH_EVENTS = 2000  # tested rows outside the commonest class; further folds would hardly move the choice
 
 
@@ -51,12 +51,12 @@ class ByFormula:
     def __init__(self, problem: Problem, tolerance: float) -> None:
         self.problem, self.counts = problem, counts_rows(problem)
         # Held-out loss errs in proportion to the coefficients' error, and the objective only as its square.
-        self.tolerance = max(tolerance, ROUGH) / 100
+        self.tolerance = max(tolerance / 100, ROUGH / 10)
         design = problem.design
         self.sample = rows = design.sample(OPTIMISM_ROWS)
         stands_for = inflation(class_rates(design.class_counts, OPTIMISM_ROWS))[to_numpy(rows.labels)]
         own_weight = None if rows.weight is None else rows.weight / beside(rows.x, stands_for)
-        self.left_out = self._left_out(replace(rows, weight=own_weight))
+        self.left_out = ArrayDesign.of(self._left_out(replace(rows, weight=own_weight)))
 
     def _left_out(self, block: Block) -> Block:
         return replace(block, weight=None) if self.counts else block
@@ -68,7 +68,9 @@ class ByFormula:
         )
         hessian = hessian_near(problem, solution, drift=1e-3)
         assert hessian is not None
-        scores = LeaveOneOut.at(problem, solution.coef, hessian).scores(self.left_out)
+        scores = beside(
+            self.sample.x, self.left_out.per_row(LeaveOneOut.at(problem, solution.coef, hessian).scores)
+        )
         fitted, unseen = (problem.criterion.losses(each, self.sample.labels) for each in scores)
         optimism, cost = float(self.sample.weighted(unseen - fitted).sum()), problem.cost(solution.coef)
         curvature = problem.penalty.times(-1).add_to(hessian, problem.design.columns, problem.design.width)

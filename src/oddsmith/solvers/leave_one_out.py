@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, beside, is_sparse, namespace, to_numpy
+from oddsmith.arrays import Array, Floats, beside, is_sparse, namespace
 from oddsmith.design import Block
 from oddsmith.solvers.criteria import Margin
 from oddsmith.solvers.factor import Factor
@@ -36,31 +36,32 @@ class LeaveOneOut:
     criterion: Margin
     coef: Floats
     whitener: Floats
+    single: bool  # whether the columns are independent enough for leverages in float32
 
     @classmethod
     def at(cls, problem: Problem, coef: Floats, hessian: Floats) -> "LeaveOneOut":
         """Under an L1 penalty, coefficients at zero stay there."""
         assert isinstance(problem.criterion, Margin)
-        free = np.flatnonzero(
-            (coef != 0) | (problem.walls.above == 0) if problem.walls else np.ones(len(coef))
-        )
-        whitener = np.zeros((len(coef), len(free)))
-        if len(free):
-            whitener[free] = Factor(hessian[np.ix_(free, free)]).whitener()
-        return cls(problem.criterion, coef, whitener)
+        held = (coef == 0) & (problem.walls.above > 0) if problem.walls else np.zeros(len(coef), bool)
+        whitener = np.zeros((len(coef), np.count_nonzero(~held)))
+        if held.all():
+            return cls(problem.criterion, coef, whitener, single=True)
+        factor = Factor(hessian[~held][:, ~held] if held.any() else hessian)
+        whitener[~held] = factor.whitener()
+        in_range = 1e-15 < factor.scale.min() <= factor.scale.max() < 1e15
+        return cls(problem.criterion, coef, whitener, bool(in_range and factor.independence > 1e-6))
 
-    def scores(self, block: Block) -> tuple[Array, Array]:
-        """Fitted and left-out scores. The block's weights are how much of each row is taken out."""
-        fitted, xp = block.scores(self.coef), namespace(block.x)
-        leverage = _squared_norms(block, self.whitener)
+    def scores(self, block: Block) -> Array:
+        """Fitted and left-out scores, stacked. The block's weights are how much of each row is taken out."""
+        fitted, leverage, xp = block.scores(self.coef), self._leverage(block), namespace(block.x)
         _, slopes = self.criterion.value_and_slopes(block, fitted)
         remaining = xp.clip(1 - leverage * self.criterion.curvatures(block, fitted), 1e-6, None)
-        return fitted, fitted + leverage * slopes / remaining
+        return xp.stack([fitted, fitted + leverage * slopes / remaining])
 
-
-def _squared_norms(block: Block, whitener: Floats) -> Array:
-    x, columns = block.x, block.x.shape[1]
-    whitened = x @ (whitener[:columns] if is_sparse(x) else beside(x, whitener[:columns], x.dtype))
-    if block.intercept:
-        whitened += beside(x, whitener[-1], whitened.dtype)
-    return beside(x, to_numpy(namespace(x).vecdot(whitened, whitened)), namespace(x).float64)
+    def _leverage(self, block: Block) -> Array:
+        x, xp, columns = block.x, namespace(block.x), block.x.shape[1]
+        whitener = beside(x, self.whitener, xp.float32 if self.single else xp.float64)
+        whitened = (x if is_sparse(x) else beside(x, x, whitener.dtype)) @ whitener[:columns]
+        if block.intercept:
+            whitened += whitener[-1]
+        return beside(x, xp.vecdot(whitened, whitened), xp.float64)

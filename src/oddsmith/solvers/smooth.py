@@ -53,11 +53,15 @@ def solve_smooth(
         model = _wide_model(problem, tolerance)
     elif not problem.convex:
         model = SampledHessian(problem)  # its secants supply the negative curvature that the Hessian omits
-    elif exact or is_small(problem):
-        model = ExactHessian(problem, settled=0.0 if exact else 1e-9)
+    elif exact:
+        model = ExactHessian(problem)
     else:
         sample = _sample(problem)
-        model = SampledHessian(problem, sample, hessian)
+        model = (
+            ExactHessian(problem, settled=1e-7)
+            if is_small(problem)
+            else SampledHessian(problem, sample, hessian)
+        )
         if sample and start is None:
             start = _warm_start(sample, problem.design.rows / sample.design.rows)
     start, point = _finite_start(problem, start)
