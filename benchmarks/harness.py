@@ -70,12 +70,12 @@ def _row(name, timing, value, remark=""):
     )
 
 
-def race(title, ours, peers, *, target, objective=None, tolerance=1e-6):
+def race(title, ours, peers, *, target, objective=None, tolerance=1e-6, absolute=0.0):
     """Print each contestant's time, memory and objective, then the ratio of the fastest peer's time to ours.
 
     A peer is a call, or a list of calls from its default settings to its tightest, of which the first
-    accurate one counts. Accurate is within `tolerance`, relatively, of the lowest objective seen. Where
-    no peer gets there, their default settings count.
+    accurate one counts. Accurate is within the share `tolerance` of the lowest objective seen, or within
+    `absolute` of it. Where no peer gets there, their default settings count.
     """
     print(f"\n{title}", flush=True)
     mine = measure(ours)
@@ -84,7 +84,7 @@ def race(title, ours, peers, *, target, objective=None, tolerance=1e-6):
     lowest, defaults, tried = value, [], []
 
     def accurate(reached):
-        return objective is None or reached - lowest <= tolerance * abs(lowest)
+        return objective is None or reached - lowest <= max(tolerance * abs(lowest), absolute)
 
     for name, settings in peers.items():
         for step, call in enumerate(settings if isinstance(settings, list) else [settings]):
@@ -95,7 +95,7 @@ def race(title, ours, peers, *, target, objective=None, tolerance=1e-6):
             tried.append((timing.seconds, name, reached))
             if step == 0:
                 defaults.append(tried[-1])
-            # Tighter settings are only slower, so they cannot beat a peer that is already accurate and faster.
+            # Tighter settings are only slower, so they cannot beat an accurate peer that is faster.
             if any(accurate(other) and seconds <= timing.seconds for seconds, _, other in tried):
                 break
     level = [entry for entry in tried if accurate(entry[2])]

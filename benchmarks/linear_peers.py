@@ -44,7 +44,7 @@ def linear_svc(x, y, loss, **options):
 
 
 def liblinear(x, y, solver, tolerances, C=1.0, fit_intercept=True):
-    """Like every contestant, it starts from the array or the SciPy matrix. Its dual solvers penalise the intercept."""
+    """Like every contestant, it starts from NumPy or SciPy. Its dual solvers penalise the intercept."""
     from liblinear import liblinearutil
 
     bias = ("-B 1 -R" if solver in (0, 2, 6) else "-B 1") if fit_intercept else ""

@@ -1,4 +1,4 @@
-"""Kernel models against scikit-learn's. The figure is 1 + the error rate on fresh rows, to compare in points."""
+"""Kernel models against scikit-learn's. The figure is the error rate on fresh rows."""
 
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
@@ -10,7 +10,6 @@ from benchmarks.harness import measure, race
 from oddsmith import KernelClassifier
 
 GAMMA, FRESH = 0.1, 20_000
-POINTS = 0.003 / 1.25  # 0.3 points of accuracy, for any error rate up to 25%
 
 
 def _race(title, rows, ours, peers, target):
@@ -20,8 +19,8 @@ def _race(title, rows, ours, peers, target):
         lambda: ours.fit(x[:rows], y[:rows]),
         {name: lambda peer=peer: peer.fit(x[:rows], y[:rows]) for name, peer in peers.items()},
         target=target,
-        objective=lambda model: 2 - model.score(x[rows:], y[rows:]),
-        tolerance=POINTS,
+        objective=lambda model: 1 - model.score(x[rows:], y[rows:]),
+        absolute=0.003,
     )
 
 
@@ -39,6 +38,5 @@ def svc():
 def million():
     x, y = synthetic.curved(1_000_000)
     timing = measure(lambda: KernelClassifier().fit(x, y))
-    print(
-        f"\nA million rows: {timing.seconds:.1f} s, {timing.megabytes:.0f} MB (target 3,000), {timing.result.solution_.status}"
-    )
+    status = timing.result.solution_.status
+    print(f"\nA million rows: {timing.seconds:.1f} s, {timing.megabytes:.0f} MB (target 3,000), {status}")

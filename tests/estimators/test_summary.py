@@ -31,7 +31,7 @@ def test_german_credit_agrees_with_statsmodels(data):
 def test_standard_errors_survive_a_large_offset(rows):
     x, y, _ = table(0, rows, 3)
     expected = sm.Logit(y, sm.add_constant(x, prepend=False)).fit(disp=False)
-    errors = figures(LinearClassifier(C=np.inf).fit(x + [0, 1e6, 0], y).summary(), "standard_error")
+    errors = figures(LinearClassifier(C=np.inf).fit(x + np.array([0, 1e6, 0]), y).summary(), "standard_error")
     assert errors[:3] == pytest.approx(expected.bse[:3], rel=1e-3)
     contrast = np.array([0, -1e6, 0, 1])
     assert errors[3] == pytest.approx(np.sqrt(contrast @ expected.cov_params() @ contrast), rel=1e-3)

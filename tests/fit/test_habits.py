@@ -1,4 +1,4 @@
-"""Tables as they really come: the model must read new rows as it read the old, and lose no column to a typo."""
+"""Tables as they really come: new rows are read as the old were, and no column is lost to a typo."""
 
 import numpy as np
 import pandas as pd

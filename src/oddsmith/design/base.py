@@ -60,7 +60,7 @@ class Design(ABC):
 
     @cached_property
     def offsets(self) -> Floats:
-        """Each column's mean where it dwarfs the spread, as in a timestamp, and would cancel a score's digits."""
+        """Each column's mean where it dwarfs the spread, as in a timestamp, and would cost digits."""
         x = self.probe.x[:: max(1, len(self.probe) // 100)]
         x = x.toarray() if is_sparse(x) else to_numpy(x)
         with np.errstate(invalid="ignore", over="ignore"):
@@ -82,7 +82,7 @@ class Design(ABC):
 
 
 class MappedDesign(Design):
-    """Another design's rows, changed one block at a time as they pass. `changes` are the facts that differ."""
+    """Another design's rows, changed block by block as they pass. `changes` are the facts that differ."""
 
     def __init__(self, source: Design, transform: Callable[[Block], Block], **changes: Any) -> None:
         self.source, self.transform = source, transform

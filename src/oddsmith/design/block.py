@@ -63,7 +63,7 @@ class Block:
         return sums
 
     def variances(self) -> Floats:
-        """Of each column, about zero if there is no intercept; and zero where rounding would be most of it."""
+        """Of each column, about zero if there is no intercept; zero where rounding would be most of it."""
         weight = self.weighted(beside(self.x, np.ones(len(self))))
         with np.errstate(invalid="ignore", over="ignore"):
             means, squares = (self.column_sums(weight / weight.sum(), squared) for squared in (False, True))
@@ -71,7 +71,7 @@ class Block:
         return np.where(variances > 1e-12 * squares, variances, 0.0)[: self.x.shape[1]]
 
     def typical_squares(self) -> Floats:
-        """Of each column's cells that are not zero, by a geometric mean, which a few wild ones hardly move."""
+        """Of each column's cells that are not zero, by a geometric mean, which wild ones hardly move."""
         x = self.x if is_sparse(self.x) else to_numpy(self.x)
         cells = np.abs(x.data if is_sparse(x) else x, dtype=np.float64)
         parts = np.log(np.where(cells > 0, cells, 1.0)), cells > 0
@@ -82,7 +82,7 @@ class Block:
             return np.append(np.where(counts > 0, np.exp(2 * logs / counts), np.inf), [1.0] * self.intercept)
 
     def scaled(self, row_factors: Array, single: bool = False) -> Any:
-        """The rows in float64, or float32 if `single`, each times its factor, with the intercept's column written out."""
+        """Each row times its factor, with the intercept's column written out; in float64 unless `single`."""
         x, xp = self.x, namespace(self.x)
         if is_sparse(x):
             from scipy import sparse

@@ -20,7 +20,7 @@ def _per_column(gamma: Any, centers: Any) -> Floats:
     gammas = np.asarray(gamma if np.asarray(gamma).dtype.kind in "fiu" else np.nan, dtype=np.float64)
     if gammas.shape not in ((), (columns,)) or not (np.isfinite(gammas) & (gammas >= 0)).all():
         raise InputError(
-            f"gamma must be a finite number that is not negative, or {columns} of them, not {str(gamma)[:60]}."
+            f"gamma must be a finite number, zero or more, or {columns} of them, not {str(gamma)[:60]}."
         )
     return np.broadcast_to(gammas, columns).copy()
 
@@ -56,7 +56,7 @@ class Laplace(Kernel, frozen=True):
 
 
 class Matern(Kernel, frozen=True):
-    """Rougher than RBF as `nu` falls through 2.5, 1.5 and 0.5. A column's length scale is 1 / sqrt(2 gamma)."""
+    """Rougher than RBF as `nu` falls through 2.5, 1.5 and 0.5. Its length scales are those of RBF."""
 
     gamma: Gamma | None = None
     nu: float = 1.5
@@ -141,7 +141,7 @@ class Function(Kernel, frozen=True):
             )  # our own copy
             if tuple(values.shape) != (x.shape[0], centers.shape[0]):
                 raise InputError(
-                    f"The kernel gave shape {tuple(values.shape)} for {x.shape[0]} rows and {centers.shape[0]} "
+                    f"The kernel gave {tuple(values.shape)} for {x.shape[0]} rows and {centers.shape[0]} "
                     "centres. It must take two matrices and give a value for each pair of rows."
                 )
             return values

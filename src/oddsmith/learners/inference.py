@@ -47,7 +47,7 @@ class Inference:
         return root @ root.T
 
     def collinear(self) -> Ints:
-        """Columns that are a combination of others, or constant, so that data alone cannot fix their effects."""
+        """Columns that are a combination of others, or constant, so that no data can fix their effects."""
         if self.hessian is None:
             return np.arange(0)
         width = len(self.ridge)
@@ -153,8 +153,9 @@ def _notes(solution: Solution, inference: Inference, names: Sequence[str], colli
             collinear
         ),
         "This loss does not give log odds, so there are no odds ratios.": not inference.log_odds,
-        "The optimum gives the training rows the same class. Try a larger C or the logistic loss.": inference.one_sided
-        and solution.coef.ndim == 1,
+        "The optimum gives the training rows the same class. Try a larger C or the logistic loss.": (
+            inference.one_sided and solution.coef.ndim == 1
+        ),
         "There are too many coefficients for intervals.": inference.log_odds and not has_intervals,
         "The penalty pulls effects towards none, so intervals are approximate; C=inf removes it.": (
             has_intervals and inference.penalised

@@ -1,7 +1,8 @@
 """A kernel model: scores are a weighted sum of the kernel's values with some training rows, the centres.
 
 With every row a centre it is exact; with a sample it is the Nystrom method, solved where it can be in
-the centres' own basis, as in FALKON (Rudi, Carratino and Rosasco 2017). Either way it is a linear problem for `fit_design`.
+the centres' own basis, as in FALKON (Rudi, Carratino and Rosasco 2017). Either way it is a linear
+problem for `fit_design`.
 """
 
 import math
@@ -126,7 +127,7 @@ def _center_count(design: Design, wanted: int | str, memory: int) -> int:
     count = min(int(wanted), design.rows)
     if count > affordable:
         raise InputError(
-            f"{count:,} centres need about {count**2 * bytes_per_pair / 1e9:.2g} GB, and the memory budget is "
+            f"{count:,} centres need about {count**2 * bytes_per_pair / 1e9:.2g} GB; the memory budget is "
             f"{memory / 1e9:.2g} GB. Use at most {affordable:,} centres, or raise the budget."
         )
     return count

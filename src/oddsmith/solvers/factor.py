@@ -12,10 +12,10 @@ def positive(curvatures: Floats) -> Floats:
 
 
 class Factor:
-    """H = S R'R S with S diagonal, so that the least damping that keeps R real means the same in any units."""
+    """H = S R'R S with S diagonal, so that damping R means the same in any units."""
 
     def __init__(self, hessian: Floats, damping: float = 0.0) -> None:
-        """`damping` keeps noise in a gradient from becoming a long step along a direction with no curvature."""
+        """`damping` keeps noise in a gradient from becoming a long step where there is no curvature."""
         self.scale = np.sqrt(positive(hessian.diagonal()))
         for added in max(damping, 1e-14 * len(hessian)) * 100.0 ** np.arange(9):
             scaled = hessian / self.scale

@@ -110,7 +110,7 @@ class ByFolds:
         starts = near.coefs if near else []
         coefs: list[Floats] = []
         for place, (problem, _, _) in enumerate(self.splits[:splits]):
-            # Starting from zero, said outright, keeps a smooth loss off the compiled loop and its start-up time.
+            # Any start, even zero, keeps a smooth loss off the compiled loop and its loading time.
             cold = (
                 None
                 if problem.kinked or not problem.convex or has_hessian(problem)

@@ -37,7 +37,7 @@ def search(line: Line, start: tuple[float, float], noise: float, flatness: float
         elif low.length >= (1 - 1e-6) * high.length:
             break
         else:
-            # Interpolation creeps where the slope is steep at one end, so every third trial halves the bracket.
+            # Interpolation creeps where one end is steep, so every third trial halves the bracket.
             share = 0.5 if low.length and trial % 3 == 2 else _interpolate(low, high)
             length = low.length + share * (high.length - low.length)
     return low.length

@@ -33,7 +33,7 @@ class Model(Protocol):
 
 
 class ExactHessian:
-    """Within `settled` of the optimum, relatively, and closing fast, the last Hessian is as good as a new one."""
+    """Within `settled` of the optimum, relatively, and closing fast, the last Hessian is used again."""
 
     def __init__(self, objective: Objective, settled: float = 0.0) -> None:
         self.objective, self.settled = objective, settled

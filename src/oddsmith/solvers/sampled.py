@@ -163,7 +163,7 @@ class SampledHessian:
 
 
 def _anchored(hessian: Floats, problem: Problem) -> Floats:
-    """Adding the same to every class's score changes no loss. That move is never wanted, so it is stiffened."""
+    """Adding the same to every class's score changes no loss. That move is unwanted, so is stiffened."""
     if len(problem.shape) == 1:
         return hessian
     classes, width = problem.shape
