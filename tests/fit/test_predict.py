@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import oddsmith
 from oddsmith.tables import duck
+from oddsmith.tables.source import Source
 from oddsmith.workflow.predict import Job
 
 UNTIDY = (
@@ -94,7 +95,7 @@ def test_any_cell_survives_the_round_trip(tmp_path_factory, model, notes, separa
     rows = [["amount", "note", "age", "purpose"], *(["900", note, "40", "car"] for note in notes)]
     with source.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=separator).writerows(rows)
-    Job(model, source, model.policy).write(output)
+    Job(model, Source.of(source, None, model.inputs, None), model.policy).write(output)
     with output.open(newline="", encoding="utf-8") as file:
         assert [row[:4] for row in csv.reader(file, delimiter=separator)] == rows
 

@@ -9,6 +9,7 @@ from oddsmith import __version__
 from oddsmith.errors import InputError
 
 COMMANDS = ("demo", "fit", "predict", "audit", "calibrate", "loss")
+INTERRUPTED = 130  # the exit code after Ctrl-C
 
 
 def _show_version(wanted: bool) -> None:
@@ -39,3 +40,7 @@ def main(arguments: list[str] | None = None) -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            print("Interrupted. No file was left half written.", file=sys.stderr)
+        raise

@@ -12,7 +12,7 @@ from oddsmith.cli.options import Text, option
 from oddsmith.cli.output import labelled, print_json, showing_progress
 from oddsmith.errors import InputError
 from oddsmith.files import check_outputs, replacing, write_whole
-from oddsmith.tables.options import ReadOptions, listed
+from oddsmith.tables.options import ReadOptions
 
 _METHODS = "auto, or one such as temperature, platt, isotonic or vector. A wrong name lists them all."
 
@@ -37,12 +37,13 @@ def command(
     report: options.Report = None,
     seed: options.Seed = 0,
     json: options.Json = False,
+    memory: options.Memory = None,
+    scheduler: options.Scheduler = None,
     *,
     reading: ReadOptions,
 ) -> None:
     """Repair a model's probabilities with the simplest map that helps, or leave them alone."""
     from oddsmith import tables
-    from oddsmith.cli import columns
     from oddsmith.workflow.calibrate import calibrate, summary
 
     given = {kind: names for kind, names in (("prob", prob), ("logits", logits), ("scores", scores)) if names}
@@ -50,21 +51,23 @@ def command(
         raise InputError("Name the model's outputs with one of --prob, --logits and --scores.")
     check_outputs([output, report], tables.files_of(data))
     with showing_progress(), warnings.catch_warnings(action="ignore", category=UserWarning):  # notes say it
-        table = tables.read(data, reading, wanted=[target])
         fix = calibrate(
-            y=table.labels(target),
-            **{kind: columns.outputs(table, names, kind) for kind, names in given.items()},
+            data=data,
+            y=target,
+            **given,
             method=method,
-            positive=positive and columns.spelt_as_in(table, target, [positive])[0],
-            classes=columns.spelt_as_in(table, target, list(listed(classes))) or None,
-            weight=weight and table.sizes(weight),
-            groups=group and table.groups(group),
-            time=time and table.times(time),
-            by=columns.subgroups(table, by) or None,
+            positive=positive,
+            classes=classes,
+            weight=weight,
+            groups=group,
+            time=time,
+            by=by,
             negatives_kept=negatives_kept,
             base_rate=options.shares(base_rate),
             seed=seed,
-            target=table.find(target),
+            memory=memory,
+            scheduler=scheduler,
+            reading=reading,
         )
         findings = fix.to_dict()
         page = report and fix.to_html(command=shlex.join(["oddsmith", *sys.argv[1:]]))

@@ -44,6 +44,9 @@ def command(
     no_report: Annotated[bool, option("--no-report", None, "Fit only: no check and no report.")] = False,
     seed: options.Seed = 0,
     json: options.Json = False,
+    memory: options.Memory = None,
+    scheduler: options.Scheduler = None,
+    device: options.Device = None,
     *,
     reading: ReadOptions,
 ) -> None:
@@ -78,6 +81,9 @@ def command(
             by=by,
             report=not no_report,
             seed=seed,
+            memory=memory,
+            scheduler=scheduler,
+            device=device,
             reading=reading,
         )
         write(fitted, output, report)

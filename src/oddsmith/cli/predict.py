@@ -40,11 +40,15 @@ def command(
     base_rate: options.BaseRate = None,
     negatives_kept: options.NegativesKept = None,
     json: options.Json = False,
+    memory: options.Memory = None,
+    scheduler: options.Scheduler = None,
     *,
     reading: ReadOptions,
 ) -> None:
     """Add a probability, the cheapest decision and any warning to each row of a table."""
+    from oddsmith.design.cluster import connected
     from oddsmith.tables import files_of
+    from oddsmith.tables.source import Source
     from oddsmith.workflow.predict import Capacity, Job
     from oddsmith.workflow.saved import load
 
@@ -52,11 +56,13 @@ def command(
     check_outputs([output], [model, costs, *files_of(data)])
     policy = served.policy.with_sampling(negatives_kept, options.shares(base_rate))
     policy = policy.with_costs(served.classes, cost_miss, cost_false_alarm, costs)
-    job = Job(served, data, policy, reading, Capacity(capacity, per, limited))
-    if output is None:
-        return _print_predictions(job) if json else _print_table(job)
-    with showing_progress(), replacing(output) as scratch:
-        tally = job.write(scratch)
+    source = Source.of(data, reading, served.inputs, memory, remote=scheduler is not None)
+    job = Job(served, source, policy, Capacity(capacity, per, limited))
+    with connected(scheduler):
+        if output is None:
+            return _print_predictions(job) if json else _print_table(job)
+        with showing_progress(), replacing(output) as scratch:
+            tally = job.write(scratch)
     if json:
         return print_json(vars(tally) | {"wrote": [output]})
     return print(labelled([*_lines(job, tally), ("Wrote", f"{output}, adding {_some(tally.added)}")]))
@@ -65,9 +71,9 @@ def command(
 def _print_table(job: "Job") -> None:
     """By way of a file, so that a bad row late in the table leaves nothing half printed."""
     with TemporaryDirectory(prefix="oddsmith-") as folder:
-        with showing_progress():
-            tally = job.write(scratch := Path(folder, "table"))
-        with scratch.open("rb") as table:
+        with showing_progress(), replacing(path := Path(folder, "table")) as scratch:
+            tally = job.write(scratch)
+        with path.open("rb") as table:
             shutil.copyfileobj(table, sys.stdout.buffer)
         sys.stdout.flush()
     print(labelled(_lines(job, tally)), file=sys.stderr)
@@ -87,7 +93,7 @@ def _print_predictions(job: "Job") -> None:
 def _lines(job: "Job", tally: "Tally") -> list[tuple[str, str]]:
     decisions = [f'{count:,} "{action}"' for action, count in tally.decisions.most_common() if count]
     lines = [
-        ("Scored", f"{tally.rows:,} rows: {_some(decisions)}"),
+        ("Scored", f"{tally.rows:,} row{'s' * (tally.rows != 1)}: {_some(decisions)}"),
         ("Decision", job.policy.rule(job.served.classes)),
     ]
     if job.capacity.rows is not None:
@@ -95,9 +101,7 @@ def _lines(job: "Job", tally: "Tally") -> list[tuple[str, str]]:
         lines.append(("Capacity", f"{job.capacity.rows:,}{each}, which left out {tally.turned_away:,} rows"))
     if sampling := job.policy.sampling():
         lines.append(("Base rate", sampling))
-    lines.append(
-        ("Warnings", f"{tally.warned:,} rows are unlike the training rows" if tally.warned else "none")
-    )
+    lines.append(("Warnings", f"{tally.warned:,} unlike the training rows" if tally.warned else "none"))
     lines += [("", f"{count:,} {message}") for message, count in tally.warnings.most_common(_MOST_LISTED)]
     return lines
 

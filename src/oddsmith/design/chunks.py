@@ -1,6 +1,6 @@
 """Dask arrays, frames and series side by side, as chunks that hold the same rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,19 @@ def aligned(columns: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
             if own != lengths[leader]:
                 tasks[name] = _recut(tasks[name], own, lengths[leader])
     return zip(*tasks.values(), strict=True)
+
+
+def by_chunks(method: Callable[[Any], Any], X: Any, example: Any) -> Any:
+    """`method` of each chunk of rows, as a Dask array that is not computed yet. `example` is one answer."""
+
+    def answer(x: Any) -> Any:
+        return method(x) if x.shape[0] else example[:0]
+
+    if hasattr(X, "map_partitions"):
+        return X.map_partitions(answer, meta=example[:0], enforce_metadata=False)
+    X = whole_rows(X)
+    shape = {"drop_axis": 1} if example.ndim == 1 else {"chunks": (X.chunks[0], example.shape[1:])}
+    return X.map_blocks(answer, meta=example[:0], dtype=example.dtype, **shape)
 
 
 def _tasks(values: Any) -> list[Any]:

@@ -1,10 +1,10 @@
 """Items that stay on Dask's workers. A pass is one task a part and a tree of sums; the rest is Dask's."""
 
+import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from itertools import chain, count
 from typing import Any
 
@@ -16,6 +16,8 @@ from oddsmith.progress import announce
 PATIENCE = 5  # seconds to wait for a scheduler, and then for its first worker
 FAN_IN = 16  # sums that one task adds
 WINDOW = 64  # parts whose results are fetched together
+
+Reader = Callable[..., Iterable[Any]]
 
 
 def is_dask(values: object) -> bool:
@@ -53,26 +55,23 @@ def connected(address: str | None) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Cluster:
-    parts: Sequence[Any]  # each is a Dask task that gives a Part
+    parts: Sequence[tuple[Any, ...]]  # each is a Reader of items and its arguments, which may be Dask tasks
     passes: Iterator[int] = field(default_factory=lambda: count(1))
 
     @classmethod
     def of(cls, parts: Iterable[Part]) -> "Cluster":
-        return cls([_opaque(part) for part in parts])
+        return cls([(part,) for part in parts])
 
     @classmethod
-    def of_chunks(cls, chunks: Iterable[Sequence[Any]], items: Callable[..., Iterable[Any]]) -> "Cluster":
-        """`items` makes a part's items from its number and its chunks, which are Dask tasks."""
-        from dask import delayed
-
-        shared = _opaque(items)
-        return cls([delayed(partial)(shared, number, *own) for number, own in enumerate(chunks)])
+    def of_chunks(cls, chunks: Iterable[Sequence[Any]], read: Reader) -> "Cluster":
+        """`read` makes a part's items from its number and its chunks, which are Dask tasks."""
+        return cls([(read, number, *own) for number, own in enumerate(chunks)])
 
     def _apply(self, task: Callable[..., Any], function: Callable[..., Any]) -> list[Any]:
         from dask import delayed
 
-        shared, call = _opaque(function), delayed(task)  # one node, so that the function is sent once
-        return [call(shared, part) for part in self.parts]
+        shared, call = _shared(function), delayed(task)
+        return [call(shared, *part) for part in self.parts]
 
     def each(self, function: Callable[[Any], Any]) -> Iterator[Any]:
         from dask import compute
@@ -96,8 +95,9 @@ class Cluster:
         """Workers keep the results, spilling to disk at need. Dask makes again any that a worker loses."""
         from dask import persist
 
-        tasks = self._apply(_made, transform)
-        return Cluster(persist(*tasks, optimize_graph=False) if has_client() else tasks, self.passes)
+        tasks = self._apply(_keep, transform)
+        kept = persist(*tasks, optimize_graph=False) if has_client() else tasks
+        return Cluster([(iter, task) for task in kept], self.passes)
 
 
 def has_client() -> bool:
@@ -108,29 +108,37 @@ def has_client() -> bool:
         return False
 
 
-class _Made(list[Any]):
-    """A Part that is already in memory. As a list, Dask can weigh it."""
+@dataclass(frozen=True)
+class _Kept:
+    items: list[Any]
 
-    def __call__(self) -> list[Any]:
-        return self
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.items)
+
+    def __sizeof__(self) -> int:
+        """By this Dask knows not to move the rows, and when to spill them. Pickle finds their arrays."""
+        buffers: list[pickle.PickleBuffer] = []
+        rest = pickle.dumps(self.items, protocol=5, buffer_callback=buffers.append)
+        return len(rest) + sum(memoryview(buffer).nbytes for buffer in buffers)
 
 
-def _opaque(value: Any) -> Any:
+def _shared(value: Any) -> Any:
+    """As a task of its own, so that each worker is sent it once."""
     from dask import delayed
 
     return delayed([value].__getitem__)(0)
 
 
-def _each(function: Callable[[Any], Any], part: Part) -> list[Any]:
-    return list(map(function, part()))
+def _each(function: Callable[[Any], Any], read: Reader, *arguments: Any) -> list[Any]:
+    return list(map(function, read(*arguments)))
 
 
-def _made(transform: Callable[[Any], Any], part: Part) -> Part:
-    return _Made(map(transform, part()))
+def _keep(transform: Callable[[Any], Any], read: Reader, *arguments: Any) -> _Kept:
+    return _Kept(_each(transform, read, *arguments))
 
 
-def _total(function: Callable[[Any], Sums], part: Part) -> Sums | None:
-    sums = map(function, part())
+def _total(function: Callable[[Any], Sums], read: Reader, *arguments: Any) -> Sums | None:
+    sums = map(function, read(*arguments))
     return None if (first := next(sums, None)) is None else add_up(chain([first], sums))
 
 

@@ -20,7 +20,7 @@ def check_device(device: str | None) -> None:
     except (RuntimeError, AssertionError, TypeError, ImportError) as error:
         cause = str(error).splitlines()[0][:120]
         raise InputError(
-            f"PyTorch cannot work in float64 on the device {device!r} ({cause}). Name another, or leave it out."
+            f"PyTorch cannot use the device {device!r} ({cause}). Name another, or leave it out."
         ) from error
 
 

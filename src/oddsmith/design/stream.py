@@ -1,6 +1,7 @@
 """Items too many to hold at once, read afresh in each pass."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from itertools import count, islice
 from typing import Any, Protocol
@@ -33,11 +34,12 @@ class Stream:
     passes: Iterator[int] = field(default_factory=lambda: count(1))
 
     def each(self, function: Callable[[Any], Any]) -> Iterator[Any]:
-        items, number, rows = (item for part in self.parts for item in part()), next(self.passes), 0
-        while wave := list(islice(items, min(self.at_once, 4 * thread_count()))):
-            announce(f"Pass {number} over the table: {(rows := rows + sum(map(len, wave))):,} rows")
-            yield from parallel_map(lambda item: function(self.transform(item)), wave)
-            del wave
+        number, rows = next(self.passes), 0
+        with closing(item for part in self.parts for item in part()) as items:
+            while wave := list(islice(items, min(self.at_once, 4 * thread_count()))):
+                announce(f"Pass {number} over the table: {(rows := rows + sum(map(len, wave))):,} rows")
+                yield from parallel_map(lambda item: function(self.transform(item)), wave)
+                del wave  # before the next one is read
 
     def total(self, function: Callable[[Any], Sums]) -> Sums:
         return add_up(self.each(function))

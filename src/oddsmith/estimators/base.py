@@ -15,9 +15,10 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, colu
 from oddsmith import losses
 from oddsmith.arrays import Array, beside, is_sparse, is_tensor, namespace, to_numpy
 from oddsmith.design import ArrayDesign, Design
+from oddsmith.design.chunks import by_chunks
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
-from oddsmith.estimators.chunked import by_chunks, chunked_design
+from oddsmith.estimators.chunked import chunked_design
 from oddsmith.learners import link
 from oddsmith.learners.inference import trouble
 from oddsmith.learners.linear import LinearFit

@@ -1,57 +1,71 @@
 """Dask arrays and frames as an estimator's rows. They are read where they are, a chunk at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oddsmith.arrays import is_sparse
-from oddsmith.design import Block, StreamedDesign
-from oddsmith.design.chunks import aligned, whole_rows
+from oddsmith.design import ArrayDesign, Block, StreamedDesign
+from oddsmith.design.chunks import aligned
 from oddsmith.design.cluster import Cluster
+from oddsmith.design.sampling import class_rates, draw
 from oddsmith.errors import InputError
 from oddsmith.metrics.labels import MAX_CLASSES, factorize
 from oddsmith.threads import row_blocks
 
 BLOCK_CELLS = 1 << 19  # so that a block stays in cache from its scores to its gradient
+SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 1 << 24
+FEWEST_DRAWN = 10  # from a chunk, for each class in it
+
+
+@dataclass(frozen=True)
+class _Chunk:
+    """Its labels are places in `seen`, since the classes of all chunks are not known when it is made."""
+
+    rows: Block
+    seen: list[Any]
+
+    def coded(self, classes: NDArray[Any]) -> Block:
+        return replace(
+            self.rows, labels=np.searchsorted(classes, self.seen).astype(np.int16)[self.rows.labels]
+        )
 
 
 def chunked_design(X: Any, y: Any, weight: Any, intercept: bool) -> tuple[StreamedDesign, NDArray[Any]]:
-    """The design and the sorted classes."""
-
-    def blocks(number: int, x: Any, y: Any, weight: Any = None) -> Iterator[Block]:
-        whole = Block(_numbers(x), np.asarray(y).ravel(), _weights(weight), intercept, number << 32)
-        if len(whole.labels) != len(whole):
-            raise InputError(
-                f"y must hold one label a row, but a chunk has shape {y.shape}. Pass one column."
-            )
-        size = len(whole) if is_sparse(x) else max(1024, BLOCK_CELLS // x.shape[1])
-        for rows in row_blocks(len(whole), size) if len(whole) else ():
-            yield replace(whole.take(rows), start=whole.start + rows.start)
-
-    given = {"X": X, "y": y} | ({} if weight is None else {"sample_weight": weight})
-    labelled = Cluster.of_chunks(aligned(given), blocks).mapped(lambda block: block)
-    counts, weights, cells = labelled.total(_census)
+    """The design and the sorted classes, from one pass."""
+    tasks = list(aligned({"X": X, "y": y} | ({} if weight is None else {"sample_weight": weight})))
+    chunks = Cluster.of_chunks(tasks, partial(_chunks, intercept)).mapped(lambda chunk: chunk)
+    counts, weights, drawn = chunks.total(partial(_census, len(tasks)))
     classes = np.array(_classes(counts, weights))
-    coded = labelled.mapped(lambda block: replace(block, labels=_codes(block.labels, classes)))
+    held = ArrayDesign.of(Block.stack([chunk.coded(classes) for chunk in drawn]))
     class_counts = np.array([counts[label] for label in classes.tolist()])
-    return StreamedDesign.of(coded, class_counts, cells / counts.total()), classes
+    return StreamedDesign(chunks, class_counts, held, partial(_blocks, classes)), classes
 
 
-def by_chunks(method: Callable[[Any], Any], X: Any, example: Any) -> Any:
-    """`method` of each chunk of rows, as a Dask array that is not computed yet. `example` is one answer."""
+def _chunks(intercept: bool, number: int, x: Any, y: Any, weight: Any = None) -> Iterator[_Chunk]:
+    if x.shape[0]:
+        codes, seen = factorize(y, name="y")
+        if None in seen:
+            raise InputError(f"y is missing in chunk {number}. Drop such rows.")
+        if len(seen) > MAX_CLASSES or any(isinstance(label, float) and label % 1 for label in seen):
+            raise InputError("y holds measurements, not classes. Give each row's class.")
+        yield _Chunk(Block(_numbers(x), codes, _weights(weight), intercept, start=number << 32), seen)
 
-    def answer(x: Any) -> Any:
-        return method(x) if x.shape[0] else example[:0]
 
-    if hasattr(X, "map_partitions"):
-        return X.map_partitions(answer, meta=example[:0], enforce_metadata=False)
-    X = whole_rows(X)
-    shape = {"drop_axis": 1} if example.ndim == 1 else {"chunks": (X.chunks[0], example.shape[1:])}
-    return X.map_blocks(answer, meta=example[:0], dtype=example.dtype, **shape)
+def _blocks(classes: NDArray[Any], chunk: _Chunk) -> Iterator[Block]:
+    whole = chunk.coded(classes)
+    if is_sparse(whole.x):
+        yield whole
+        return
+    for rows in row_blocks(len(whole), max(1024, BLOCK_CELLS // whole.x.shape[1])):
+        # An array that has crossed the network may lie at an odd address, where BLAS cannot read it.
+        x = np.require(whole.x[rows], requirements="A")
+        yield replace(whole.take(rows), x=x, start=whole.start + rows.start)
 
 
 def _numbers(x: Any) -> Any:
@@ -71,17 +85,16 @@ def _weights(weight: Any) -> Any:
     return weight
 
 
-def _census(block: Block) -> tuple[Counter[Any], Counter[Any], int]:
-    codes, seen = factorize(block.labels, name="y")
-    if None in seen:
-        raise InputError("y is missing in some rows. Drop them.")
-    if len(seen) > MAX_CLASSES or any(isinstance(label, float) and label % 1 for label in seen):
-        raise InputError("y holds measurements, not classes. Give each row's class.")
-    counts, weights = (
-        Counter(dict(zip(seen, np.bincount(codes, weight).tolist(), strict=True)))
-        for weight in (None, block.weight)
+def _census(chunks: int, chunk: _Chunk) -> tuple[Counter[Any], Counter[Any], list[_Chunk]]:
+    """Each class's rows and weight, and this chunk's share of the sample."""
+    rows, counts = chunk.rows, np.bincount(chunk.rows.labels)
+    size = min(SAMPLE_ROWS, SAMPLE_CELLS * len(rows) // max(rows.x.size, 1)) // chunks
+    drawn = draw(rows, class_rates(counts, max(size, FEWEST_DRAWN * len(counts))))
+    by_label = (
+        dict(zip(chunk.seen, one.tolist(), strict=True))
+        for one in (counts, np.bincount(rows.labels, rows.weight))
     )
-    return counts, weights, block.x.size
+    return Counter(next(by_label)), Counter(next(by_label)), [replace(chunk, rows=drawn)]
 
 
 def _classes(counts: Counter[Any], weights: Counter[Any]) -> list[Any]:
@@ -93,8 +106,3 @@ def _classes(counts: Counter[Any], weights: Counter[Any]) -> list[Any]:
             f"Every row of class {weightless[0]!r} has zero weight. Give it some, or drop its rows."
         )
     return classes
-
-
-def _codes(y: NDArray[Any], classes: NDArray[Any]) -> NDArray[Any]:
-    codes, seen = factorize(y, name="y")
-    return np.searchsorted(classes, seen).astype(np.int16)[codes]

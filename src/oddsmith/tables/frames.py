@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddsmith.arrays import is_sparse, is_tensor, to_numpy
+from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.tables import arrow
 from oddsmith.tables.cells import Notation, spell
@@ -40,6 +41,7 @@ class _Columns(Mapping[str, pa.Array]):
 
 
 def from_memory(data: Any, notation: Notation) -> Table:
+    data = data.compute() if is_dask(data) else data
     if is_sparse(data):
         return Table({}, data.shape[0], sparse=checked_sparse(data, "the matrix"), named=False)
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pyarrow as pa
 
-from oddsmith.arrays import Floats
+from oddsmith.arrays import Floats, Ints
 from oddsmith.tables import arrow
 from oddsmith.tables.reading import joined
 from oddsmith.tables.source import Source
@@ -15,7 +14,7 @@ from oddsmith.tables.table import Table
 COUNT = "(count)"
 
 _CELL, _SUM, _LOW, _HIGH = "(cell)", "(sum)", "(low)", "(high)"
-_MERGES = {COUNT: "sum", _SUM: "sum", _LOW: "min", _HIGH: "max"}
+_SUMS = (COUNT, _SUM, _LOW, _HIGH)
 
 # From a batch: each row's number, its cell, and how many times the row was seen.
 Celling = Callable[[Table], tuple[Floats, Floats, Floats]]
@@ -57,20 +56,30 @@ def pooled(source: Source, name: str, others: list[str], celling: Celling, most:
 
 
 def _merged(table: Table) -> Table:
-    keys = [name for name in table.columns if name not in _MERGES]
-    # By position, since Arrow reads a name with a dot as a path.
-    places = [str(place) for place in range(len(keys))]
-    whole = pa.Table.from_arrays([table.columns[name] for name in (*keys, *_MERGES)], [*places, *_MERGES])
-    merged = whole.group_by(places, use_threads=False).aggregate(list(_MERGES.items()))
-    columns = dict(zip((*keys, *_MERGES), map(arrow.flat, merged.columns), strict=True))
-    return Table(columns, len(merged), notation=table.notation)
+    """One row for each combination of the columns that are not sums."""
+    keys = [name for name in table.columns if name not in _SUMS]
+    group = np.zeros(len(table), np.int64)
+    for name in keys:
+        values, codes = arrow.dictionary(table.columns[name])
+        group = arrow.dictionary(arrow.from_numpy(group * len(values) + codes))[1].astype(np.int64)
+    example = np.empty(group.max() + 1, np.intp)
+    example[group] = np.arange(len(table))
+    sums = zip(_SUMS, map(arrow.from_numpy, _sums(table, group)), strict=True)
+    return Table(
+        {**table.only(keys).take(example).columns, **dict(sums)}, len(example), notation=table.notation
+    )
+
+
+def _sums(table: Table, group: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+    counts, sums, lows, highs = (arrow.to_floats(table.columns[name]) for name in _SUMS)
+    low, high = np.full(group.max() + 1, np.inf), np.full(group.max() + 1, -np.inf)
+    np.minimum.at(low, group, lows)
+    np.maximum.at(high, group, highs)
+    return np.bincount(group, counts), np.bincount(group, sums), low, high
 
 
 def _cell_means(table: Table) -> Floats:
     """One value for all of a cell's rows, so that pooling ranks no outcome above another."""
-    cells, counts, sums, lows, highs = (arrow.to_floats(table.columns[name]) for name in (_CELL, *_MERGES))
-    distinct, cell = np.unique(cells, return_inverse=True)
-    low, high = np.full(len(distinct), np.inf), np.full(len(distinct), -np.inf)
-    np.minimum.at(low, cell, lows)
-    np.maximum.at(high, cell, highs)
-    return np.clip(np.bincount(cell, sums) / np.maximum(np.bincount(cell, counts), 1), low, high)[cell]
+    cell = arrow.dictionary(table.columns[_CELL])[1]
+    counts, sums, low, high = _sums(table, cell)
+    return np.clip(sums / np.maximum(counts, 1), low, high)[cell]

@@ -12,6 +12,7 @@ import numpy as np
 from oddsmith.design.chunks import aligned
 from oddsmith.design.cluster import Cluster, is_dask
 from oddsmith.design.stream import Items, Part, Stream
+from oddsmith.errors import InputError
 from oddsmith.tables import parquet, reading
 from oddsmith.tables.budget import budget
 from oddsmith.tables.frames import as_column, from_memory
@@ -39,6 +40,8 @@ class Source:
     def of(
         cls, data: Any, options: ReadOptions | None, wanted: Sequence[str], memory: Any, remote: bool = False
     ) -> "Source":
+        if remote and not (data is None or is_dask(data) or isinstance(data, str | PathLike)):
+            raise InputError("A scheduler needs files or a Dask frame. Leave it out for a table in memory.")
         options, memory = options or ReadOptions(), budget(memory)
         options = replace(options, batch_cells=min(options.batch_cells, max(memory // 500, 10_000)))
         return cls(data, options, wanted, memory, remote)
@@ -61,6 +64,10 @@ class Source:
     def in_dask(self) -> bool:
         return is_dask(self.data) or bool(self.beside)
 
+    @property
+    def on_cluster(self) -> bool:
+        return self.in_dask or self.remote
+
     @cached_property
     def head(self) -> Table:
         """The first batch, or of Dask's rows only their columns."""
@@ -71,10 +78,8 @@ class Source:
 
     def fits(self, only: Only = None) -> bool:
         """Whether it is certain, without a pass over the rows, that they belong in this process's memory."""
-        if self.in_dask or not self.in_files:
-            return not self.in_dask
-        if self.remote:
-            return False
+        if self.on_cluster or not self.in_files:
+            return not self.on_cluster
         files = reading.files_of(self.data)
         if all(reading.suffix(file) in reading.PARQUET for file in files):
             return sum(parquet.layout(file, self.options)[2] for file in files) <= self.capacity(only)
@@ -96,6 +101,14 @@ class Source:
         if only is None or not self.in_files:
             return reading.read(self.data, self.options, wanted=self.wanted)
         return reading.joined([table for part in self._parts(only) for table in part()], self.name)
+
+    def batches(self) -> Iterator[Table]:
+        """Read by this process, and cut just as `tables` cuts them."""
+        if self.in_dask:
+            return self.tables().each(lambda table: table)
+        if not self.remote:
+            return reading.batches(self.data, self.options, wanted=self.wanted)
+        return (table for part in replace(self, remote=False)._parts(None) for table in part())
 
     def tables(self, only: Only = None) -> Items:
         """The batches, which have at least the columns `only`."""

@@ -25,6 +25,9 @@ from oddsmith.tables.table import Table, number_or_name
 CELLS_A_UNIT = 512  # of log-odds, so that a cell is 0.2% wide in the odds
 LARGEST_SAMPLE = 5_000_000
 
+_POOLED = (
+    "Every row was counted, pooled in cells of odds 0.2% wide. Only thresholds between cells were tried."
+)
 _OUTPUTS = ("prob", "logits", "scores")
 _COSTS = ("cost_miss", "cost_false_alarm")
 _COLUMNS = ("y", *_OUTPUTS, "challenger", "weight", "count", "groups", "time", "by", *_COSTS)
@@ -66,7 +69,7 @@ def gathered(
         one for one in (values.get("weight"), values.pop("count", None), sample.factors) if one is not None
     ]
     weight = np.prod(weights, axis=0) if weights else None
-    return _noted(values | {"weight": weight}, f"To stay within memory, the figures are of {sample}.")
+    return _noted(values | {"weight": weight}, f"The figures are of {sample}.")
 
 
 @dataclass(frozen=True)
@@ -197,7 +200,7 @@ def _pooled(source: Source, named: Named, most: int) -> dict[str, Any] | None:
     if (table := pooled(source, name, others, celling, most)) is None:
         return None
     values = replace(named, columns=named.columns | {"count": [COUNT]}).values(table)
-    return _noted(values, "To stay within memory, all rows were pooled by their odds, in cells 0.2% wide.")
+    return _noted(values, _POOLED)
 
 
 def _noted(values: dict[str, Any], note: str) -> dict[str, Any]:

@@ -1,24 +1,33 @@
 """From a table of past cases to a model, checked on rows that took no part in making it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from oddsmith.design.cluster import connected
+from oddsmith.design.devices import check_device
 from oddsmith.errors import InputError
 from oddsmith.learners.choose import Options
 from oddsmith.progress import announce
 from oddsmith.tables.encoder import Encoder, learn_encoder
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.reading import read
+from oddsmith.tables.source import Source
 from oddsmith.tables.table import Table
+from oddsmith.workflow.cases import Cases
 from oddsmith.workflow.checking import Check
 from oddsmith.workflow.model import Model, Record
 from oddsmith.workflow.policy import Policy
-from oddsmith.workflow.roles import Roles, with_roles
-from oddsmith.workflow.training import Rows
+from oddsmith.workflow.population import Population
+from oddsmith.workflow.roles import Roles
 
 Columns = str | Iterable[str] | None
+
+_LEAST_MEMORY = 200_000_000  # bytes for a kernel's centres, which a smaller budget for rows does not cut
+_SAMPLED = (
+    "The figures are of rows held out within that sample. Fitted to every row, the model may do better."
+)
 
 
 def fit(
@@ -45,6 +54,9 @@ def fit(
     by: Columns = None,
     report: bool = True,
     seed: int = 0,
+    memory: str | int | None = None,
+    scheduler: str | None = None,
+    device: str | None = None,
     reading: ReadOptions | None = None,
 ) -> Model:
     """A model of the column `target` from the other columns of `data`: a file, a frame, an array or a dict.
@@ -54,32 +66,50 @@ def fit(
 
     With `report`, `Model.audit` judges predictions for `test`, or else for training rows that were held out,
     by `group` or forward in `time` if one is given. The model that is returned is fitted on every row.
-    """
-    options = Options(model, loss, C, seed)
-    _check_options(group, time, test, report, seed, (cost_miss, cost_false_alarm))
-    announce("Reading the table")
-    wanted = [target] if isinstance(target, str) else []
-    table = read(data, reading, wanted=wanted)
-    table, roles = with_roles(table, target=target, weight=weight, group=group, time=time)
-    table, weights = roles.weighed(table)
-    labels = roles.outcomes(table, positive)
-    policy = Policy.of(labels.codes, len(labels.classes), weights).with_sampling(negatives_kept, base_rate)
-    policy = policy.with_costs(labels.classes, cost_miss, cost_false_alarm, costs)
-    encoder = _encoder(table, roles, drop=drop, keep=keep, categorical=categorical, text=text)
-    features, groups, times = encoder.encode(table), roles.groups(table), roles.times(table)
-    rows = Rows(features, labels.codes, len(labels.classes), weights, groups, times)
-    judged = table if test is None else encoder.named(read(test, reading, wanted=wanted))
-    check = Check.of(judged, roles, labels, policy, by) if report else None
-    policy.costs_in(table)  # a bad cost column is found now, and not at the first decision
 
-    announce("Fitting")
+    Files past `memory`, such as "2GB", are streamed. A Dask frame, or files with the address of a Dask
+    `scheduler`, stay on the workers. With a PyTorch `device`, the fit to every row runs there. In each of
+    these cases a sample makes the choices, as the model's notes say.
+    """
+    wanted = [target] if isinstance(target, str) else []
+    source = Source.of(data, reading, wanted, memory, remote=scheduler is not None)
+    options = Options(
+        model, loss, C, seed, memory=min(Options.memory, max(source.memory // 4, _LEAST_MEMORY))
+    )
+    _check_options(group, time, test, report, seed, (cost_miss, cost_false_alarm))
+    check_device(device)
+    with connected(scheduler):
+        announce("Reading the table")
+        given = {"target": target, "weight": weight, "group": group, "time": time}
+        cases = Cases.read(source, given, seed, always_sample=device is not None)
+        table, roles = cases.table, cases.roles
+        labels = roles.outcomes(table, positive)
+        policy = Policy.of(labels.codes, len(labels.classes), roles.weighed(table)[1])
+        policy = policy.with_sampling(negatives_kept, base_rate)
+        policy = policy.with_costs(labels.classes, cost_miss, cost_false_alarm, costs)
+        policy.costs_in(table)  # a bad cost column is found now, and not at the first decision
+        learn = partial(
+            _encoder, roles, {"drop": drop, "keep": keep, "categorical": categorical, "text": text}
+        )
+        population = None if cases.sample is None else Population.surveyed(cases, labels, policy, learn)
+        if population is not None:
+            policy = policy.with_totals(population.class_weights).with_sampling(negatives_kept, base_rate)
+        encoder = learn(table, ()) if population is None else population.encoder
+        judged = cases if test is None else cases.like(test, encoder, seed)
+        check = Check.of(*judged.weighed_back(), labels, policy, by) if report else None
+
+        announce("Fitting")
+        rows = cases.rows(encoder, labels)
+        predictor = rows.fit(options) if population is None else population.fitted(options, device)
+
     classes, rest = list(labels.classes), list(labels.rest)
-    fitted = Model(Record(roles.target, classes, len(table), policy, encoder, rows.fit(options), rest))
+    fitted = Model(Record(roles.target, classes, cases.population, policy, encoder, predictor, rest))
     if check is None:
         return fitted
-    return Model(
-        fitted.record, check.by_folds(fitted, rows, options) if test is None else check.on_test(fitted)
-    )
+    audit = check.by_folds(fitted, rows, options) if test is None else check.on_test(fitted)
+    if judged.sample is not None and not judged.sample.whole:
+        audit = audit.with_notes(_SAMPLED if test is None else f"The test rows are {judged.sample}.")
+    return Model(fitted.record, audit)
 
 
 def _check_options(group: Any, time: Any, test: Any, report: bool, seed: int, costs: Iterable[Any]) -> None:
@@ -97,6 +127,7 @@ def _check_options(group: Any, time: Any, test: Any, report: bool, seed: int, co
         )
 
 
-def _encoder(table: Table, roles: Roles, **described: Columns) -> Encoder:
+def _encoder(roles: Roles, described: dict[str, Columns], table: Table, kept: Collection[str]) -> Encoder:
     chosen = {option: set(table.select(patterns)) for option, patterns in described.items()}
+    chosen["keep"].update(kept)
     return learn_encoder(table, [name for name in table.names if name not in roles.names], **chosen)

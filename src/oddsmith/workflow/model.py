@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -10,13 +11,15 @@ from numpy.typing import NDArray
 
 from oddsmith.arrays import Floats
 from oddsmith.decisions import decide
+from oddsmith.design.chunks import by_chunks
+from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.files import FilePath
 from oddsmith.learners.choose import Predictor
 from oddsmith.metrics.labels import listing
 from oddsmith.tables.columns import Doubt
 from oddsmith.tables.encoder import Encoder
-from oddsmith.tables.reading import read
+from oddsmith.tables.reading import batches, read
 from oddsmith.tables.table import Table
 from oddsmith.workflow import saved
 from oddsmith.workflow.policy import Policy, uncertain
@@ -71,9 +74,15 @@ class Model:
         return self.record.policy
 
     def predict_proba(self, data: Any, *, base_rate: Any = None) -> Floats:
-        """A row for each row of `data`, and a column for each of `classes`."""
+        """A row for each row of `data`, and a column for each of `classes`. Dask's rows get a Dask array."""
+        if is_dask(data):
+            return by_chunks(
+                partial(self.predict_proba, base_rate=base_rate), data, np.empty((0, len(self.classes)))
+            )
         policy = self.policy if base_rate is None else self.policy.with_sampling(base_rate=base_rate)
-        return policy.restate(self.assess(self._read(data))[0])
+        return policy.restate(
+            np.concatenate([self.assess(part)[0] for part in batches(data, wanted=self.inputs)])
+        )
 
     def decide(
         self,
@@ -115,6 +124,10 @@ class Model:
         for name, reason in self.dropped.items():
             reasons.setdefault(reason, []).append(name)
         notes = [f"Dropped {listing(names, 30)} ({reason})." for reason, names in reasons.items()]
+        if "an id" in reasons:
+            notes[list(reasons).index("an id")] += " To use such a column, name it with --keep."
+        for name, spellings in list(record.encoder.merged.items())[:3]:
+            notes.append(f"In {name!r}, spellings such as {listing(spellings, 3)} count as one category.")
         if record.rest:
             notes.insert(0, f"The outcome is {self.classes[1]!r} against the rest ({listing(record.rest)}).")
         return notes + record.predictor.notes

@@ -37,6 +37,10 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         totals = np.bincount(codes, weight, classes)
         return cls((totals / totals.sum()).tolist())
 
+    def with_totals(self, totals: Floats) -> "Policy":
+        """For rows whose classes have these total weights, before any change of base rate."""
+        return replace(self, shares=(totals / totals.sum()).tolist(), base_rate=None)
+
     def check(self, classes: Sequence[Any]) -> None:
         for shares in filter(None, (self.shares or [0.0], self.base_rate)):
             class_shares(shares, len(classes))

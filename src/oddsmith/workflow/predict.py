@@ -17,8 +17,7 @@ from oddsmith.progress import announce
 from oddsmith.tables import arrow
 from oddsmith.tables.cells import label_key, spell
 from oddsmith.tables.columns import Doubt
-from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.reading import batches
+from oddsmith.tables.source import Source
 from oddsmith.tables.table import Table
 from oddsmith.tables.writing import Extended, write
 from oddsmith.workflow.policy import Policy
@@ -68,9 +67,8 @@ class Tally:
 @dataclass(frozen=True)
 class Job:
     served: Servable
-    data: Any
+    source: Source
     policy: Policy
-    reading: ReadOptions = field(default_factory=ReadOptions)
     capacity: Capacity = Capacity()
 
     def write(self, path: Path) -> Tally:
@@ -103,8 +101,7 @@ class Job:
             yield table, dict(zip(tally.added, columns.values(), strict=True))
 
     def _assessed(self) -> Iterator[tuple[Table, Floats, Iterable[Doubt], Callable[..., NDArray[Any]]]]:
-        for table in batches(self.data, self.reading, wanted=self.served.inputs):
-            prob, doubts = self.served.assess(table)
+        for table, (prob, doubts) in assessed(self.served, self.source):
             prob = self.policy.restate(prob)
             yield table, prob, doubts, self._chooser(prob, self.policy.costs_in(self.served.named(table)))
 
@@ -143,6 +140,18 @@ class Job:
             return np.zeros(len(table), np.int8)
         labels, codes = table.levels(self.capacity.per)
         return np.array(list(map(label_key, labels)), dtype=object)[codes]
+
+
+def assessed(served: Servable, source: Source) -> Iterator[tuple[Table, tuple[Floats, Iterable[Doubt]]]]:
+    """Each batch with its probabilities and doubts. A cluster's workers send back only those."""
+    if not source.remote:
+        return ((table, served.assess(table)) for table in source.batches())
+
+    def assess(table: Table) -> tuple[Floats, list[Doubt]]:
+        prob, doubts = served.assess(table)
+        return prob, [(rows, message) for rows, message in doubts if rows.any()]
+
+    return zip(source.batches(), source.tables().each(assess), strict=True)
 
 
 def warnings_of(doubts: Iterable[Doubt], rows: int) -> tuple[list[str], Ints, Counter[str]]:

@@ -78,6 +78,10 @@ class Audit:
     def with_sections(self, *sections: Section) -> "Audit":
         return replace(self, sections=self.sections + sections)
 
+    def with_notes(self, *notes: str) -> "Audit":
+        held_out = replace(self.sample.held_out, notes=(*self.sample.held_out.notes, *notes))
+        return replace(self, sample=replace(self.sample, held_out=held_out))
+
     def to_dict(self) -> dict[str, Any]:
         """Every figure in plain Python types. What the rows cannot determine is None."""
         decision, curve = _plain(self.decision), self.curves.cost

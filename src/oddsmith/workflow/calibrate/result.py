@@ -114,7 +114,7 @@ class Calibration:
         if self.evidence is None or self.given is None:
             raise InputError("A calibrator's file holds no rows to report on. Calibrate again for a report.")
         audit = audit_with(self.evidence, self.given, self.record.target, self.policy.base_rate)
-        return audit.to_html(path, command=command)
+        return audit.with_notes(*self.notes).to_html(path, command=command)
 
     def lines(self) -> list[tuple[str, str]]:
         """What was fitted, as labelled lines of a summary."""

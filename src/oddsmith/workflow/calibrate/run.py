@@ -1,6 +1,7 @@
 """From outcomes and a model's outputs to a fitted calibration."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,10 +23,12 @@ from oddsmith.workflow.calibrate.outputs import Outputs
 from oddsmith.workflow.calibrate.record import Record
 from oddsmith.workflow.calibrate.result import Calibration
 from oddsmith.workflow.policy import Policy
+from oddsmith.workflow.tabular import takes_tables
 
 LEAST_SHARE = 1e-12  # stands for a class that has no rows
 
 
+@takes_tables
 def calibrate(
     *,
     y: Any,
@@ -43,6 +46,7 @@ def calibrate(
     base_rate: Any = None,
     seed: int = 0,
     target: str | None = None,
+    notes: Sequence[str] = (),
 ) -> Calibration:
     """Learn a map from a model's outputs, on rows that it was not fitted to, to trustworthy probabilities.
 
@@ -81,7 +85,7 @@ def calibrate(
     fitted = evidence.map
     if warning := backwards(rows, labels.classes):
         warnings.warn(warning, stacklevel=2)
-    notes = remarks(rows, fitted, labels.classes)
+    notes = [*remarks(rows, fitted, labels.classes), *notes]
     if restored is not rows and method in ("none", "temperature"):
         notes.append(f"{method} cannot shift a base rate, so the model must have allowed for the sampling.")
     record = Record(

@@ -1,0 +1,187 @@
+"""Past one machine's memory: a streamed file against plain scans, a cluster against dask-ml, and a GPU."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from benchmarks import synthetic
+from benchmarks.harness import measure, race
+from benchmarks.linear_peers import objective, parts
+from oddsmith import LinearClassifier
+
+GROUP_ROWS, NUMBERS, GROUPS = 250_000, 40, 50  # 4 GB in all
+PEAK = 1300  # MB, under a budget of 1 GB
+
+# The command itself reports its peak, since a child's usual count starts from its parent's.
+WATCHED = """
+import atexit, pathlib, sys
+atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text(), file=sys.stderr))
+from oddsmith.cli import main
+main()
+"""
+
+
+def _write_table(path, groups):
+    random = np.random.default_rng(0)
+    slopes, effects = random.normal(size=NUMBERS) / 4, random.normal(size=12) / 2
+    writer = None
+    for _ in range(groups):
+        x, shop = random.standard_normal((NUMBERS, GROUP_ROWS)), random.integers(12, size=GROUP_ROWS)
+        y = slopes @ x + effects[shop] - 3 + random.logistic(size=GROUP_ROWS) > 0
+        shops = pa.array([f"shop {i}" for i in range(12)]).take(shop)
+        table = pa.table({f"x{i}": x[i] for i in range(NUMBERS)} | {"shop": shops, "y": y.astype(np.int8)})
+        writer = writer or pq.ParquetWriter(path, table.schema, use_dictionary=["shop", "y"])
+        writer.write_table(table)
+    writer.close()
+
+
+def _command(*arguments):
+    start = time.perf_counter()
+    command = [sys.executable, "-c", WATCHED, *map(str, arguments), "--memory", "1GB"]
+    status = subprocess.run(command, check=True, capture_output=True, text=True).stderr
+    seconds, peak = time.perf_counter() - start, int(re.search(r"VmHWM:\s*(\d+)", status)[1]) * 1.024e-3
+    verdict = "met" if peak < PEAK else "MISSED"
+    print(f"  {arguments[0]:<38}{seconds:>10.2f} s{peak:>7.0f} MB  target {PEAK} MB {verdict}", flush=True)
+    return seconds
+
+
+def _scans(path):
+    """Every cell is decoded and nothing is kept."""
+    return {
+        "DuckDB": lambda: duckdb.execute(
+            "select sum(hash(columns(*))) from read_parquet(?)", [str(path)]
+        ).fetchall(),
+        "Arrow": lambda: sum(map(len, pq.ParquetFile(path, pre_buffer=False).iter_batches())),
+    }
+
+
+def streaming():
+    if not sys.platform.startswith("linux"):
+        return print("\nStreaming: skipped, because peak memory is read from Linux.")
+    fits = []
+    for groups in (GROUPS // 10, GROUPS):
+        with TemporaryDirectory() as folder:
+            table, model, scored = (
+                Path(folder, name) for name in ("table.parquet", "model.json", "scored.parquet")
+            )
+            _write_table(table, groups)
+            os.sync()
+            print(f"\n{table.stat().st_size / 1e9:.1f} GB of Parquet, {groups * GROUP_ROWS:,} rows, in 1 GB")
+            scans = {name: measure(scan).seconds for name, scan in _scans(table).items()}
+            fits.append(_command("fit", table, "--target", "y", "--model", "linear", "-o", model))
+            for name, seconds in scans.items():
+                print(f"  {'a plain scan by ' + name:<38}{seconds:>10.2f} s; fit {fits[-1] / seconds:.1f}x")
+            _command("predict", model, table, "-o", scored)
+            _command(
+                "audit",
+                scored,
+                "--target",
+                "y",
+                "--prob",
+                "probability",
+                "--by",
+                "shop",
+                "--report",
+                Path(folder, "audit.html"),
+            )
+    return print(f"  ten times the rows take {fits[1] / fits[0]:.1f} times as long; its target is 10 scans")
+
+
+def _spread(client, values):
+    """In 8 chunks. They are copied, since one that arrives at an odd address slows every contestant."""
+    import dask.array as da
+
+    chunks = [da.from_delayed(client.scatter(part), part.shape, part.dtype) for part in np.split(values, 8)]
+    return da.concatenate(chunks).map_blocks(np.copy).persist()
+
+
+def cluster():
+    try:
+        from dask_ml.linear_model import LogisticRegression
+        from distributed import LocalCluster, wait
+    except ImportError:
+        return print("\nA cluster: skipped, because dask-ml is not installed.")
+    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=min(os.cpu_count(), 8), **settings) as local, local.get_client() as client:
+        for kind in ("independent", "correlated"):
+            x, y = synthetic.dense(1_000_000, 50, kind)
+            rows, labels = _spread(client, x), _spread(client, y)
+            wait([rows, labels])
+
+            def peer(solver, rows=rows, labels=labels, **options):
+                return lambda: parts(LogisticRegression(solver=solver, **options).fit(rows, labels))
+
+            race(
+                f"Logistic, 1,000,000 x 50, {kind}, in 8 chunks on {len(local.workers)} workers",
+                lambda rows=rows, labels=labels: parts(LinearClassifier().fit(rows, labels)),
+                {
+                    f"dask-ml {solver}": [peer(solver), peer(solver, tol=1e-8)]
+                    for solver in ("newton", "lbfgs")
+                },
+                objective=objective(x, y),
+                target=5,
+            )
+    return None
+
+
+def _lbfgs(x, y, tolerance):
+    import torch
+
+    coef = torch.zeros(x.shape[1] + 1, dtype=x.dtype, device=x.device, requires_grad=True)
+    optimiser = torch.optim.LBFGS(
+        [coef],
+        max_iter=1000,
+        tolerance_grad=tolerance,
+        tolerance_change=tolerance**2,
+        line_search_fn="strong_wolfe",
+    )
+    outcomes = y.to(x.dtype)
+
+    def mean_objective():
+        optimiser.zero_grad()
+        loss = torch.nn.functional.binary_cross_entropy_with_logits(x @ coef[:-1] + coef[-1], outcomes)
+        (value := loss + coef[:-1].square().sum() / (2 * len(x))).backward()
+        return value
+
+    optimiser.step(mean_objective)
+    found = coef.detach().cpu().double().numpy()
+    return found[None, :-1], found[-1:]
+
+
+def gpu(device="cuda", rows=4_000_000):
+    """The CPU's fit is shown too: it is what the others' objectives must match."""
+    try:
+        import torch
+    except ImportError:
+        return print("\nA GPU: skipped, because PyTorch is not installed.")
+    if device == "cuda" and not torch.cuda.is_available():
+        return print("\nA GPU: skipped, because PyTorch finds no CUDA device.")
+    for kind in ("independent", "correlated"):
+        x, y = synthetic.dense(rows, 100, kind)
+        x = x.astype(np.float32)
+        tensors, judge = (
+            (torch.as_tensor(x, device=device), torch.as_tensor(y, device=device)),
+            objective(x, y),
+        )
+        race(
+            f"Logistic, {rows:,} x 100 in float32, {kind}, on {device}",
+            lambda tensors=tensors: parts(LinearClassifier().fit(*tensors)),
+            {
+                "PyTorch L-BFGS": [
+                    lambda tol=tol, tensors=tensors: _lbfgs(*tensors, tol) for tol in (1e-4, 1e-5, 1e-7)
+                ]
+            },
+            objective=judge,
+            target=3,
+        )
+        print(f"  on NumPy arrays our objective is {judge(parts(LinearClassifier().fit(x, y))):.10g}")
+    return None

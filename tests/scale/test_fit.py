@@ -1,0 +1,237 @@
+"""`fit` and `predict` on files that are past their memory budget, or on a cluster or a device."""
+
+import errno
+import json
+import os
+import signal
+import sys
+import tempfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import oddsmith
+from oddsmith import InputError, progress
+from oddsmith.learners.refit import in_memory, refit
+from oddsmith.tables import read
+
+ROWS, SMALL = 30_000, "1MB"
+
+
+@pytest.fixture(scope="module")
+def frame():
+    """Sorted by class. Only its last rows have the shop "new", an empty age, a vast amount or a coupon."""
+    random = np.random.default_rng(0)
+    age, amount = random.normal(40, 10, ROWS), random.lognormal(3, 1, ROWS)
+    shop = random.choice(["north", "south", "east"], ROWS)
+    score = ((age - 40) / 12) ** 2 + np.log(amount) / 2 + (shop == "east") - 4 + random.logistic(size=ROWS)
+    columns = {"age": age, "amount": amount, "shop": shop, "coupon": 0, "y": (score > 0).astype(int)}
+    frame = pd.DataFrame(columns | {"w": random.integers(3, size=ROWS)}).sort_values("y", ignore_index=True)
+    frame.loc[ROWS - 4 :, "w"] = 1
+    for row, (name, cell) in enumerate({"shop": "new", "age": np.nan, "amount": 1e6, "coupon": 1}.items()):
+        frame.loc[ROWS - 1 - row, name] = cell
+    return frame.assign(line=np.arange(ROWS))
+
+
+@pytest.fixture(scope="module")
+def folder(frame, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fit")
+    frame.to_parquet(folder / "all.parquet", row_group_size=7000)
+    frame.to_csv(folder / "all.csv", index=False)
+    (folder / "parts").mkdir()
+    for number, start in enumerate(range(0, ROWS, 11_000)):
+        frame[start : start + 11_000].iloc[:, :: (-1) ** number].to_parquet(
+            folder / f"parts/{number}.parquet"
+        )
+    return folder
+
+
+def excess(model, frame, weight=None):
+    """How far the objective is above that of the same columns and penalty fitted in memory, relatively."""
+    predictor, features, y = (
+        model.record.predictor,
+        model.record.encoder.encode(read(frame)),
+        frame["y"].to_numpy(),
+    )
+    weight = None if weight is None else frame[weight].to_numpy(float)
+
+    def objective(fitted):
+        (component,) = fitted.components
+        losses = -np.log(fitted.probabilities(features)[np.arange(len(y)), y])
+        penalty = np.sum(component.penalty * np.square(component.coef)) / 2
+        return penalty + component.C * (losses.sum() if weight is None else weight @ losses)
+
+    return objective(predictor) / objective(refit(predictor, in_memory(features, y, weight, 10**9))) - 1
+
+
+@pytest.mark.parametrize(
+    ("name", "memory", "weight"),
+    [("all.parquet", SMALL, None), ("all.csv", "6MB", "w"), ("parts", "3MB", None)],
+)
+def test_a_streamed_fit_has_the_encoding_and_the_optimum_of_all_rows(frame, folder, name, memory, weight):
+    options = {"model": "linear", "report": False, "weight": weight}
+    model = oddsmith.fit(folder / name, "y", memory=memory, **options)
+    whole = oddsmith.fit(frame, "y", **options)
+    assert "a random sample of" in model.notes()[-1] and model.record.rows == whole.record.rows
+    assert abs(excess(model, frame, weight)) < 1e-6
+    assert model.policy.shares == pytest.approx(whole.policy.shares)
+
+    def facts(encoder):
+        numbers = [(one.name, one.low, one.high, one.empty > 0) for one in encoder.numbers]
+        return numbers, [one.levels for one in encoder.categories]
+
+    streamed, held = facts(model.record.encoder), facts(whole.record.encoder)
+    assert streamed == (held[0][: len(streamed[0])], held[1])
+    assert model.inputs == [
+        "age",
+        "amount",
+        "coupon",
+        *["w", "line"][1 if weight else 0 : 2 if weight else 1],
+        "shop",
+    ]
+    assert "new" in model.record.encoder.categories[0].levels
+    assert model.warnings(frame[-1:]) == [""]
+
+
+def test_the_model_agrees_with_an_independent_solver(frame, tmp_path):
+    statsmodels = pytest.importorskip("statsmodels.api")
+    tame = frame[["age", "shop", "y"]][:-4]
+    tame.to_parquet(path := tmp_path / "tame.parquet")
+    columns = statsmodels.add_constant(pd.get_dummies(tame[["age", "shop"]], drop_first=True, dtype=float))
+    expected = statsmodels.Logit(tame["y"], columns).fit(disp=False).predict(columns)
+    model = oddsmith.fit(path, "y", model="linear", C=1e6, memory=SMALL, report=False)
+    np.testing.assert_allclose(model.predict_proba(path)[:, 1], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["additive", "kernel"])
+def test_curves_and_kernels_are_fitted_to_every_row(frame, folder, kind):
+    options = {"drop": "w", "memory": SMALL, "report": False}
+    model = oddsmith.fit(folder / "all.parquet", "y", model=kind, **options)
+    linear = oddsmith.fit(folder / "all.parquet", "y", model="linear", **options)
+    in_full = refit(
+        model.record.predictor,
+        in_memory(model.record.encoder.encode(read(frame)), frame["y"].to_numpy(), None, 10**9),
+    )
+    prob = model.predict_proba(frame)
+    assert np.abs(prob - in_full.probabilities(model.record.encoder.encode(read(frame)))).mean() < 1e-3
+    log_loss = oddsmith.metrics.log_loss
+    assert log_loss(frame["y"], prob[:, 1]) < log_loss(frame["y"], linear.predict_proba(frame)[:, 1]) - 0.03
+
+
+def test_the_report_says_which_rows_it_is_of_and_progress_is_announced(folder, run, tmp_path):
+    command = ["fit", folder / "all.parquet", "--target", "y", "--model", "linear", "-o", tmp_path / "m.json"]
+    with progress.listening((heard := []).append):
+        result = json.loads(run(*command, "--memory", SMALL, "--by", "shop", "--json").out)
+    assert result["model"]["rows"] == ROWS and result["rows"] < ROWS / 5
+    assert "held out within that sample" in " ".join(result["notes"])
+    assert "of the 30,000 rows" in (tmp_path / "m.html").read_text()
+    assert f"Pass 2 over the table: {ROWS:,} rows" in heard
+    tested = json.loads(run(*command, "--memory", SMALL, "--test", folder / "all.csv", "--json").out)
+    assert "The test rows are a random sample" in " ".join(tested["notes"])
+
+
+def test_a_file_within_the_budget_is_not_sampled(folder):
+    options = {"model": "linear", "report": False}
+    assert oddsmith.fit(folder / "all.csv", "y", memory="40MB", **options).record == (
+        oddsmith.fit(folder / "all.csv", "y", **options).record
+    )
+
+
+def test_a_cluster_fits_and_predicts_as_one_machine_does(frame, folder, cluster, run, tmp_path):
+    outputs = []
+    for where in ([], ["--scheduler", cluster.scheduler_address]):
+        model, options = tmp_path / f"{len(where)}.json", ["--memory", "3MB", *where]
+        fitting = ["--target", "y", "--model", "linear", "--no-report", "-o", model]
+        assert run("fit", folder / "parts", *fitting, *options).code == 0
+        assert run("predict", model, folder / "parts", "-o", tmp_path / "out.parquet", *options).code == 0
+        outputs.append(pd.read_parquet(tmp_path / "out.parquet"))
+    pd.testing.assert_frame_equal(*outputs, rtol=1e-6)
+    assert outputs[1]["line"].tolist() == list(range(ROWS))
+
+
+def test_a_dask_frame_is_fitted_and_scored_where_it_is(frame, client):
+    lazy = pytest.importorskip("dask.dataframe").from_pandas(frame, npartitions=4)
+    model = oddsmith.fit(lazy.drop(columns="y"), lazy["y"], model="linear", memory=SMALL, report=False)
+    assert model.record.target == "y" and abs(excess(model, frame)) < 1e-6
+    np.testing.assert_allclose(model.predict_proba(lazy).compute(), model.predict_proba(frame))
+
+
+@pytest.mark.parametrize("memory", [SMALL, None])
+def test_a_device_reaches_the_same_optimum(frame, folder, memory):
+    pytest.importorskip("torch")
+    model = oddsmith.fit(
+        folder / "all.parquet", "y", model="linear", device="cpu", memory=memory, report=False
+    )
+    assert abs(excess(model, frame)) < 1e-6
+
+
+def test_an_absent_device_or_extra_is_reported(frame, monkeypatch):
+    pytest.importorskip("torch")
+    with pytest.raises(InputError, match="cannot use the device 'cuda:99'"):
+        oddsmith.fit(frame, "y", device="cuda:99")
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(InputError, match=r"pip install 'oddsmith\[torch\]'"):
+        oddsmith.fit(frame, "y", device="cpu")
+
+
+@pytest.fixture(scope="module")
+def saved(frame, folder):
+    oddsmith.fit(frame[::10], "y", model="linear", report=False).save(path := folder / "model.json")
+    return path
+
+
+@pytest.fixture(params=["fit", "predict"])
+def failing(request, saved, run, tmp_path, monkeypatch):
+    """Runs a command that must fail, and checks that it leaves no output and no temporary file."""
+    (work := tmp_path / "work").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(work))
+
+    def failing(data, *options):
+        fit = ["fit", data, "--target", "y", "--model", "linear", "--no-report", "-o", work / "out.json"]
+        predict = ["predict", saved, data, "-o", work / "out.csv"]
+        result = run(*(fit if request.param == "fit" else predict), "--memory", SMALL, *options)
+        assert not list(work.iterdir()) and not result.out and "Traceback" not in result.err
+        return result
+
+    return failing
+
+
+def test_a_bad_row_late_in_the_file(failing, frame, tmp_path):
+    bad = frame.astype({"amount": object})
+    bad.loc[ROWS - 10, "amount"] = "lots"
+    bad.to_csv(path := tmp_path / "bad.csv", index=False)
+    result = failing(path)
+    assert result.code == 2 and f"Row 29,991 of column 'amount' in {path} is 'lots'" in result.err
+
+
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_files_whose_columns_differ(failing, frame, tmp_path, kind):
+    for name, part in {"a": frame, "b": frame.drop(columns="shop")}.items():
+        getattr(part, f"to_{kind}")(tmp_path / f"{name}.{kind}", index=False)
+    result = failing(tmp_path / f"*.{kind}")
+    assert result.code == 2 and f"b.{kind} has 'shop'" in result.err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])  # the second is read by way of a copy
+def test_a_full_disk(failing, frame, tmp_path, encoding):
+    resource = pytest.importorskip("resource")
+    frame.to_csv(path := tmp_path / "all.csv", index=False, encoding=encoding)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        result = failing(path, "--encoding", encoding)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert result.code == 2 and os.strerror(errno.EFBIG) in result.err and "Cannot " in result.err
+
+
+def test_an_interruption(failing, frame, tmp_path):
+    def interrupt(activity):
+        if activity.startswith(("Pass", "Scored")):
+            signal.raise_signal(signal.SIGINT)
+
+    frame.to_csv(path := tmp_path / "all.csv", index=False, encoding="utf-16")
+    with progress.listening(interrupt):
+        result = failing(path, "--encoding", "utf-16")
+    assert result.code == 130 and "Interrupted" in result.err
