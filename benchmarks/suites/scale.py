@@ -7,9 +7,11 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import duckdb
 import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -17,6 +19,7 @@ from benchmarks import synthetic
 from benchmarks.harness import measure, race
 from benchmarks.linear_peers import objective, parts
 from oddsmith import LinearClassifier
+from oddsmith.design.cluster import Cluster
 
 GROUP_ROWS, NUMBERS, GROUPS = 250_000, 40, 50  # 4 GB in all
 PEAK = 1300  # MB, under a budget of 1 GB
@@ -104,6 +107,22 @@ def _spread(client, values):
     return da.concatenate(chunks).map_blocks(np.copy).persist()
 
 
+def _passes(rows, labels):
+    """Everything that the machine sends is counted, Dask's own messages included."""
+    costs, total = [], Cluster.total
+
+    def metered(self, function):
+        sent, start = psutil.net_io_counters().bytes_sent, time.perf_counter()
+        sums = total(self, function)
+        seconds = time.perf_counter() - start
+        costs.append(f"{(psutil.net_io_counters().bytes_sent - sent) / 1e3:,.0f} kB in {seconds:.3f} s")
+        return sums
+
+    with patch.object(Cluster, "total", metered):
+        LinearClassifier().fit(rows, labels)
+    print(f"  {len(costs)} passes over {rows.numblocks[0]} chunks: {'; '.join(costs)}")
+
+
 def cluster():
     try:
         from dask_ml.linear_model import LogisticRegression
@@ -130,6 +149,10 @@ def cluster():
                 objective=objective(x, y),
                 target=5,
             )
+            _passes(rows, labels)
+        # So many small chunks show what each costs the scheduler.
+        wait(small := [values.rechunk({0: 2500}).persist() for values in (rows, labels)])
+        _passes(*small)
     return None
 
 

@@ -14,7 +14,6 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import oddsmith
-from oddsmith.tables import duck
 from oddsmith.tables.source import Source
 from oddsmith.workflow.predict import Job
 
@@ -120,13 +119,12 @@ def test_a_scored_table_can_be_scored_again(run, folder):
 
 
 @pytest.mark.parametrize("per", [None, "purpose"])
-def test_a_capacity_holds_across_batches(run, folder, model, loans, monkeypatch, per):
-    monkeypatch.setattr(duck, "_CELLS_A_BATCH", 1)
+def test_a_capacity_holds_across_batches(run, folder, model, loans, per):
     (new := loans(5000, seed=2)).to_csv("many.csv", index=False)
     options = ["--cost-miss", "amount", "--cost-false-alarm", 750, "--capacity", 40] + ["--per", per] * bool(
         per
     )
-    assert run("predict", "model.json", "many.csv", *options, "-o", "out.csv").code == 0
+    assert run("predict", "model.json", "many.csv", *options, "--memory", "1MB", "-o", "out.csv").code == 0
     scored = pd.read_csv("out.csv")
     saving = scored.probability * scored.amount - (1 - scored.probability) * 750
     rank = (saving.groupby(new[per]) if per else saving).rank(ascending=False)
@@ -143,15 +141,14 @@ def test_a_cost_matrix_over_three_classes(run, folder, loans):
     assert scored.decision.tolist() == likeliest.where(prob.max(axis=1) >= 0.4, "ask").tolist()
 
 
-def test_a_bad_row_late_in_a_file_leaves_nothing_behind(run, folder, monkeypatch):
-    monkeypatch.setattr(duck, "_CELLS_A_BATCH", 1)
+def test_a_bad_row_late_in_a_file_leaves_nothing_behind(run, folder):
     Path("in.csv.gz").write_bytes(
         gzip.compress(b"amount,age,purpose\n" + b"9,40,car\n" * 5000 + b"x,40,car\n")
     )
     Path("out.csv").write_text("precious")
     before = set(folder.iterdir())
     for output in (["-o", "out.csv"], []):
-        result = run("predict", "model.json", "in.csv.gz", *output)
+        result = run("predict", "model.json", "in.csv.gz", "--memory", "1MB", *output)
         assert (result.code, result.out) == (2, "")
         assert "Row 5,001 of column 'amount' in in.csv.gz" in result.err
     assert Path("out.csv").read_text() == "precious"

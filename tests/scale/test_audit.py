@@ -44,7 +44,7 @@ def path(frame, tmp_path_factory):
 )
 def test_pooled_counts_give_the_figures_of_all_rows(path, outputs, tolerance):
     given = {"data": path, "y": "y", "positive": "bad", "by": "shop", "threshold": 0.1, **outputs}
-    whole, pooled = oddsmith.audit(**given).to_dict(), oddsmith.audit(**given, memory="12MB").to_dict()
+    whole, pooled = oddsmith.audit(**given).to_dict(), oddsmith.audit(**given, memory="24MB").to_dict()
     assert any("pooled" in note for note in pooled["notes"])
     assert not any("pooled" in note for note in whole["notes"])
     assert (pooled["rows"], pooled["events"], pooled["verdict"]) == (ROWS, whole["events"], whole["verdict"])
@@ -60,7 +60,7 @@ def test_rows_that_cannot_be_pooled_are_sampled_and_the_result_says_so(path, run
     command = ["audit", path, "--target", "y", "--positive", "bad", "--prob", "risk", "--cost-miss", "amount"]
     whole = json.loads(run(*command, "--json").out)
     first, again, other = (
-        json.loads(run(*command, "--json", "--memory", "8MB", "--seed", seed).out) for seed in (0, 0, 1)
+        json.loads(run(*command, "--json", "--memory", "16MB", "--seed", seed).out) for seed in (0, 0, 1)
     )
     assert first == again != other
     assert f"a random sample of {first['rows']:,} of the {ROWS:,} rows" in " ".join(first["notes"])
@@ -78,7 +78,7 @@ def test_a_rare_outcome_is_kept_and_weighted_back(frame, tmp_path):
 
 def test_calibration_of_a_sample_finds_the_true_temperature(path, run, tmp_path):
     options = ["--target", "y", "--positive", "bad", "--logits", "logit", "--method", "temperature"]
-    result = run("calibrate", path, *options, "--memory", "10MB", "-o", tmp_path / "fix.json")
+    result = run("calibrate", path, *options, "--memory", "20MB", "-o", tmp_path / "fix.json")
     assert "a random sample of" in result.out
     fix = oddsmith.load(tmp_path / "fix.json")
     assert fix.predict(logits=[-1.3])[0] == pytest.approx(1 / (1 + np.e), abs=0.01)
@@ -91,7 +91,7 @@ def test_a_bad_row_late_in_the_file_is_named(frame, tmp_path, column, cell, cost
     bad.loc[ROWS - 2, column] = cell
     bad.to_parquet(path := tmp_path / "bad.parquet", row_group_size=50_000)
     with pytest.raises(InputError, match=r"(?i)row 119,?999") as refusal:
-        oddsmith.audit(data=path, y="y", classes="good,bad", prob="risk", memory="8MB", **costs)
+        oddsmith.audit(data=path, y="y", classes="good,bad", prob="risk", memory="16MB", **costs)
     assert "bad.parquet" in str(refusal.value)
 
 

@@ -106,10 +106,14 @@ def test_audit_and_calibrate_take_dask_collections(client, rows):
     by_names = oddsmith.audit(data=lazy, y="y", prob="risk", by="side", cost_miss=3)
     assert by_values.to_dict() == by_names.to_dict() == expected
 
-    logits = rows[0][:, :3]
+    logits = rows[0][:, :3] + np.eye(3)[rows[2]] * 10
     fix = oddsmith.calibrate(y=rows[2], logits=da.from_array(logits, (2500, -1)), method="vector")
     same = oddsmith.calibrate(y=rows[2], logits=logits, method="vector")
-    np.testing.assert_allclose(fix.predict(logits=logits), same.predict(logits=logits))
+    lazily = fix.predict(logits=da.from_array(logits, (2500, -1)))
+    np.testing.assert_allclose(lazily.compute(), same.predict(logits=logits))
+    fix = oddsmith.calibrate(y=lazy["y"], prob=lazy["risk"], method="platt")
+    for values in (lazy["risk"], da.from_array(prob, 2500)):
+        np.testing.assert_allclose(fix.predict(prob=values).compute(), fix.predict(prob=prob))
 
 
 @pytest.fixture
@@ -132,3 +136,11 @@ def test_a_missing_extra_is_reported_with_the_remedy(run, scores, cluster, monke
     result = run(*scores, cluster.scheduler_address)
     assert result.code == 2
     assert "pip install 'oddsmith[dask]'" in result.err
+
+
+def test_a_cluster_with_no_workers_is_reported_with_the_remedy(run, scores, start_cluster, monkeypatch):
+    monkeypatch.setattr("oddsmith.design.cluster.PATIENCE", 1)
+    with start_cluster(n_workers=0) as empty:
+        result = run(*scores, empty.scheduler_address)
+    assert result.code == 2
+    assert "no workers. Start one: dask worker tcp://127.0.0.1" in result.err

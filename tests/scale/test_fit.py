@@ -133,7 +133,7 @@ def test_the_report_says_which_rows_it_is_of_and_progress_is_announced(folder, r
 
 def test_a_file_within_the_budget_is_not_sampled(folder):
     options = {"model": "linear", "report": False}
-    assert oddsmith.fit(folder / "all.csv", "y", memory="40MB", **options).record == (
+    assert oddsmith.fit(folder / "all.csv", "y", memory="80MB", **options).record == (
         oddsmith.fit(folder / "all.csv", "y", **options).record
     )
 

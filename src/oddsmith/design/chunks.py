@@ -38,7 +38,9 @@ def by_chunks(method: Callable[[Any], Any], X: Any, example: Any) -> Any:
     if hasattr(X, "map_partitions"):
         return X.map_partitions(answer, meta=example[:0], enforce_metadata=False)
     X = whole_rows(X)
-    shape = {"drop_axis": 1} if example.ndim == 1 else {"chunks": (X.chunks[0], example.shape[1:])}
+    shape = (
+        {"chunks": (X.chunks[0], example.shape[1:])} if example.ndim == 2 else {"drop_axis": range(1, X.ndim)}
+    )
     return X.map_blocks(answer, meta=example[:0], dtype=example.dtype, **shape)
 
 

@@ -3,13 +3,14 @@
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from itertools import chain, count
 from typing import Any
 
 from oddsmith.design.base import Sums, add_up
-from oddsmith.design.stream import Part
 from oddsmith.errors import InputError
 from oddsmith.progress import announce
 
@@ -45,8 +46,14 @@ def connected(address: str | None) -> Iterator[None]:
             client.wait_for_workers(1, timeout=PATIENCE)
         except TimeoutError as error:
             raise InputError(f"The scheduler has no workers. Start one: dask worker {address}") from error
+        if not (
+            client.run_on_scheduler(find_spec, "oddsmith") and all(client.run(find_spec, "oddsmith").values())
+        ):
+            raise InputError("The scheduler and every worker need Oddsmith: pip install 'oddsmith[dask]'")
         try:
             yield
+        except CancelledError as error:
+            raise InputError(f"The scheduler at {address} was lost. Start it, and run this again.") from error
         except KilledWorker as error:
             raise InputError(
                 "The same task stopped several workers. Give them more memory, or use smaller files."
@@ -57,10 +64,6 @@ def connected(address: str | None) -> Iterator[None]:
 class Cluster:
     parts: Sequence[tuple[Any, ...]]  # each is a Reader of items and its arguments, which may be Dask tasks
     passes: Iterator[int] = field(default_factory=lambda: count(1))
-
-    @classmethod
-    def of(cls, parts: Iterable[Part]) -> "Cluster":
-        return cls([(part,) for part in parts])
 
     @classmethod
     def of_chunks(cls, chunks: Iterable[Sequence[Any]], read: Reader) -> "Cluster":

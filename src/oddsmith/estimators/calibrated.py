@@ -18,7 +18,9 @@ from oddsmith.calibrators.against_rest import OneAgainstRest
 from oddsmith.calibrators.choice import FOLDS, Contest
 from oddsmith.calibrators.plan import Plan
 from oddsmith.calibrators.remarks import backwards
+from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
+from oddsmith.estimators.base import lazy_on_dask
 from oddsmith.estimators.held_out import Training, kind_of, outputs_of
 from oddsmith.metrics.labels import listing, places
 from oddsmith.solvers.folds import Folds, make_folds
@@ -52,6 +54,10 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None) -> Self:
         """Folds keep `groups` whole or, given `time`, predict each period from earlier rows only."""
+        if is_dask(X):
+            raise InputError(
+                "Folds need X in memory. Pass a Dask array of held-out scores to oddsmith.calibrate."
+            )
         training = Training.of(self.estimator, X, y, sample_weight)
         plan = Plan.of(len(training.y), groups, time, check_random_state(self.random_state).randint(2**31))
         splits: Folds
@@ -74,11 +80,13 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             warnings.warn(warning, stacklevel=2)
         return self
 
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self)
         prob = self.calibrator_.predict(outputs_of(self.estimator_, X))
         return prob if prob.ndim == 2 else np.stack([1 - prob, prob], axis=1)
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Any:
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]

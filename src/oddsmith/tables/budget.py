@@ -4,9 +4,17 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+import pyarrow.compute as pc
+
 from oddsmith.errors import InputError
+from oddsmith.tables import arrow
+from oddsmith.tables.table import Table
 
 SHARE = 0.5  # of the machine's memory, where no budget is given
+RESERVE = 300_000_000  # bytes, for Python, its libraries and the batches that are being read
+WORKING_BYTES = 100  # that a cell takes in all the copies that a job in memory makes of it
+LEVEL_BYTES, MOST_LEVELS = 24, 256  # likewise for a category's level, while they are few enough to spell out
+FEWEST_ROWS = 2000  # that are held, whatever the budget
 
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(i?))?b?\s*", re.IGNORECASE)
 
@@ -21,6 +29,19 @@ def budget(memory: str | float | None) -> int:
     if isinstance(size, str) or not 1e5 <= size < 1e18:
         raise InputError(f"The memory budget is {memory!r}. Give a size with its unit, such as 2GB or 500MB.")
     return int(size)
+
+
+def rows_within(memory: int, head: Table, *, encoded: bool) -> int:
+    """How many rows like those of `head` can be worked on. If `encoded`, they are to become features."""
+    columns = head.columns.values()
+    stored = 3 * sum(column.nbytes for column in columns) + (
+        0 if head.sparse is None else WORKING_BYTES * head.sparse.nnz
+    )
+    row_bytes = WORKING_BYTES * (len(columns) + 1) + stored / max(len(head), 1)
+    if encoded:
+        levels = (len(pc.unique(column[: 8 * MOST_LEVELS])) for column in columns if arrow.is_text(column))
+        row_bytes += LEVEL_BYTES * min(sum(count for count in levels if count <= MOST_LEVELS), MOST_LEVELS)
+    return max(FEWEST_ROWS, int(max(memory - RESERVE, memory / 2) / row_bytes))
 
 
 def _installed() -> int:

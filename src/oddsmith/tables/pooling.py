@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Array, Floats, Ints
 from oddsmith.tables import arrow
 from oddsmith.tables.reading import joined
 from oddsmith.tables.source import Source
@@ -70,7 +70,7 @@ def _merged(table: Table) -> Table:
     )
 
 
-def _sums(table: Table, group: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+def _sums(table: Table, group: Ints) -> tuple[Array, ...]:
     counts, sums, lows, highs = (arrow.to_floats(table.columns[name]) for name in _SUMS)
     low, high = np.full(group.max() + 1, np.inf), np.full(group.max() + 1, -np.inf)
     np.minimum.at(low, group, lows)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,10 @@ from oddsmith.design.cluster import Cluster, is_dask
 from oddsmith.design.stream import Items, Part, Stream
 from oddsmith.errors import InputError
 from oddsmith.tables import parquet, reading
-from oddsmith.tables.budget import budget
+from oddsmith.tables.budget import WORKING_BYTES, budget, rows_within
 from oddsmith.tables.frames import as_column, from_memory
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.table import Table
-
-WORKING_BYTES = 100  # that a cell takes in all the copies that a job in memory makes of it
-FEWEST_ROWS = 2000  # that are held, whatever the budget
 
 Only = Sequence[str] | None  # the columns to read, as the first file spells them; None for all
 
@@ -35,6 +33,7 @@ class Source:
     memory: int
     remote: bool = False
     beside: Mapping[str, Any] = field(default_factory=dict)
+    passes: Iterator[int] = field(default_factory=lambda: count(1))
 
     @classmethod
     def of(
@@ -49,7 +48,9 @@ class Source:
     @staticmethod
     def names_for(name: str, values: Any) -> list[str]:
         """A matrix beside the table gives a column for each of its own."""
-        shape = values.shape if hasattr(values, "chunks") else () if is_dask(values) else np.shape(values)
+        shape: Any = (
+            values.shape if hasattr(values, "chunks") else () if is_dask(values) else np.shape(values)
+        )
         return [f"{name}_{place}" for place in range(shape[1])] if len(shape) == 2 else [name]
 
     @property
@@ -89,13 +90,7 @@ class Source:
 
     def capacity(self, only: Only = None) -> int:
         """How many rows can be worked on in memory."""
-        head = self.head.only(only)
-        stored = sum(column.nbytes for column in head.columns.values())
-        sparse = 0 if head.sparse is None else head.sparse.nnz
-        row_bytes = WORKING_BYTES * (len(head.columns) + 1) + (3 * stored + WORKING_BYTES * sparse) / max(
-            len(head), 1
-        )
-        return max(FEWEST_ROWS, int(self.memory / row_bytes))
+        return rows_within(self.memory, self.head.only(only), encoded=only is None)
 
     def read(self, only: Only = None) -> Table:
         if only is None or not self.in_files:
@@ -115,9 +110,9 @@ class Source:
         if self.in_dask:
             return self._chunks
         if self.remote:
-            return Cluster.of(self._parts(only))
+            return Cluster([(part,) for part in self._parts(only)], self.passes)
         at_once = self.memory // (WORKING_BYTES * self.options.batch_cells)
-        return Stream(self._parts(only), max(2, at_once))
+        return Stream(self._parts(only), max(2, at_once), passes=self.passes)
 
     @property
     def _given(self) -> Mapping[str, Any]:

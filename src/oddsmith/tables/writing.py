@@ -48,7 +48,9 @@ def _parquet(path: Path, first: Extended, parts: Iterator[Extended]) -> None:
         columns = {**table.columns, **_plain(added)}
         return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
 
-    with ParquetWriter(path, (schema := batch(*first).schema)) as out:
+    schema = batch(*first).schema
+    repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    with ParquetWriter(path, schema, use_dictionary=repeating) as out:
         for table, added in parts:
             try:
                 out.write_batch(batch(table, added).cast(schema))

@@ -110,7 +110,9 @@ class Named:
 
     def values(self, table: Table) -> dict[str, Any]:
         (target,) = self.columns["y"]
-        found = {"target": target} | self.others | self._numbers(table) | {"y": table.labels(target)}
+        found: dict[str, Any] = (
+            {"target": target} | self.others | self._numbers(table) | {"y": table.labels(target)}
+        )
         found[self.kind] = pa.Table.from_arrays(
             list(map(arrow.from_numpy, found[self.kind].T)), self.columns[self.kind]
         )

@@ -99,7 +99,7 @@ def fit(
         check = Check.of(*judged.weighed_back(), labels, policy, by) if report else None
 
         announce("Fitting")
-        rows = cases.rows(encoder, labels)
+        rows = cases.rows(encoder, labels) if population is None else population.drawn
         predictor = rows.fit(options) if population is None else population.fitted(options, device)
 
     classes, rest = list(labels.classes), list(labels.rest)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from msgspec import structs
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Array, Floats, Ints
 from oddsmith.design import ArrayDesign, Block, Design, Items, Stream, StreamedDesign
 from oddsmith.design.devices import moved
 from oddsmith.learners.choose import Options
@@ -59,7 +59,7 @@ class Population:
         survey, classes = Survey.of(cases.sample, learn), len(labels.classes)
         labelled = partial(_labelled, cases.roles, replace(labels, codes=np.arange(0)))
 
-        def surveyed(table: Table) -> tuple[Findings, Ints, Floats]:
+        def surveyed(table: Table) -> tuple[Findings, Ints, Array]:
             table, codes, weight = labelled(table)
             policy.costs_in(table)
             counts = np.bincount(codes, minlength=classes)
@@ -76,13 +76,18 @@ class Population:
             cases.source, cases.sample, encoder, cases.rows(encoder, labels, table), counts, weights, batch_of
         )
 
+    @property
+    def drawn(self) -> Rows:
+        """The rows that are a fair sample."""
+        return self.rows[slice(len(self.sample.table))]  # type: ignore[index]
+
     def fitted(self, options: Options, device: str | None) -> Predictor:
         """The predictor that is chosen on the sample, with the coefficients that are best for all rows."""
         chosen = self.rows.fit(options)
         batches = self.source.tables().mapped(self.batch_of)
         if self._has_room(_bytes_per_row(self.rows.features)):
             announce("Encoding the table")
-            batches = Stream([list(batches.each(lambda batch: batch)).__iter__])
+            batches = Stream([list(batches.each(lambda batch: batch)).__iter__], passes=self.source.passes)
         predictor = refit(chosen, partial(self._design, batches, device))
         if self.sample.whole:
             return predictor
@@ -98,10 +103,9 @@ class Population:
         stands_for = self.class_weights / np.bincount(rows.labels, rows.weight)
         weight = stands_for[rows.labels] * (1 if rows.weight is None else rows.weight)
         held = in_memory(rows.features, rows.labels, weight, memory=0)(columns)
-        if device is None or columns.sparse:
-            return StreamedDesign(batches, self.class_counts, held, partial(_pieces, columns, None))
         design = StreamedDesign(batches, self.class_counts, held, partial(_pieces, columns, device))
-        if not self._has_room(8 * columns.width):
+        row_bytes = 8 * held.columns if held.cells_per_row is None else 12 * held.cells_per_row
+        if not self._has_room(2 * row_bytes):  # gathering makes a second copy
             return design
         whole = design.gather(lambda block: block)
         return ArrayDesign(whole.x, whole.labels, whole.weight)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -11,6 +12,8 @@ from oddsmith.arrays import Array, Floats, beside, is_tensor, to_numpy
 from oddsmith.calibrators import Calibrator, Rows
 from oddsmith.calibrators.comparison import Comparison
 from oddsmith.calibrators.venn_abers import VennAbers
+from oddsmith.design.chunks import by_chunks
+from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.files import FilePath
 from oddsmith.metrics.labels import listing
@@ -65,6 +68,12 @@ class Calibration:
         self, *, prob: Any = None, logits: Any = None, scores: Any = None, base_rate: Any = None
     ) -> Array:
         """P(positive) for one column, or a matrix for a matrix. `base_rate` is a new population's."""
+        given = {"prob": prob, "logits": logits, "scores": scores}
+        if lazy := next((kind for kind, values in given.items() if is_dask(values)), None):
+            single = given[lazy].ndim == 1 or given[lazy].shape[1] == 1
+            answer = np.empty(0 if single else (0, len(self.classes)))
+            applied = partial(Calibration(self.record).predict, base_rate=base_rate)  # without the rows
+            return by_chunks(lambda x: applied(**given | {lazy: x}), given.pop(lazy), answer)
         outputs = Outputs.one_of(prob, logits, scores)
         values = self.record.readable(outputs)
         found = self.map.predict(values)

@@ -84,7 +84,7 @@ def calibrate(
     announce("Fitting the calibrator")
     fitted = evidence.map
     if warning := backwards(rows, labels.classes):
-        warnings.warn(warning, stacklevel=2)
+        warnings.warn(warning, stacklevel=3)
     notes = [*remarks(rows, fitted, labels.classes), *notes]
     if restored is not rows and method in ("none", "temperature"):
         notes.append(f"{method} cannot shift a base rate, so the model must have allowed for the sampling.")
