@@ -29,10 +29,10 @@ def test_unpenalised_probabilities_agree_with_an_independent_solver(loans):
 def test_saved_coefficients_agree_with_an_independent_solver(model, loans):
     frame, predictor = loans(400), model.record.predictor
     matrix = predictor.basis.matrix(model.record.encoder.encode(read(frame)))
-    peer = LogisticRegression(C=predictor.C, solver="newton-cholesky", tol=1e-12).fit(
+    peer = LogisticRegression(C=predictor.components[0].C, solver="newton-cholesky", tol=1e-12).fit(
         matrix, frame.risk == "bad"
     )
-    np.testing.assert_allclose(predictor.coef, peer.coef_, atol=1e-6)
+    np.testing.assert_allclose(predictor.components[0].coef, peer.coef_, atol=1e-6)
     np.testing.assert_allclose(model.predict_proba(frame), peer.predict_proba(matrix), atol=1e-6)
 
 

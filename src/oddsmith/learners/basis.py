@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Floats, Ints, is_sparse
 from oddsmith.learners.features import UNSEEN, Features, Schema
 
 REACH = 0.25  # how far beyond the training range a model extrapolates, as a share of that range
@@ -66,6 +66,18 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     def width(self) -> int:
         return int(self.starts[-1]) + len(self.sparse_scales)
 
+    @cached_property
+    def sources(self) -> Ints:
+        """The feature that each column comes from, counting the numbers, the categories, then sparse ones."""
+        numbers, categories = len(self.scalings), len(self.levels)
+        levels = numbers + np.repeat(np.arange(categories), self.levels)
+        sparse = numbers + categories + np.arange(len(self.sparse_scales))
+        return np.concatenate([np.arange(numbers), self.flagged, levels, sparse])
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(self.sparse_scales) or sum(self.levels) > _DENSE_LEVELS
+
     def suits(self, schema: Schema) -> bool:
         """Whether this is a basis for such features, and one that keeps every value finite."""
         sizes = [(abs(one.low - one.center) + abs(one.high - one.center), one.scale) for one in self.scalings]
@@ -79,9 +91,9 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     def matrix(self, features: Features) -> Any:
         """Dense, or CSR where there are sparse values or many levels."""
-        dense = self._dense(features)
+        dense = self.dense(features)
         seen = features.codes != UNSEEN
-        if features.sparse is None and sum(self.levels) <= min(_DENSE_LEVELS, _DENSE_CELLS / len(features)):
+        if not self.is_sparse and sum(self.levels) * len(features) <= _DENSE_CELLS:
             matrix = np.zeros((len(features), self.width))
             matrix[:, : dense.shape[1]] = dense
             places = np.arange(0, matrix.size, self.width)[:, None] + self.starts[:-1] + features.codes
@@ -95,16 +107,17 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         sparse = [] if features.sparse is None else [self._sparse(features)]
         return hstack([csr_array(dense), levels, *sparse], format="csr")
 
-    def times(self, features: Features, coef: Floats) -> Floats:
+    def times(self, features: Features, coef: Floats, dense: Floats | None = None) -> Floats:
         """`matrix(features) @ coef` for a matrix `coef`, looking levels up where `matrix` spells them out."""
-        scores = self._dense(features) @ coef[: self.starts[0]]
+        scores = (self.dense(features) if dense is None else dense) @ coef[: self.starts[0]]
         for start, codes in zip(self.starts, features.codes.T, strict=False):
             scores += coef.take(start + codes, axis=0, mode="clip") * (codes != UNSEEN)[:, None]
         if features.sparse is not None:
             scores += self._sparse(features) @ coef[self.starts[-1] :]
         return scores
 
-    def _dense(self, features: Features) -> Floats:
+    def dense(self, features: Features) -> Floats:
+        """The matrix's first columns: the numbers, then their flags."""
         least, most, low, high, center, scale, _ = self._arrays
         values = np.minimum(np.maximum(features.numbers, low), high)
         values -= center
@@ -121,6 +134,11 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         scale, limit = self._sparse_arrays[:, matrix.indices]
         matrix.data = np.clip(matrix.data, -limit, limit) / scale
         return matrix
+
+
+def dense_columns(matrix: Any, columns: Any) -> Floats:
+    """A copy of these columns."""
+    return matrix[:, columns].toarray() if is_sparse(matrix) else matrix.take(columns, axis=1)
 
 
 def learn_basis(features: Features, weight: Floats | None) -> Basis:

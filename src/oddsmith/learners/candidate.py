@@ -1,0 +1,110 @@
+"""Fit one model to a sample with its penalty tuned, and keep what it says of rows that it did not see."""
+
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from oddsmith.arrays import Bools, Floats
+from oddsmith.calibrators import AnyCalibrator, Rows, fit_map
+from oddsmith.design import ArrayDesign
+from oddsmith.errors import InputError
+from oddsmith.learners.basis import Basis
+from oddsmith.learners.centers import Centers
+from oddsmith.learners.component import Component, Map, Terms, log_odds
+from oddsmith.learners.linear import LinearFit, fit_design
+from oddsmith.learners.sample import Sample
+from oddsmith.losses import Loss
+from oddsmith.solvers.factor import Factor
+
+JITTER = 1e-5  # added to each centre's own kernel value, so that near twins cannot cancel
+TOLERANCE = 1e-4  # far inside the sampling error of a model that has curves or centres
+
+
+@dataclass(frozen=True)
+class Training:
+    loss: Loss
+    C: float | str
+    seed: int
+    compared: bool  # whether there are other candidates
+
+    @property
+    def has_link(self) -> bool:
+        """Whether the loss has a link, and one that never claims certainty."""
+        return self.loss.has_link and bool(np.all(self.loss.probability(np.array([-20.0, 20.0])) > 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    component: Component
+    held_out: Floats | None  # log odds; NaN in rows that no fold tests, or that shaped the model
+    optimism: float  # of the held-out rows' total log loss, for what little those rows did shape
+    advice: list[str]
+
+
+def map_for(basis: Basis, terms: Terms, single: bool) -> Map:
+    whitener = whitener_of(terms.expansion()(terms.placed)) if isinstance(terms, Centers) else None
+    return Map(basis, terms, whitener, single)
+
+
+def whitener_of(between: Floats, jitter: float = JITTER) -> Floats:
+    """Upper triangular, and such that W' between W is nearly the identity."""
+    return Factor(between + jitter * np.eye(len(between))).whitener()
+
+
+def train(
+    sample: Sample,
+    training: Training,
+    columns: Map,
+    ridge: float | Floats = 1.0,
+    *,
+    guess: float | None = None,
+    optimism: float = 0.0,
+) -> Candidate:
+    """`guess` is at C, were each row's weight its number of cases."""
+    loss = training.loss
+    fit = fit_design(
+        ArrayDesign(columns(sample.features), sample.labels, sample.weight),
+        loss=loss,
+        C=training.C,
+        ridge=ridge,
+        folds=sample.folds,
+        held_out=training.compared or not training.has_link,
+        guess=guess and guess * sample.size / (len(sample) if sample.weight is None else sample.weight.sum()),
+        tolerance=TOLERANCE if columns.single else None,
+    )
+    scores, calibrator = fit.held_out_scores, None
+    if scores is not None:
+        tested = is_tested(scores)
+        if not training.has_link:
+            calibrator = calibrate(
+                sample.take(np.flatnonzero(tested)), scores[tested], "scores", training.seed
+            )
+        scores[tested] = log_odds(scores[tested], loss, calibrator)
+    C = min(fit.C, 1e300)  # JSON has no infinity
+    component = Component(columns.terms, C, np.ravel(ridge).tolist(), *coefficients(fit, columns), calibrator)
+    return Candidate(component, scores, optimism, advice(fit))
+
+
+def coefficients(fit: LinearFit, columns: Map) -> tuple[list[list[float]], list[float]]:
+    """With the intercepts, as a component holds them."""
+    coef = np.array(fit.coef).reshape(columns.width, -1)
+    if (whitener := columns.whitener) is not None:
+        coef[-len(whitener) :] = whitener @ coef[-len(whitener) :]
+    return coef.T.tolist(), np.atleast_1d(fit.intercept).tolist()
+
+
+def advice(fit: LinearFit) -> list[str]:
+    if fit.solution.status == "separated":
+        raise InputError(fit.solution.advice)
+    return [] if fit.solution.status == "converged" else [fit.solution.advice]
+
+
+def calibrate(sample: Sample, scores: Floats, kind: Any, seed: int) -> AnyCalibrator:
+    return cast(
+        AnyCalibrator, fit_map(Rows.of(scores, sample.labels, sample.weight, kind), "auto", seed=seed)
+    )
+
+
+def is_tested(scores: Floats) -> Bools:
+    return ~np.isnan(scores.reshape(len(scores), -1)).any(axis=1)
