@@ -12,6 +12,7 @@ from oddsmith.errors import InputError
 from oddsmith.metrics.labels import Labels
 from oddsmith.tables import arrow
 from oddsmith.tables.encoder import Encoder
+from oddsmith.tables.frames import as_column
 from oddsmith.tables.sampling import Drawn, count_outcomes, draw
 from oddsmith.tables.source import Source
 from oddsmith.tables.table import Table
@@ -42,7 +43,7 @@ class Cases:
             names = {role: role_name(role, one) for role, one in values.items()}
             source = replace(source, beside={names[role]: one for role, one in values.items()})
             given, values = {**given, **names}, {}
-        if source.fits():
+        if source.fits() or (values and not source.on_cluster and _rows_in(values) <= source.capacity()):
             table, roles = with_roles(source.read(), **given)
             source = replace(source, data=table)
             if not always_sample:
@@ -105,3 +106,7 @@ class Cases:
         codes = labels.codes if len(table) == len(labels.codes) else roles.outcomes_like(table, labels)
         weight, groups, times = roles.weighed(table)[1], roles.groups(table), roles.times(table)
         return Rows(encoder.encode(table), codes, len(labels.classes), weight, groups, times)
+
+
+def _rows_in(values: Mapping[str, Any]) -> int:
+    return len(as_column(next(iter(values.values()))))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -84,7 +85,7 @@ class Named:
         named = {
             key: given[key]
             for key in _COLUMNS
-            if key in given and not (key in _COSTS and np.isreal(given[key]) is True)
+            if key in given and not (key in _COSTS and isinstance(given[key], Real))
         }
         for key, names in named.items():
             if not all(
