@@ -131,6 +131,31 @@ def test_the_report_says_which_rows_it_is_of_and_progress_is_announced(folder, r
     assert "The test rows are a random sample" in " ".join(tested["notes"])
 
 
+def test_a_partitioned_folder_with_a_rare_outcome_and_many_categories(tmp_path):
+    """In a small sample the 4,000 codes mostly differ, as ids do, and 60 events would be four."""
+    random = np.random.default_rng(1)
+    columns = {
+        "year": random.choice(["this", "last"], ROWS),
+        "code": [f"k{code}" for code in random.integers(4000, size=ROWS)],
+        "visit": [f"v{row}" for row in range(ROWS)],
+        "y": (random.permutation(ROWS) < 60).astype(int),
+    }
+    (frame := pd.DataFrame(columns)).to_parquet(tmp_path, partition_cols=["year"])
+    model = oddsmith.fit(tmp_path, "y", model="linear", memory=SMALL)
+    assert model.dropped == {"visit": "an id"}
+    assert [len(one.levels) for one in model.record.encoder.categories] == [frame["code"].nunique(), 2]
+    assert abs(excess(model, frame)) < 1e-6
+    assert model.audit.sample.events == 60
+    assert model.audit.to_dict()["observed"] == pytest.approx(60 / ROWS, rel=0.1)
+
+
+def test_outcomes_given_as_values_need_a_table_that_can_be_held(frame, folder):
+    options = {"model": "linear", "report": False}
+    assert oddsmith.fit(folder / "all.csv", frame["y"], memory="80MB", **options).record.rows == ROWS
+    with pytest.raises(InputError, match="target must name one of its columns"):
+        oddsmith.fit(folder / "all.csv", frame["y"], memory=SMALL, **options)
+
+
 def test_a_file_within_the_budget_is_not_sampled(folder):
     options = {"model": "linear", "report": False}
     assert oddsmith.fit(folder / "all.csv", "y", memory="80MB", **options).record == (

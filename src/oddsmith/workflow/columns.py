@@ -1,8 +1,7 @@
-"""A table's columns as `audit` and `calibrate` take them: all rows, pooled counts, or a sample."""
+"""A table's columns, by name, as the values that `audit` and `calibrate` take."""
 
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -10,67 +9,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oddsmith.arrays import Floats, logit, sigmoid
-from oddsmith.decisions import error_costs
+from oddsmith.arrays import Floats
 from oddsmith.errors import InputError
 from oddsmith.metrics.inputs import check_logits, check_probabilities
 from oddsmith.metrics.labels import listing, places
 from oddsmith.tables import arrow
 from oddsmith.tables.cells import label_key, spell
 from oddsmith.tables.options import listed
-from oddsmith.tables.pooling import COUNT, pooled
-from oddsmith.tables.sampling import count_outcomes, draw
-from oddsmith.tables.source import Source
-from oddsmith.tables.table import Table, number_or_name
+from oddsmith.tables.table import Table
 
-CELLS_A_UNIT = 512  # of log-odds, so that a cell is 0.2% wide in the odds
-LARGEST_SAMPLE = 5_000_000
-
-_POOLED = (
-    "Every row was counted, pooled in cells of odds 0.2% wide. Only thresholds between cells were tried."
-)
-_OUTPUTS = ("prob", "logits", "scores")
-_COSTS = ("cost_miss", "cost_false_alarm")
-_COLUMNS = ("y", *_OUTPUTS, "challenger", "weight", "count", "groups", "time", "by", *_COSTS)
-
-
-def gathered(
-    data: Any, given: dict[str, Any], reading: Any, memory: Any, remote: bool, pool: bool
-) -> dict[str, Any]:
-    """`given`, with values in memory in place of columns' names and Dask collections."""
-    given = {
-        key: number_or_name(value) if key in _COSTS else value
-        for key, value in given.items()
-        if value is not None
-    }
-    if sum(kind in given for kind in _OUTPUTS) != 1:
-        raise InputError(
-            f"Give the model's outputs as one of {'prob and logits' if pool else 'prob, logits and scores'}."
-        )
-    source = Source.of(data, reading, [given["y"]] if isinstance(given["y"], str) else [], memory, remote)
-    if data is None:
-        source, given = _as_table(source, given)
-    if source.fits():
-        table = source.read()
-        return Named.of(table, given).values(table)
-    named = Named.of(source.head, given)
-    if source.fits(named.all):
-        return named.values(source.read(named.all))
-    (target,), most = named.columns["y"], source.capacity(named.all)
-    counts = count_outcomes(source, target)
-    if counts.total() > most and pool and (found := _pooled(source, named, most)):
-        return found
-    size = most if counts.total() <= most else min(most, LARGEST_SAMPLE)
-    sample = draw(source, target, counts, size, given.get("seed", 0), named.checked, named.all)
-    values = named.values(sample.table)
-    if sample.whole:
-        return values
-    # Drawing whole rows of counts is less certain than drawing so many cases, so counts become weights.
-    weights = [
-        one for one in (values.get("weight"), values.pop("count", None), sample.factors) if one is not None
-    ]
-    weight = np.prod(weights, axis=0) if weights else None
-    return _noted(values | {"weight": weight}, f"The figures are of {sample}.")
+OUTPUTS = ("prob", "logits", "scores")
+COSTS = ("cost_miss", "cost_false_alarm")
+COLUMNS = ("y", *OUTPUTS, "challenger", "weight", "count", "groups", "time", "by", *COSTS)
 
 
 @dataclass(frozen=True)
@@ -82,19 +32,13 @@ class Named:
 
     @classmethod
     def of(cls, table: Table, given: dict[str, Any]) -> "Named":
-        named = {
-            key: given[key]
-            for key in _COLUMNS
-            if key in given and not (key in _COSTS and isinstance(given[key], Real))
-        }
-        for key, names in named.items():
-            if not all(
-                isinstance(name, str) for name in (names if isinstance(names, list | tuple) else [names])
-            ):
-                raise InputError(
-                    f"With data, {key} is the name of one of its columns. Put the values in the table."
-                )
-        several = (*_OUTPUTS, "challenger", "by")
+        named = {key: given[key] for key in COLUMNS if key in given}
+        named = {key: names for key, names in named.items() if not (key in COSTS and isinstance(names, Real))}
+        if unnamed := next((key for key, names in named.items() if not _are_names(names)), None):
+            raise InputError(
+                f"With data, {unnamed} must name one of its columns. Put the values in the table."
+            )
+        several = (*OUTPUTS, "challenger", "by")
         columns = {
             key: table.select(names) if key in several else [table.find(names)]
             for key, names in named.items()
@@ -107,7 +51,7 @@ class Named:
 
     @property
     def kind(self) -> str:
-        return next(kind for kind in _OUTPUTS if kind in self.columns)
+        return next(kind for kind in OUTPUTS if kind in self.columns)
 
     def values(self, table: Table) -> dict[str, Any]:
         (target,) = self.columns["y"]
@@ -145,11 +89,15 @@ class Named:
         return list(listed(classes) if isinstance(classes, str) else classes)
 
     def _numbers(self, table: Table) -> dict[str, Floats]:
-        readers = dict.fromkeys(("weight", "count", *_COSTS), table.sizes) | {"time": table.times}
+        readers = dict.fromkeys(("weight", "count", *COSTS), table.sizes) | {"time": table.times}
         found = {key: read(*self.columns[key]) for key, read in readers.items() if key in self.columns}
         for key in {self.kind, "challenger"} & self.columns.keys():
             found[key] = _outputs(table, self.columns[key], "prob" if key == "challenger" else key)
         return found
+
+
+def _are_names(names: Any) -> bool:
+    return all(isinstance(name, str) for name in (names if isinstance(names, list | tuple) else [names]))
 
 
 def _outputs(table: Table, names: list[str], kind: str) -> Floats:
@@ -175,59 +123,3 @@ def _subgroups(table: Table, name: str) -> Any:
         with suppress(InputError):
             return table.numbers(name, allow_empty=True)
     return table.groups(name)
-
-
-def _pooled(source: Source, named: Named, most: int) -> dict[str, Any] | None:
-    """Exact counts of all rows, where one column of predictions is all that varies much."""
-    name, *more = named.columns[named.kind]
-    others = [other for other in named.all if other != name]
-    if (
-        more
-        or {"groups", "time"} & named.columns.keys()
-        or sum(name in names for names in named.columns.values()) > 1
-    ):
-        return None
-    costs = error_costs(*(named.others.get(cost, 1.0) for cost in _COSTS))
-    threshold = named.others.get("threshold", costs.threshold)
-
-    def celling(table: Table) -> tuple[Floats, Floats, Floats]:
-        values = named.checked(table).matrix([name], allow_infinite=True)[:, 0]
-        prob, log_odds = (values, logit(values)) if named.kind == "prob" else (sigmoid(values), values)
-        counts = table.sizes(*named.columns["count"]) if "count" in named.columns else np.ones(len(table))
-        return (
-            values,
-            np.floor(log_odds * CELLS_A_UNIT) + (prob >= threshold) / 2,
-            counts,
-        )  # no cell straddles it
-
-    if (table := pooled(source, name, others, celling, most)) is None:
-        return None
-    values = replace(named, columns=named.columns | {"count": [COUNT]}).values(table)
-    return _noted(values, _POOLED)
-
-
-def _noted(values: dict[str, Any], note: str) -> dict[str, Any]:
-    return values | {"notes": (*values.get("notes", ()), note)}
-
-
-def _as_table(source: Source, given: dict[str, Any]) -> tuple[Source, dict[str, Any]]:
-    """Dask collections, and any arrays among them, as the columns of one table; and the keywords by name."""
-    beside: dict[str, Any] = {}
-    names: dict[str, Any] = {}
-    for key in (key for key in _COLUMNS if key in given and not np.isscalar(given[key])):
-        own = _split(key, given[key])
-        # Only the names of outcomes, outputs and subgroups mean anything, so the others may not collide.
-        own = own if key in ("y", "by", *_OUTPUTS) else {f"({key}) {name}": one for name, one in own.items()}
-        beside |= own
-        spread = [column for name, one in own.items() for column in Source.names_for(name, one)]
-        names[key] = spread[0] if len(spread) == 1 else spread
-    return replace(source, beside=beside), given | names
-
-
-def _split(key: str, values: Any) -> dict[str, Any]:
-    if isinstance(values, Mapping):
-        return {str(name): one for name, one in values.items()}
-    if hasattr(values, "columns") and getattr(values, "ndim", 2) == 2:
-        return {str(name): values[name] for name in values.columns}
-    own = values.name if key in ("y", "by") and hasattr(values, "index") and hasattr(values, "name") else None
-    return {str(own or ("group" if key == "by" else key)): values}

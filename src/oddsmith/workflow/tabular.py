@@ -36,13 +36,12 @@ def takes_tables(function: Callable[..., Result]) -> Callable[..., Result]:
                     "A scheduler needs files as data, or Dask arrays. Leave it out for rows in memory."
                 )
             return function(**given)
-        from oddsmith.workflow.columns import gathered
+        from oddsmith.workflow.gathering import gathered
 
-        signature.bind(**given)
+        signature.bind(**given)  # so that a misspelt keyword is refused before any reading
+        pool = "count" in signature.parameters
         with connected(scheduler):
-            given = gathered(
-                data, given, reading, memory, scheduler is not None, "count" in signature.parameters
-            )
+            given = gathered(data, given, reading, memory, remote=scheduler is not None, pool=pool)
         return function(**given)
 
     added = list(inspect.signature(with_tables, follow_wrapped=False).parameters.values())[:-1]

@@ -1,0 +1,113 @@
+"""What `audit` and `calibrate` hold of a table: all its rows, pooled counts of them, or a sample."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Floats, logit, sigmoid
+from oddsmith.decisions import error_costs
+from oddsmith.errors import InputError
+from oddsmith.tables.pooling import COUNT, pooled
+from oddsmith.tables.sampling import count_outcomes, draw
+from oddsmith.tables.source import Source
+from oddsmith.tables.table import Table, number_or_name
+from oddsmith.workflow.columns import COLUMNS, COSTS, OUTPUTS, Named
+
+CELLS_A_UNIT = 512  # of log-odds, so that a cell is 0.2% wide in the odds
+LARGEST_SAMPLE = 5_000_000
+
+_POOLED = (
+    "Every row was counted, pooled in cells of odds 0.2% wide. Only thresholds between cells were tried."
+)
+
+
+def gathered(
+    data: Any, given: dict[str, Any], reading: Any, memory: Any, *, remote: bool, pool: bool
+) -> dict[str, Any]:
+    """`given`, with values in memory in place of columns' names and Dask collections."""
+    given = {key: value for key, value in given.items() if value is not None}
+    given |= {key: number_or_name(given[key]) for key in COSTS if key in given}
+    if "y" not in given or sum(kind in given for kind in OUTPUTS) != 1:
+        raise InputError(f"Give y, and one of {'prob and logits' if pool else 'prob, logits and scores'}.")
+    source = Source.of(data, reading, [given["y"]] if isinstance(given["y"], str) else [], memory, remote)
+    if data is None:
+        source, given = _as_table(source, given)
+    if source.fits():
+        table = source.read()
+        return Named.of(table, given).values(table)
+    named = Named.of(source.head, given)
+    if source.fits(named.all):
+        return named.values(source.read(named.all))
+    counts = count_outcomes(source, named.columns["y"][0])
+    poolable = pool and counts.total() > source.capacity(named.all) and _can_pool(named)
+    return (_pooled(source, named) if poolable else None) or _sampled(source, named, counts)
+
+
+def _can_pool(named: Named) -> bool:
+    """One column of predictions that serves no other purpose, and no rows to keep together or in order."""
+    name, *more = named.columns[named.kind]
+    uses = sum(name in names for names in named.columns.values())
+    return not more and uses == 1 and not {"groups", "time"} & named.columns.keys()
+
+
+def _pooled(source: Source, named: Named) -> dict[str, Any] | None:
+    """Exact counts of all rows, unless the other columns vary so much that those would not fit."""
+    (name,) = named.columns[named.kind]
+    costs = error_costs(*(named.others.get(cost) for cost in COSTS))
+    threshold = named.others.get("threshold", costs.threshold)
+
+    def celling(table: Table) -> tuple[Floats, Floats, Floats]:
+        values = named.checked(table).matrix([name], allow_infinite=True)[:, 0]
+        prob, log_odds = (values, logit(values)) if named.kind == "prob" else (sigmoid(values), values)
+        cells = np.floor(log_odds * CELLS_A_UNIT) + (prob >= threshold) / 2  # none straddles the threshold
+        counts = table.sizes(*named.columns["count"]) if "count" in named.columns else np.ones(len(table))
+        return values, cells, counts
+
+    others = [other for other in named.all if other != name]
+    if (table := pooled(source, name, others, celling, source.capacity(named.all))) is None:
+        return None
+    return _noted(replace(named, columns=named.columns | {"count": [COUNT]}).values(table), _POOLED)
+
+
+def _sampled(source: Source, named: Named, counts: Counter[str]) -> dict[str, Any]:
+    (target,), most = named.columns["y"], source.capacity(named.all)
+    size = most if counts.total() <= most else min(most, LARGEST_SAMPLE)
+    sample = draw(source, target, counts, size, named.others.get("seed", 0), named.checked, named.all)
+    values = named.values(sample.table)
+    if sample.whole:
+        return values
+    # Drawing whole rows of counts is less certain than drawing so many cases, so counts become weights.
+    parts = (values.get("weight"), values.pop("count", None), sample.factors)
+    weights = [part for part in parts if part is not None]
+    values["weight"] = np.prod(weights, axis=0) if weights else None
+    return _noted(values, f"The figures are of {sample}.")
+
+
+def _noted(values: dict[str, Any], note: str) -> dict[str, Any]:
+    return values | {"notes": (*values.get("notes", ()), note)}
+
+
+def _as_table(source: Source, given: dict[str, Any]) -> tuple[Source, dict[str, Any]]:
+    """Dask collections, and any arrays among them, as the columns of one table; and the keywords by name."""
+    beside: dict[str, Any] = {}
+    names: dict[str, Any] = {}
+    for key in (key for key in COLUMNS if key in given and not np.isscalar(given[key])):
+        own = _split(key, given[key])
+        # Only the names of outcomes, outputs and subgroups mean anything, so the others may not collide.
+        own = own if key in ("y", "by", *OUTPUTS) else {f"({key}) {name}": one for name, one in own.items()}
+        beside |= own
+        spread = [column for name, one in own.items() for column in Source.names_for(name, one)]
+        names[key] = spread[0] if len(spread) == 1 else spread
+    return replace(source, beside=beside), given | names
+
+
+def _split(key: str, values: Any) -> dict[str, Any]:
+    if isinstance(values, Mapping):
+        return {str(name): one for name, one in values.items()}
+    if hasattr(values, "columns") and getattr(values, "ndim", 2) == 2:
+        return {str(name): values[name] for name in values.columns}
+    own = values.name if key in ("y", "by") and hasattr(values, "index") and hasattr(values, "name") else None
+    return {str(own or ("group" if key == "by" else key)): values}
