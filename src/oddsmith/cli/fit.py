@@ -103,7 +103,9 @@ def write(model: "Model", output: Path, report: Path | None) -> None:
 
 
 def summarise(model: "Model", paths: list[Path | None], json: bool) -> None:
-    wrote = [str(path) for path in paths if path is not None]
+    from msgspec import to_builtins
+
+    wrote, comparison = [str(path) for path in paths if path is not None], model.record.predictor.comparison
     if json:
         described = {
             "description": model.description,
@@ -111,6 +113,8 @@ def summarise(model: "Model", paths: list[Path | None], json: bool) -> None:
             "classes": model.classes,
             "columns": model.inputs,
             "dropped": model.dropped,
+            "comparison": to_builtins(comparison),
+            "training_rows_held": model.record.predictor.centers,
         }
         print_json((model.audit.to_dict() if model.audit else {}) | {"model": described, "wrote": wrote})
         return
@@ -121,4 +125,6 @@ def summarise(model: "Model", paths: list[Path | None], json: bool) -> None:
         lines = [("Decision", model.policy.rule(model.classes)), *(("Note", note) for note in model.notes())]
         if sampling := model.policy.sampling():
             lines.append(("Base rate", sampling))
+    if comparison is not None:
+        lines.append(("Compared", str(comparison)))
     print(labelled([*lines, ("Model", model.description), ("Wrote", ", ".join(wrote))]))

@@ -16,6 +16,7 @@ REACH = 0.25  # how far beyond the training range a model extrapolates, as a sha
 
 _TAIL = 0.01
 _FENCE = 3.0  # a training value is wild this many widths of the central 98% beyond it
+_GAP = 10
 _DENSE_LEVELS, _DENSE_CELLS = 256, 100_000_000
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
@@ -118,16 +119,19 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     def dense(self, features: Features) -> Floats:
         """The matrix's first columns: the numbers, then their flags."""
-        least, most, low, high, center, scale, _ = self._arrays
-        values = np.minimum(np.maximum(features.numbers, low), high)
-        values -= center
-        values /= scale
-        wild = (features.numbers < least) | (features.numbers > most)
-        if wild.any():
-            values[wild] = values[wild].clip(-1, 1)
-        empty = np.isnan(values)
-        values[empty] = 0
-        return np.hstack([values, empty[:, self.flagged]]) if len(self.flagged) else values
+        numbers, (least, most, low, high, center, scale, _) = features.numbers, self._arrays
+        with np.errstate(over="ignore"):
+            values = numbers - center
+            values /= scale
+        tame = numbers.min(axis=0, initial=np.inf) >= np.maximum(low, least)  # never where one is empty
+        tame &= numbers.max(axis=0, initial=-np.inf) <= np.minimum(high, most)
+        if len(odd := np.flatnonzero(~tame)):
+            least, most, low, high, center, scale, _ = self._arrays[:, odd]
+            own = numbers[:, odd]
+            held = (np.minimum(np.maximum(own, low), high) - center) / scale
+            np.clip(held, -1, 1, out=held, where=(own < least) | (own > most))
+            values[:, odd] = np.where(np.isnan(held), 0, held)
+        return np.hstack([values, np.isnan(numbers[:, self.flagged])]) if len(self.flagged) else values
 
     def _sparse(self, features: Features) -> Any:
         matrix = features.sparse.copy()
@@ -147,6 +151,22 @@ def learn_basis(features: Features, weight: Floats | None) -> Basis:
     return Basis(scalings, [len(levels) for levels in features.schema.levels], scales, limits)
 
 
+def tame_range(values: Floats) -> tuple[float, float]:
+    """The least and greatest of these, but for a few beyond a gap that dwarfs the range of all the rest."""
+    ordered = np.sort(values)
+    return -_greatest_tame(-ordered[::-1]), _greatest_tame(ordered)
+
+
+def _greatest_tame(ordered: Floats) -> float:
+    few = max(1, len(ordered) // 20)
+    tail = ordered[-few - 1 :]
+    gaps = np.flatnonzero(np.diff(tail) > _GAP * (tail[:-1] - ordered[min(few, len(ordered) - 1)]))
+    if not len(gaps):
+        return float(ordered[-1])
+    gaps = gaps[np.searchsorted(np.unique(ordered), tail[gaps]) >= _GAP]  # a few small counts are no range
+    return float(tail[gaps[0]] if len(gaps) else ordered[-1])
+
+
 def _scaling(values: Floats, weight: Floats | None) -> Scaling:
     present = ~np.isnan(values)
     flagged = bool(present.any() and not present.all())
@@ -155,6 +175,7 @@ def _scaling(values: Floats, weight: Floats | None) -> Scaling:
     if not present.any() or (least := float(values.min())) == (most := float(values.max())):
         constant = float(values[0]) if present.any() else 0.0
         return Scaling(constant, constant, constant, constant, constant, 1.0, flagged)
+    least, most = tame_range(values)
     reach = REACH * (most - least)
     low, high = least - reach, most + reach
     lower, upper = np.quantile(values, [_TAIL, 1 - _TAIL], method="inverted_cdf", weights=weight).tolist()

@@ -26,7 +26,7 @@ class Blend(NamedTuple):
 
 @dataclass
 class _Stack(Objective):
-    """The log loss of a weighted sum of log odds, with a prior that the weights are equal and add up to one."""
+    """The log loss of a weighted sum of log odds, with a prior for equal weights that add up to one."""
 
     logits: Floats  # (candidates, rows, classes)
     labels: Ints

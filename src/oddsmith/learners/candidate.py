@@ -70,7 +70,7 @@ def train(
         ridge=ridge,
         folds=sample.folds,
         held_out=training.compared or not training.has_link,
-        guess=guess and guess * sample.size / (len(sample) if sample.weight is None else sample.weight.sum()),
+        guess=guess and guess * sample.cases_per_weight,
         tolerance=TOLERANCE if columns.single else None,
     )
     scores, calibrator = fit.held_out_scores, None

@@ -7,12 +7,13 @@ from oddsmith.arrays import Floats, Ints
 from oddsmith.errors import InputError
 from oddsmith.learners.features import Features
 from oddsmith.learners.predictor import Predictor
+from oddsmith.threads import serial_blas
 
 if TYPE_CHECKING:
     from oddsmith.solvers.folds import Folds
 
 MODELS = ("auto", "linear", "additive", "kernel")
-CHOOSING_ROWS = 20_000  # more would hardly change a choice
+CHOOSING_ROWS = 14_000  # more would hardly change a choice
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ def choose(
     from oddsmith.learners.basis import learn_basis
     from oddsmith.learners.candidate import Training
     from oddsmith.learners.contest import contest
+    from oddsmith.learners.leaks import giveaways
     from oddsmith.learners.linear import trainable
     from oddsmith.learners.refit import in_memory, refit
     from oddsmith.learners.sample import Sample
@@ -53,7 +55,8 @@ def choose(
         )
     everything = Sample(features, labels, weight, learn_basis(features, weight), folds)
     sample = everything if model == "linear" else everything.thinned(CHOOSING_ROWS, options.seed)
-    predictor = contest(sample, training, model)
+    with serial_blas():  # large products go to threads by blocks, and small ones would only wait
+        predictor = contest(sample, training, model, giveaways(features, labels))
     if sample is everything:
         return predictor
     return refit(predictor, in_memory(features, labels, weight, options.memory))

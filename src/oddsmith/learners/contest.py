@@ -7,9 +7,10 @@ from itertools import islice
 import msgspec
 import numpy as np
 
+from oddsmith.calibrators import AnyCalibrator
 from oddsmith.learners.additive import fit_additive, learn_shape
 from oddsmith.learners.blend import compare
-from oddsmith.learners.candidate import Candidate, Training, train
+from oddsmith.learners.candidate import Candidate, Training, calibrate, is_tested, train
 from oddsmith.learners.component import Map
 from oddsmith.learners.interactions import fit_kernels
 from oddsmith.learners.predictor import Predictor
@@ -18,9 +19,10 @@ from oddsmith.progress import announce
 from oddsmith.solvers.folds import make_folds
 
 ENOUGH_TESTED = 2500  # rows, where each fold costs a fit of every candidate at every penalty
+ENOUGH_TO_REPAIR = 250  # held-out rows of each class; with fewer, a repair that wins is mostly luck
 
 
-def contest(sample: Sample, training: Training, model: str) -> Predictor:
+def contest(sample: Sample, training: Training, model: str, notes: list[str]) -> Predictor:
     if model == "auto" and len(sample.basis.sparse_scales) > MOST_INDICATORS and not sample.basis.scalings:
         # Words alone: there is nothing to curve, and a kernel would see too few of them.
         model, training = "linear", replace(training, compared=False)
@@ -30,8 +32,9 @@ def contest(sample: Sample, training: Training, model: str) -> Predictor:
     shares, comparison = compare(sample, candidates) if training.compared else (np.ones(1), None)
     chosen = [(share, one) for share, one in zip(shares.tolist(), candidates, strict=True) if share]
     components = [msgspec.structs.replace(one.component, share=share) for share, one in chosen]
-    notes = list(dict.fromkeys(note for _, one in chosen for note in one.advice))
-    return Predictor(training.loss.name, sample.basis, components, None, comparison, notes)
+    notes = notes + list(dict.fromkeys(note for _, one in chosen for note in one.advice))
+    calibrator = _repair(sample, chosen, training.seed) if training.compared else None
+    return Predictor(training.loss.name, sample.basis, components, calibrator, comparison, notes)
 
 
 def _candidates(sample: Sample, training: Training, model: str) -> Iterator[Candidate]:
@@ -44,6 +47,17 @@ def _candidates(sample: Sample, training: Training, model: str) -> Iterator[Cand
     if model != "kernel":
         yield fit_additive(sample, training, shape)
     yield from fit_kernels(sample, training, shape.doubt)
+
+
+def _repair(sample: Sample, chosen: list[tuple[float, Candidate]], seed: int) -> AnyCalibrator | None:
+    """A recalibration of the choice's held-out log odds, if one clearly helps."""
+    held_out = np.sum([share * np.asarray(one.held_out) for share, one in chosen], axis=0)
+    rows = np.flatnonzero(is_tested(held_out))
+    if (np.bincount(sample.labels[rows], minlength=sample.classes) < ENOUGH_TO_REPAIR).any():
+        return None
+    announce("Trying recalibration")
+    repair = calibrate(sample.take(rows), held_out[rows], "logits", seed)
+    return None if repair.method == "none" or repair.halfway else repair
 
 
 def _with_few_folds(sample: Sample, training: Training) -> Sample:

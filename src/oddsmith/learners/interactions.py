@@ -18,7 +18,7 @@ from oddsmith.progress import announce
 
 KNOTS = 24
 RELEVANCE_ROWS, RELEVANCE_CENTERS = 3000, 200
-FEWEST_CENTERS, MOST_CENTERS = 350, 1500
+FEWEST_CENTERS, MOST_CENTERS = 350, 1200
 MOST_FINE_INPUTS = 40  # of the rough kernel, which pays for each column that has many values
 
 # Typical distances, as multiples of those that `Relevance` gives, and then a guess at C over its variance.
@@ -36,7 +36,7 @@ def fit_kernels(sample: Sample, training: Training, doubt: Floats) -> Iterator[C
     distinct, which = _distinct(x)
     relevance = _relevance(sample, x, distinct, random)
     appeal = np.bincount(which, sample.cases * (doubt + np.average(doubt, weights=sample.cases) / 4 + 1e-12))
-    count = int(np.clip(12 * sample.size**0.5, FEWEST_CENTERS, MOST_CENTERS))
+    count = int(np.clip(11 * sample.size**0.5, FEWEST_CENTERS, MOST_CENTERS))
     for texture in get_args(Texture):
         announce(f"Fitting the {texture} kernel model")
         points = distinct[np.sort(np.argsort(np.log(appeal) + random.gumbel(size=len(appeal)))[-count:])]

@@ -30,6 +30,10 @@ class Comparison(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     chosen: str
     rows: int
 
+    def __str__(self) -> str:
+        shown = (one for one in self.entries if "+" not in one.model or one.model == self.chosen)
+        return "log loss " + ", ".join(f"{one.model} {one.log_loss:.4f}" for one in shown)
+
 
 class Predictor(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     """Its log odds are the sum of its components', each times its share. It needs only NumPy to run."""

@@ -42,7 +42,7 @@ def learn_relevance(rows: Block, centers: Floats, source: Ints) -> Relevance:
         level = logs[:-1].mean()
         pull = (logs[:-1] - level) / SPREAD**2 + level / DRIFT**2 / (len(logs) - 1)
         slopes = np.append(np.bincount(source, by_input) - pull, by_variance)
-        # Rprop: a step grows while its slope keeps its sign. None overshoots what the prior alone would allow.
+        # Rprop: a step grows while its slope keeps its sign. A slight slope takes only a slight step.
         lengths = np.minimum(
             lengths * np.choose(1 + np.sign(slopes * last).astype(int), [0.5, 1, 1.2]), LONGEST_STEP
         )

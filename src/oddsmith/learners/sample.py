@@ -51,6 +51,10 @@ class Sample:
     def size(self) -> float:
         return float(self.cases.sum())
 
+    @property
+    def cases_per_weight(self) -> float:
+        return self.size / float(len(self) if self.weight is None else self.weight.sum())
+
     @cached_property
     def common(self) -> Ints:
         """The basis's numbers and flags, and its commonest levels and sparse columns."""

@@ -7,6 +7,7 @@ _PICTURES = {
     "boundary": "regions",
     "conditional_risks": "loss",
     "cost_curve": "acting",
+    "effect_curve": "effects",
     "loss_curve": "loss",
     "net_benefit": "acting",
     "psi_curve": "loss",

@@ -109,7 +109,9 @@ def fit(
     audit = check.by_folds(fitted, rows, options) if test is None else check.on_test(fitted)
     if judged.sample is not None and not judged.sample.whole:
         audit = audit.with_notes(_SAMPLED if test is None else f"The test rows are {judged.sample}.")
-    return Model(fitted.record, audit)
+    from oddsmith.workflow.explain import sections
+
+    return Model(fitted.record, audit.with_sections(*sections(fitted.record, rows)))
 
 
 def _check_options(group: Any, time: Any, test: Any, report: bool, seed: int, costs: Iterable[Any]) -> None:

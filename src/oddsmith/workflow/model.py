@@ -27,6 +27,7 @@ from oddsmith.workflow.predict import warnings_of
 
 if TYPE_CHECKING:
     from oddsmith.workflow.audit import Audit
+    from oddsmith.workflow.drivers import Drivers
 
 Label = bool | int | float | str
 
@@ -130,7 +131,25 @@ class Model:
             notes.append(f"In {name!r}, spellings such as {listing(spellings, 3)} count as one category.")
         if record.rest:
             notes.insert(0, f"The outcome is {self.classes[1]!r} against the rest ({listing(record.rest)}).")
+        if record.predictor.centers:
+            notes.append(
+                f"The saved model holds {record.predictor.centers:,} training rows as kernel centres, "
+                "without ids or dropped columns. Guard it as you do the data, or use --model additive."
+            )
         return notes + record.predictor.notes
+
+    def summary(self, data: Any = None) -> "Drivers":
+        """The columns that matter most, with odds ratios or curves. By default, as in the report.
+
+        A saved model holds no report, and needs `data`: the training rows, or others like them.
+        """
+        from oddsmith.workflow.explain import drivers
+
+        if data is not None:
+            return drivers(self.record, self.record.encoder.encode(self._read(data)))
+        if self.audit is None:
+            raise InputError("This model has no report to summarise. Give summary the training rows.")
+        return next(section.content for section in self.audit.sections if section.name == "drivers")
 
     def save(self, path: FilePath) -> None:
         saved.save(path, "model", self.record)

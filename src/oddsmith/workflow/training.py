@@ -1,6 +1,7 @@
 """Labelled rows, and predictions for them by models that never saw them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from oddsmith.arrays import Floats, Ints
 from oddsmith.errors import InputError
 from oddsmith.learners.choose import Options, Predictor, choose
 from oddsmith.learners.features import Features
+from oddsmith.learners.leaks import copies
 from oddsmith.progress import announce
 from oddsmith.solvers.folds import Folds, make_folds
 from oddsmith.workflow.policy import uncertain
@@ -32,15 +34,22 @@ class Rows:
         weight, groups, time = (_some(values, rows) for values in (self.weight, self.groups, self.time))
         return Rows(self.features[rows], self.labels[rows], self.classes, weight, groups, time)
 
+    @cached_property
+    def _units(self) -> Ints | None:
+        """What must stay in one fold: each group, or failing that each row with its copies."""
+        return (
+            copies(self.features, self.labels) if self.groups is None and self.time is None else self.groups
+        )
+
     def folds(self, seed: int) -> Folds:
-        folds = make_folds(self.labels, FOLDS, groups=self.groups, time=self.time, seed=seed)
+        folds = make_folds(self.labels, FOLDS, groups=self._units, time=self.time, seed=seed)
         large = len(self.labels) >= _MANY_ROWS and np.sort(np.bincount(self.labels))[-2] >= _MANY_EVENTS
         return folds[-1:] if large else folds
 
     def fit(self, options: Options) -> Predictor:
         """A predictor of the classes that have rows here, in their order."""
         labels = (np.cumsum(np.bincount(self.labels) > 0) - 1)[self.labels]
-        units = self.groups if self.time is None else self.time
+        units = self._units if self.time is None else self.time
         divisible = units is not None and np.ptp(units) > 0
         return choose(
             self.features, labels, self.weight, self.folds(options.seed) if divisible else None, options
