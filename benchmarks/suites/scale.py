@@ -82,7 +82,9 @@ def streaming():
             scans = {name: measure(scan).seconds for name, scan in _scans(table).items()}
             fits.append(_command("fit", table, "--target", "y", "--model", "linear", "-o", model))
             for name, seconds in scans.items():
-                print(f"  {'a plain scan by ' + name:<38}{seconds:>10.2f} s; fit {fits[-1] / seconds:.1f}x")
+                ratio = fits[-1] / seconds
+                target = f"; target 10 {'met' if ratio <= 10 else 'MISSED'}" * (groups == GROUPS)
+                print(f"  {'a plain scan by ' + name:<38}{seconds:>10.2f} s  the fit is {ratio:.1f}{target}")
             _command("predict", model, table, "-o", scored)
             _command(
                 "audit",
@@ -96,7 +98,7 @@ def streaming():
                 "--report",
                 Path(folder, "audit.html"),
             )
-    return print(f"  ten times the rows take {fits[1] / fits[0]:.1f} times as long; its target is 10 scans")
+    return print(f"  ten times the rows take {fits[1] / fits[0]:.1f} times as long")
 
 
 def _spread(client, values):
@@ -180,7 +182,7 @@ def _lbfgs(x, y, tolerance):
     return found[None, :-1], found[-1:]
 
 
-def gpu(device="cuda", rows=4_000_000):
+def gpu(device="cuda", rows=2_000_000):
     """The CPU's fit is shown too: it is what the others' objectives must match."""
     try:
         import torch

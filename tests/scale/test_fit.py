@@ -260,3 +260,11 @@ def test_an_interruption(failing, frame, tmp_path):
     with progress.listening(interrupt):
         result = failing(path, "--encoding", "utf-16")
     assert result.code == 130 and "Interrupted" in result.err
+
+
+def test_an_interruption_that_duckdb_catches_is_still_one(failing, folder, monkeypatch):
+    def interrupted(**settings):
+        raise RuntimeError("Query interrupted")
+
+    monkeypatch.setattr("duckdb.connect", interrupted)
+    assert failing(folder / "all.csv").code == 130

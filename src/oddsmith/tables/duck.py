@@ -1,6 +1,7 @@
 """Batches of rows from DuckDB. Its relational API takes file names as values, so no SQL is ever composed."""
 
 import glob
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_INTERRUPTED = re.compile("Query interrupted|INTERRUPT Error")  # what DuckDB makes of Ctrl-C
 
 
 class Unreadable(Exception):
@@ -22,5 +24,7 @@ def scan(reader: str, path: Path, rows: int, **settings: Any) -> Iterator[pa.Rec
         with duckdb.connect(config=_OFFLINE) as connection:
             relation = getattr(connection, reader)(glob.escape(str(path.absolute())), **settings)
             yield from relation.to_arrow_reader(rows)
-    except (duckdb.Error, pa.ArrowException, OSError, UnicodeDecodeError) as error:
+    except (duckdb.Error, pa.ArrowException, OSError, UnicodeDecodeError, RuntimeError) as error:
+        if _INTERRUPTED.match(str(error)):
+            raise KeyboardInterrupt from error
         raise Unreadable(str(error)) from error
