@@ -20,8 +20,8 @@ from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.estimators.chunked import chunked_design
 from oddsmith.learners import link
-from oddsmith.learners.inference import trouble
 from oddsmith.learners.linear import LinearFit
+from oddsmith.learners.summary import trouble
 from oddsmith.metrics.labels import factorize, first_row
 
 FLOATS = (np.float64, np.float32)

@@ -87,7 +87,6 @@ class KernelClassifier(MarginClassifier):
             memory=int(self.memory),
             seed=int(np.random.default_rng(self.random_state).integers(2**32)),
             loss=self.loss,
-            held_out=False,
         )
         C = self.C
         if C == "auto" and isinstance(design, StreamedDesign):

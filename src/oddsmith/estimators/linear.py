@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 from oddsmith.arrays import Array
 from oddsmith.design import StreamedDesign, linear_scores
 from oddsmith.estimators.base import MarginClassifier
-from oddsmith.learners.inference import Summary, summarise
 from oddsmith.learners.linear import fit_design
+from oddsmith.learners.summary import Summary, summarise
 
 
 class LinearClassifier(MarginClassifier):

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from oddsmith.arrays import Floats
 from oddsmith.errors import InputError
+from oddsmith.learners.basis import tame_range
 from oddsmith.tables import arrow, cells, convert
 from oddsmith.tables.columns import (
     CYCLES,
@@ -168,6 +169,7 @@ def _number(table: Table, name: str, values: Floats, kind: Kind, unit: str) -> N
         raise InputError(
             f"{table.where(name, row)} is {values[row]:.3g}, past the limit of 1e150. Correct it."
         )
+    low, high = tame_range(present)
     sizes = sizes_of(present)
     lowest, middle, highest = np.quantile(sizes, [0.1, 0.5, 0.9]).tolist() if len(sizes) else (0.0, 0.0, 0.0)
     return Number(name, 1 - len(present) / len(values), kind, low, high, (lowest, middle, highest), unit)
