@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+import oddsmith
+from oddsmith.cli import COMMANDS
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -40,3 +43,18 @@ def test_examples_run(page, tmp_path, monkeypatch, run, request):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_option_is_in_the_manual(command, run, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    manual = (ROOT / "docs" / "reference.md").read_text() + (ROOT / "docs" / "files.md").read_text()
+    options = set(re.findall(r"--[a-z-]+", run(command, "--help").out)) - {"--help"}
+    assert options
+    assert [option for option in options if option not in manual] == []
+
+
+def test_every_export_is_in_the_manual():
+    manual = (ROOT / "docs" / "reference.md").read_text()
+    names = [*oddsmith.__all__, *oddsmith.plots.__all__, *oddsmith.metrics.__all__]
+    assert [name for name in names if not re.search(rf"[`.]{name}\b", manual)] == []

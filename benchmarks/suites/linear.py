@@ -1,5 +1,8 @@
 """Linear models against the fastest peer that reaches the same objective."""
 
+import sys
+from tempfile import TemporaryDirectory
+
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_svmlight_file
@@ -8,7 +11,7 @@ from sklearn.metrics import log_loss
 
 from benchmarks import linear_peers as peers
 from benchmarks import synthetic
-from benchmarks.harness import DATA, race
+from benchmarks.harness import DATA, process, race
 from oddsmith import LinearClassifier, losses
 
 
@@ -143,6 +146,21 @@ def formula():
         twin = {name: lambda name=name: peers.parts(LinearClassifier(name).fit(x, y))}
         typed = losses.get(name).formula
         _race(f"The formula {typed}", x, y, twin, 0.5, loss=typed)
+
+
+def compiling():
+    """What the first sparse fit of a process takes beyond its second, with an empty cache and then a full one."""
+    script = (
+        "import time; from benchmarks import synthetic; from oddsmith import LinearClassifier\n"
+        "x, y = synthetic.text(2000, 5000); times = []\n"
+        "for _ in 'ab': start = time.perf_counter(); LinearClassifier().fit(x, y); "
+        "times.append(time.perf_counter() - start)\n"
+        "print(times[0] - times[1])"
+    )
+    with TemporaryDirectory() as cache:
+        run = process("env", f"NUMBA_CACHE_DIR={cache}", sys.executable, "-c", script)
+        first, *later = (float(run()) for _ in range(4))
+    print(f"\nCompiled loops: {first:.2f} s the first time, then {min(later):.2f} s a process (target 0.5)")
 
 
 def real():

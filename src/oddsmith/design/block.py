@@ -72,7 +72,7 @@ class Block:
 
     def typical_squares(self) -> Floats:
         """Of each column's cells that are not zero, by a geometric mean, which wild ones hardly move."""
-        x = self.x if is_sparse(self.x) else to_numpy(self.x)
+        x: Any = self.x if is_sparse(self.x) else to_numpy(self.x)
         cells = np.abs(x.data if is_sparse(x) else x, dtype=np.float64)
         parts = np.log(np.where(cells > 0, cells, 1.0)), cells > 0
         logs, counts = (

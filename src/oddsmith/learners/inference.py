@@ -58,7 +58,8 @@ class Inference:
 def infer(problem: Problem, solution: Solution, separating: Bools) -> Inference:
     design, criterion = problem.design, problem.criterion
     log_odds = not isinstance(criterion, Margin) or is_logistic(criterion.loss)
-    hessian, origin = None, np.zeros(design.columns)
+    origin: Floats = np.zeros(design.columns)
+    hessian = None
     if log_odds and solution.coef.size <= MOST_COEFFICIENTS:
         moved, origin = centred(problem)
         hessian = hessian_near(moved, replace(solution, coef=move_origin(solution.coef, origin)), DRIFT)

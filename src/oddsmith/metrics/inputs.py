@@ -114,7 +114,7 @@ def log_odds_of(logits: Floats, column: int) -> Floats:
 
 def check_alignment(y: Any, values: Any) -> None:
     """Rows are paired by position, which a pandas user who has reordered one side would not expect."""
-    one, other = (getattr(each, "index", None) for each in (y, values))
+    one, other = (getattr(each, "index", each) for each in (y, values))
     if not (hasattr(one, "equals") and hasattr(other, "equals")) or one.equals(other):
         return
     if len(one) == len(other) and one.isin(other).all():
