@@ -22,6 +22,7 @@ RICHEST = Path(__file__).with_name("blend_v1.json")
 LOG_ODDS = {
     "straight": lambda f: f.a - f.b / 2 + (f.kind == "p"),
     "curved": lambda f: 2 * np.cos(2 * f.a) + (f.kind == "p"),
+    "stepped": lambda f: 2.5 * (f.a.abs() < 0.7) - 2 * (f.b > 0.3) + 1.5 * (f.d.abs() > 1) - 1,
     "crossed": lambda f: 3 * f.a * f.b,
 }
 
@@ -45,10 +46,10 @@ def fitted(kind):
 
 
 @pytest.mark.parametrize(
-    ("shape", "name"), [("straight", "linear"), ("curved", "additive"), ("crossed", "kernel")]
+    ("shape", "name"), [("straight", "linear"), ("stepped", "additive"), ("crossed", "kernel")]
 )
 def test_auto_finds_the_form_of_the_true_log_odds(shape, name):
-    model = fit(table(shape, 1500))
+    model = fit(table(shape, 2500))
     assert max(model.record.predictor.components, key=lambda one: one.share).name.endswith(name)
     assert error(model, shape) < 0.07
 

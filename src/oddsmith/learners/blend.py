@@ -12,7 +12,7 @@ from oddsmith.learners.predictor import Comparison, Entry
 from oddsmith.learners.sample import Sample
 from oddsmith.solvers import Objective, Point, Walls, newton
 
-CLEAR = 1.0  # standard errors by which a richer model must win
+AT_ALL, RICHER = 2.0, 1.0  # standard errors by which to beat the simplest model, and any other simpler one
 WORTH = 0.001  # and the share of the log loss
 EVEN, WHOLE = 4.0, 25.0  # the pull of shares towards each other, and of their sum towards one
 SLIGHT = 0.03  # a share that is not worth its model
@@ -86,9 +86,18 @@ def compare(sample: Sample, candidates: Sequence[Candidate]) -> tuple[Floats, Co
         Entry(name, blend.total / size, _error(blend.losses - best.losses, stack.cases))
         for name, blend in blends.items()
     ]
-    lowest = best.total / size
-    chosen = next(one for one in entries if one.log_loss - lowest <= max(CLEAR * one.error, WORTH * lowest))
-    return blends[chosen.model].shares, Comparison(entries, chosen.model, int(rows.sum()))
+    chosen = _simplest_of_the_best(blends, best, stack.cases)
+    return blends[chosen].shares, Comparison(entries, chosen, int(rows.sum()))
+
+
+def _simplest_of_the_best(blends: dict[str, Blend], best: Blend, cases: Floats) -> str:
+    def beats(blend: Blend, other: Blend, margin: float) -> bool:
+        error = _error(blend.losses - other.losses, cases) * cases.sum()
+        return bool(other.total - blend.total > max(margin * error, WORTH * blend.total))
+
+    (first, simplest), *richer = blends.items()
+    worthy = (name for name, one in richer if beats(one, simplest, AT_ALL) and not beats(best, one, RICHER))
+    return next(worthy, first)
 
 
 def _error(differences: Floats, cases: Floats) -> float:

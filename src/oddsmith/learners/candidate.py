@@ -107,4 +107,4 @@ def calibrate(sample: Sample, scores: Floats, kind: Any, seed: int) -> AnyCalibr
 
 
 def is_tested(scores: Floats) -> Bools:
-    return ~np.isnan(scores.reshape(len(scores), -1)).any(axis=1)
+    return np.asarray(~np.isnan(scores.reshape(len(scores), -1)).any(axis=1))

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Array, Floats, Ints
 from oddsmith.learners.features import Features
 from oddsmith.learners.predictor import Predictor
 
@@ -51,7 +51,7 @@ class Probe:
     def is_number(self, feature: int) -> bool:
         return feature < self.features.numbers.shape[1]
 
-    def column(self, rows: Features, feature: int) -> Floats:
+    def column(self, rows: Features, feature: int) -> Array:
         numbers = rows.numbers.shape[1]
         return rows.numbers[:, feature] if feature < numbers else rows.codes[:, feature - numbers]
 

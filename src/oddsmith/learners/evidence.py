@@ -27,7 +27,7 @@ class Groups(NamedTuple):
     family: Ints  # of each group
 
     def sums(self, by_column: Floats) -> Floats:
-        return np.bincount(self.of_column, by_column, len(self.family))
+        return np.bincount(self.of_column, by_column, len(self.family)).astype(float)
 
 
 @dataclass(frozen=True)

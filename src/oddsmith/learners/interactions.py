@@ -78,4 +78,4 @@ def _rough(scales: Floats, points: Floats) -> Floats:
     fine = np.flatnonzero(np.count_nonzero(np.diff(ordered, axis=0), axis=0) >= FEW_VALUES)
     kept = np.ones(len(scales))
     kept[fine[np.argsort(-gaps[fine])[MOST_FINE_INPUTS:]]] = 0
-    return kept * scales / max(gaps @ kept, 1e-6)
+    return kept * scales / max(float(gaps @ kept), 1e-6)

@@ -19,6 +19,7 @@ from oddsmith.solvers.factor import Factor
 STEPS = 10
 SPREAD, DRIFT = 0.6, 0.7  # the prior's standard deviations: of log scales about their mean, and of that mean
 FIRST_STEP, LONGEST_STEP = 0.4, 0.7
+WHOLLY_FITTED = 2  # the scales' common level and the variance, which the data alone determine
 FIRST_VARIANCE = 10.0  # of the scores
 
 
@@ -48,7 +49,7 @@ def learn_relevance(rows: Block, centers: Floats, source: Ints) -> Relevance:
         )
         logs, last = logs + np.clip(0.7 * SPREAD**2 * slopes, -lengths, lengths), slopes
     # Under the prior, a scale's squared departure is on average the share of it that the data determine.
-    optimism = np.minimum((logs[:-1] - logs[:-1].mean()) ** 2 / SPREAD**2, 1.5).sum()
+    optimism = np.minimum((logs[:-1] - logs[:-1].mean()) ** 2 / SPREAD**2, 1.5).sum() + WHOLLY_FITTED
     return Relevance(unit * np.exp(logs[source]), float(np.exp(logs[-1])), float(optimism))
 
 
@@ -89,7 +90,7 @@ def _matern(x: Floats, centers: Floats) -> tuple[Floats, Floats]:
 
 def _stretch(by_square: Floats, x: Floats, centers: Floats) -> Floats:
     """From slopes in each pair's squared distance to slopes in each input's log scale."""
-    crossed = np.vecdot(x, by_square @ centers.astype(x.dtype), axis=0)
+    crossed = (x * (by_square @ centers.astype(x.dtype))).sum(axis=0)
     return 2 * (by_square.sum(axis=1) @ x**2 + by_square.sum(axis=0) @ centers**2 - 2 * crossed)
 
 

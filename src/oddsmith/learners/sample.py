@@ -71,7 +71,7 @@ class Sample:
     def take(self, rows: Ints, factors: Floats | None = None) -> "Sample":
         """These rows, in rising order, with their weights times `factors`."""
         weight = factors if self.weight is None else self.weight[rows] * (1 if factors is None else factors)
-        folds = [
+        folds: Folds = [
             (np.flatnonzero(np.isin(rows, train)), np.flatnonzero(np.isin(rows, test)))
             for train, test in self.folds or []
         ]

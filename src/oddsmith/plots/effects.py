@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def effect_curve(curve: "EffectCurve", ax: Axes | None = None) -> Axes:
-    """The odds as a multiple of those at the column's mean, with the other columns held fixed."""
+    """The odds as a multiple of those at the column's median, with the other columns held fixed."""
     ax = style.axes(ax, (5.2, 2.8))
     ax.axhline(1, color=style.GREY, lw=1)
     for label, ratios, colour in zip(curve.labels, curve.odds_ratios, style.COLOURS, strict=False):

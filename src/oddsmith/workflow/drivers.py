@@ -33,7 +33,7 @@ class EffectCurve:
     unit: str
     values: list[float]
     labels: list[Any]
-    odds_ratios: list[list[float]]  # for each label, against the column's mean
+    odds_ratios: list[list[float]]  # for each label, against the column's median
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,7 @@ def find_drivers(
         and uncertainty.penalised,
         "Intervals are given only for a linear logistic model of up to 1,000 coefficients.": not uncertainty,
         "Under this loss, each effect is an average over typical rows.": predictor.loss != "logistic",
+        "The effects and intervals were worked out on a sample of the rows.": len(sample) < rows,
         "The effects are those before recalibration.": predictor.calibrator,
         f"Collinear, so the data do not fix their separate effects: {listing(collinear)}.": collinear,
         f"Separating, so the penalty alone limits their effects: {listing(separated)}.": separated,
@@ -105,7 +106,10 @@ def _driver(
     name, contrasts, curve = probe.names[feature], probe.contrasts(feature), None
     curved = any(one.terms is not None for one in probe.predictor.components)
     if curved and probe.is_number(feature) and len(grid := probe.grid(feature)) > 2:
-        heights = probe.dependence(feature, np.append(grid, contrasts.pop(0).before))
+        del contrasts[0]  # a slope, which the curve replaces
+        heights = probe.dependence(
+            feature, np.append(grid, np.nanmedian(probe.column(probe.features, feature)))
+        )
         shown = _most_moved(heights := heights[:-1] - heights[-1])
         ratios, unit = _exp(heights.T[shown]), probe.features.schema.units[feature]
         curve = EffectCurve(name, unit, grid.tolist(), [labels[place] for place in shown], ratios)
