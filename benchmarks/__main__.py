@@ -16,7 +16,9 @@ parser.add_argument("names", nargs="*", metavar="SUITE[.CASE]", help=f"of {', '.
 for wanted in parser.parse_args().names or SUITES:
     suite, _, only = wanted.partition(".")
     module = import_module(f"benchmarks.suites.{suite}")
-    blas = {f"{library.get('architecture')} x {library['num_threads']}" for library in threadpool_info()[:1]}
+    blas = {
+        f"{one['architecture']} x {one['num_threads']}" for one in threadpool_info() if "architecture" in one
+    }
     print(f"\n== {wanted} (Python {platform.python_version()}, BLAS {', '.join(blas)})")
     for name, case in list(vars(module).items()):
         is_case = inspect.isfunction(case) and case.__module__ == module.__name__ and not name.startswith("_")

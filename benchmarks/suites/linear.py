@@ -149,7 +149,7 @@ def formula():
 
 
 def compiling():
-    """What the first sparse fit of a process takes beyond its second, with an empty cache and then a full one."""
+    """What the first sparse fit of a process takes beyond its second, without a cache and then with one."""
     script = (
         "import time; from benchmarks import synthetic; from oddsmith import LinearClassifier\n"
         "x, y = synthetic.text(2000, 5000); times = []\n"
