@@ -17,8 +17,8 @@ from oddsmith.workflow.policy import uncertain
 
 FOLDS = 5
 
-# With this many rows, and this many of the second commonest class, one fold is check enough.
-_MANY_ROWS, _MANY_EVENTS = 20_000, 2_500
+# With this many rows, and this many outside the commonest class, one fold is check enough.
+_MANY_ROWS, _MANY_EVENTS = 10_000, 2_500
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,8 @@ class Rows:
 
     def folds(self, seed: int) -> Folds:
         folds = make_folds(self.labels, FOLDS, groups=self._units, time=self.time, seed=seed)
-        large = len(self.labels) >= _MANY_ROWS and np.sort(np.bincount(self.labels))[-2] >= _MANY_EVENTS
+        rows = len(self.labels)
+        large = rows >= _MANY_ROWS and rows - np.bincount(self.labels).max() >= _MANY_EVENTS
         return folds[-1:] if large else folds
 
     def fit(self, options: Options) -> Predictor:
