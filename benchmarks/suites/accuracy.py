@@ -22,7 +22,7 @@ from sklearn.svm import SVC
 import oddsmith
 from benchmarks.harness import DATA, limit, process
 
-SPLITS, TEST_SHARE, MOST_ROWS, MOST_SVC_ROWS = 2, 0.3, 10_000, 3000
+SPLITS, TEST_SHARE, MOST_SVC_ROWS = 3, 0.3, 10_000
 TARGETS = {"boosting": 0.98, "logistic CV": 0.85, "SVC": 0.90}
 
 # Each table's file, its outcome, and how to read it. Ids go, and so does a column known only afterwards.
@@ -51,13 +51,8 @@ def _table(name):
     return frame.rename(columns=str), np.unique(y, return_inverse=True)[1]
 
 
-def _split(frame, y, seed, most=MOST_ROWS):
-    rows = min(len(y), most)
-    sizes = {
-        "train_size": round(rows * (1 - TEST_SHARE)),
-        "test_size": min(int(len(y) * TEST_SHARE) - 1, most),
-    }
-    return train_test_split(frame, y, stratify=y, random_state=seed, **sizes)
+def _split(frame, y, seed):
+    return train_test_split(frame, y, stratify=y, random_state=seed, test_size=TEST_SHARE)
 
 
 def _prepared(numbers, categories):

@@ -28,7 +28,7 @@ frame.to_csv(output, index=False)
 """
 
 
-def _applicants(rows, seed):
+def _applicants(rows, seed, curved=False):
     """An id, five amounts (one with gaps), five counts and ten categories, with an outcome."""
     random = np.random.default_rng(seed)
     columns = {"id": np.arange(rows)}
@@ -38,22 +38,24 @@ def _applicants(rows, seed):
         levels = np.array([f"level {k}" for k in range(3 + 2 * i)], dtype=object)
         columns[f"kind{i}"] = random.choice(levels, rows)
     score = np.log(columns["amount0"]) - 8 + (columns["kind0"] == "level 0")
+    score += curved * (columns["count1"] - 13) * (columns["count2"] - 23) / 10
     columns["amount1"][random.random(rows) < 0.05] = np.nan
     return pd.DataFrame(columns), (random.random(rows) < 1 / (1 + np.exp(-score))).astype(int)
 
 
-def _fitted():
-    frame, y = _applicants(5000, 0)
+def _fitted(curved=False):
+    frame, y = _applicants(5000, 0, curved)
     prepare = make_column_transformer(
         (make_pipeline(SimpleImputer(), StandardScaler()), make_column_selector("amount|count")),
         (OneHotEncoder(handle_unknown="ignore"), make_column_selector("kind")),
     )
     pipeline = make_pipeline(prepare, LogisticRegression()).fit(frame, y)
-    return oddsmith.fit(frame, y, cost_miss=5, model="linear", report=False), pipeline
+    return oddsmith.fit(frame, y, cost_miss=5, report=False), pipeline
 
 
-def _commands(folder, rows):
-    model, pipeline = _fitted()
+def _commands(folder, rows, curved=False):
+    model, pipeline = _fitted(curved)
+    print(f"\nThe default fit chose: {model.description}")
     ours, theirs, source, output = (Path(folder, name) for name in ("m.json", "m.pkl", "in.csv", "out.csv"))
     model.save(ours)
     theirs.write_bytes(pickle.dumps(pipeline))
@@ -85,6 +87,8 @@ def few_rows():
 
 
 def million_rows():
-    with TemporaryDirectory() as folder:
-        ours, theirs = _commands(folder, 1_000_000)
-        race("oddsmith predict, CSV of 1,000,000 x 21", ours, {"pandas and Pipeline": theirs}, target=3)
+    """Where two columns act together we choose a kernel model, and the Pipeline stays linear."""
+    for curved in (False, True):
+        with TemporaryDirectory() as folder:
+            ours, theirs = _commands(folder, 1_000_000, curved)
+            race("oddsmith predict, CSV of 1,000,000 x 21", ours, {"pandas and Pipeline": theirs}, target=3)

@@ -1,5 +1,6 @@
 import json
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -35,12 +36,14 @@ def test_fit_writes_a_model_and_its_report(run, folder, loans):
     assert "study" in Path("loans.html").read_text()
 
 
-def test_without_a_report_the_model_is_the_same(run, folder, loans, model):
+def test_without_a_report_the_model_is_the_same(run, folder, model):
     summary = json.loads(run(*BAD, "--cost-miss", 5, "--no-report", "--json", "-o", "quick.json").out)
     assert summary["wrote"] == ["quick.json"]
     assert not Path("quick.html").exists()
     assert model.audit is None
-    assert oddsmith.load("quick.json").record == fit(loans(400), "risk", positive="bad", cost_miss=5).record
+    quick = oddsmith.load("quick.json").record
+    assert quick == fit("train.csv", "risk", positive="bad", cost_miss=5).record
+    assert quick.predictor == model.record.predictor
 
 
 def test_demo(run, folder):
@@ -156,7 +159,7 @@ def test_german_credit_costs_less_than_refusing_everyone(data):
         ("tables/bank_additional_full.csv.gz", "--target y --positive yes --drop duration", 0.30),
         ("tables/mammography.csv", "--no-header --target column7", 0.07),
         ("text/sms_spam.tsv", "--names label,message --target label --positive spam --text message", 0.07),
-        ("text/sms_spam_counts.svm", "--target label", 0.07),
+        ("text/sms_spam_counts.svm", "", 0.07),
     ],
 )
 def test_untidied_public_files_fit_and_predict(run, data, tmp_path, monkeypatch, name, options, most):
@@ -164,6 +167,6 @@ def test_untidied_public_files_fit_and_predict(run, data, tmp_path, monkeypatch,
     model, options = tmp_path / "model.json", options.split()
     summary = json.loads(run("fit", name, *options, "--model", "linear", "--json", "-o", model).out)
     assert summary["metrics"]["log_loss"]["value"] < most
-    reading = options[: options.index("--target")]
+    reading = list(takewhile("--target".__ne__, options))
     scored = json.loads(run("predict", model, name, *reading, "--json", "-o", tmp_path / "out.csv").out)
     assert scored["rows"] == summary["model"]["rows"]

@@ -101,3 +101,12 @@ def test_a_wild_training_value_does_not_silence_the_warning_for_others():
     model = fitted([999_999_999, *AMOUNTS[1:]])
     assert "out of range" in model.warnings({"x": [500_000]})[0]
     assert risk(model, 500_000) < 0.999
+
+
+def test_a_first_row_of_numbers_is_not_taken_for_a_header(tmp_path):
+    frame = pd.DataFrame(np.column_stack([AMOUNTS, OUTCOMES]))
+    frame.to_csv(tmp_path / "counted.csv", index=False)
+    frame.to_csv(tmp_path / "bare.csv", index=False, header=False)
+    assert oddsmith.fit(tmp_path / "counted.csv", "1", report=False).record.rows == ROWS
+    with pytest.raises(InputError, match="--no-header"):
+        oddsmith.fit(tmp_path / "bare.csv", str(OUTCOMES[0]))

@@ -108,6 +108,30 @@ def test_separable_rows_never_give_certainty():
         fit({"x": [-2, -1, 1, 2], "y": [0, 0, 1, 1]}, "y", C=np.inf)
 
 
+def test_a_wild_value_is_not_certain_though_the_training_rows_were_separable():
+    x = np.r_[-np.linspace(1, 2, 100), np.linspace(1, 2, 100)]
+    prob = fit({"x": x, "y": x > 0}, "y", C=1e9).predict_proba({"x": [1e9]})
+    assert prob[0, 0] == pytest.approx(0.01 * 0.5, rel=1e-3)
+
+
+@pytest.mark.parametrize("rows", [60, 3000])
+def test_two_like_rows_do_not_make_their_category_certain(rows):
+    random = np.random.default_rng(0)
+    x = np.append([0, 0], random.normal(size=rows))
+    kind = ["rare"] * 2 + ["usual"] * rows
+    y = np.append([True, True], random.logistic(size=rows) < 2 * x[2:] - 1)
+    model = oddsmith.fit({"x": x, "kind": kind, "y": y}, "y", report=False)
+    # Two hits in two give a 90% lower limit of 0.32, and no reason to be surer than 0.96.
+    assert 0.32 < model.predict_proba({"x": 0, "kind": "rare"})[0, 1] < 0.96
+
+
+def test_a_tiny_table_of_noise_gets_the_linear_model():
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        model = oddsmith.fit(random.normal(size=(40, 12)), random.random(40) < 0.5, report=False)
+        assert model.description.startswith("linear")
+
+
 def test_decisions_follow_the_costs_and_the_fit_does_not(model, loans):
     new = loans(50, seed=1)
     risk = model.predict_proba(new)[:, 1]

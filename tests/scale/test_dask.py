@@ -135,7 +135,7 @@ def test_a_missing_extra_is_reported_with_the_remedy(run, scores, cluster, monke
     monkeypatch.setitem(sys.modules, "distributed", None)
     result = run(*scores, cluster.scheduler_address)
     assert result.code == 2
-    assert "pip install 'oddsmith[dask]'" in result.err
+    assert "pip install '.[dask]'" in result.err
 
 
 def test_a_cluster_with_no_workers_is_reported_with_the_remedy(run, scores, start_cluster, monkeypatch):

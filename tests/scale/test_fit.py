@@ -124,7 +124,7 @@ def test_the_report_says_which_rows_it_is_of_and_progress_is_announced(folder, r
     with progress.listening((heard := []).append):
         result = json.loads(run(*command, "--memory", SMALL, "--by", "shop", "--json").out)
     assert result["model"]["rows"] == ROWS and result["rows"] < ROWS / 5
-    assert "held out within that sample" in " ".join(result["notes"])
+    assert "fitted and judged a sample" in " ".join(result["notes"])
     assert "of the 30,000 rows" in (tmp_path / "m.html").read_text()
     assert f"Pass 2 over the table: {ROWS:,} rows" in heard
     tested = json.loads(run(*command, "--memory", SMALL, "--test", folder / "all.csv", "--json").out)
@@ -196,7 +196,7 @@ def test_an_absent_device_or_extra_is_reported(frame, monkeypatch):
     with pytest.raises(InputError, match="cannot use the device 'cuda:99'"):
         oddsmith.fit(frame, "y", device="cuda:99")
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match=r"pip install 'oddsmith\[torch\]'"):
+    with pytest.raises(InputError, match=r"pip install '\.\[torch\]'"):
         oddsmith.fit(frame, "y", device="cpu")
 
 

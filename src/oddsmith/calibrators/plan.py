@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from oddsmith.errors import InputError
+from oddsmith.errors import InputError, checked_seed
 from oddsmith.metrics.inputs import check_length
 from oddsmith.metrics.labels import column, factorize, first_row
 
@@ -24,9 +22,7 @@ class Plan:
         """From a user's columns."""
         if groups is not None and time is not None:
             raise InputError("Give either groups (--group) or time (--time), not both.")
-        if not isinstance(seed, int | np.integer) or seed < 0:
-            raise InputError(f"The seed is {seed!r}. Give a whole number, zero or more.")
-        return cls(_sortable(groups, rows, "groups"), _sortable(time, rows, "time"), seed=int(seed))
+        return cls(_sortable(groups, rows, "groups"), _sortable(time, rows, "time"), seed=checked_seed(seed))
 
     def take(self, index: Any) -> "Plan":
         groups, time, folds = (

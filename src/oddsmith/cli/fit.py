@@ -21,7 +21,9 @@ Output = Annotated[Path, option("-o --output", "FILE", "Where to write the model
 @options.reads_tables
 def command(
     data: options.Data,
-    target: options.Target,
+    target: Annotated[
+        Text, option("--target", "COL", "The column of outcomes. Not needed for svmlight.")
+    ] = None,
     positive: options.Positive = None,
     output: Output = Path("model.json"),
     cost_miss: options.CostMiss = None,

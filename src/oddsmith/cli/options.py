@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from oddsmith.tables.cells import Notation, parse_number
 from oddsmith.tables.options import ReadOptions, listed
 
 
@@ -115,8 +116,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
 
 def shares(base_rate: str | None) -> float | list[float] | None:
     """The number or numbers given as --base-rate."""
-    try:
-        values = [float(share) for share in listed(base_rate)]
-    except ValueError:
-        raise typer.BadParameter("give a share such as 0.05", param_hint="--base-rate") from None
+    values: list[Any] = [parse_number(share, Notation(".")) for share in listed(base_rate)]
+    if None in values:
+        raise typer.BadParameter("give a share such as 0.05 or 5%", param_hint="--base-rate")
     return values[0] if len(values) == 1 else values or None

@@ -34,7 +34,7 @@ def connected(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise InputError("A scheduler needs Dask. Install it: pip install 'oddsmith[dask]'") from error
+        raise InputError("A scheduler needs Dask. In Oddsmith's folder: pip install '.[dask]'") from error
     try:
         client = Client(address, timeout=PATIENCE)
     except (OSError, ValueError) as error:
@@ -49,7 +49,9 @@ def connected(address: str | None) -> Iterator[None]:
         if not (
             client.run_on_scheduler(find_spec, "oddsmith") and all(client.run(find_spec, "oddsmith").values())
         ):
-            raise InputError("The scheduler and every worker need Oddsmith: pip install 'oddsmith[dask]'")
+            raise InputError(
+                "The scheduler and every worker need Oddsmith. In its folder: pip install '.[dask]'"
+            )
         try:
             yield
         except CancelledError as error:

@@ -14,7 +14,7 @@ def check_device(device: str | None) -> None:
         import array_api_compat  # noqa: F401
         import torch
     except ImportError as error:
-        raise InputError("A device needs PyTorch. Install it: pip install 'oddsmith[torch]'") from error
+        raise InputError("A device needs PyTorch. In Oddsmith's folder: pip install '.[torch]'") from error
     try:
         float(torch.zeros(1, dtype=torch.float64, device=device))
     except (RuntimeError, AssertionError, TypeError, ImportError) as error:

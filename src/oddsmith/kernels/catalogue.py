@@ -12,7 +12,6 @@ from oddsmith.kernels.base import Expansion, Gamma, Kernel
 from oddsmith.kernels.distances import minus_absolute, minus_squared, products
 
 NEGLIGIBLE = -60.0  # an exponent; lower ones make subnormal numbers, on which BLAS crawls
-_MATERN_POLYNOMIALS = {0.5: [1.0], 1.5: [1.0, 1.0], 2.5: [1 / 3, 1.0, 1.0]}
 
 
 def _per_column(gamma: Any, centers: Any) -> Floats:
@@ -62,7 +61,7 @@ class Matern(Kernel, frozen=True):
     nu: float = 1.5
 
     def __post_init__(self) -> None:
-        if self.nu not in _MATERN_POLYNOMIALS:
+        if self.nu not in (0.5, 1.5, 2.5):
             raise InputError(f"A Matern kernel's nu must be 0.5, 1.5 or 2.5, not {self.nu!r}.")
 
     def against(self, centers: Any, single: bool = False) -> Expansion:
@@ -72,10 +71,13 @@ class Matern(Kernel, frozen=True):
         )
 
         def expansion(x: Any) -> Array:
-            reach, factor = xp.sqrt(xp.abs(squares(x))), 0.0
-            for term in _MATERN_POLYNOMIALS[self.nu]:
-                factor = factor * reach + term
-            return factor * _exp(-reach)
+            reach = squares(x)
+            xp.sqrt(xp.abs(reach, out=reach), out=reach)
+            values = _exp(-reach)
+            if self.nu > 1:
+                reach += 1 if self.nu == 1.5 else 1 + reach**2 / 3
+                values *= reach
+            return values
 
         return expansion
 

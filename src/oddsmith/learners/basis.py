@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints, is_sparse
+from oddsmith.arrays import Bools, Floats, Ints, is_sparse
 from oddsmith.learners.features import UNSEEN, Features, Schema
 
 REACH = 0.25  # how far beyond the training range a model extrapolates, as a share of that range
@@ -132,6 +132,11 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
             np.clip(held, -1, 1, out=held, where=(own < least) | (own > most))
             values[:, odd] = np.where(np.isnan(held), 0, held)
         return np.hstack([values, np.isnan(numbers[:, self.flagged])]) if len(self.flagged) else values
+
+    def is_wild(self, features: Features) -> Bools:
+        """Which rows have a number that is likely to be a mistake."""
+        least, most = self._arrays[:2]
+        return np.asarray(((features.numbers < least) | (features.numbers > most)).any(axis=1))
 
     def _sparse(self, features: Features) -> Any:
         matrix = features.sparse.copy()

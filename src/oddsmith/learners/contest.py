@@ -18,13 +18,15 @@ from oddsmith.learners.sample import MOST_INDICATORS, Sample
 from oddsmith.progress import announce
 from oddsmith.solvers.folds import make_folds
 
+ENOUGH_TO_COMPARE = 50  # rows; with fewer, a richer model that wins is mostly luck
 ENOUGH_TESTED = 2500  # rows, where each fold costs a fit of every candidate at every penalty
 ENOUGH_TO_REPAIR = 250  # held-out rows of each class; with fewer, a repair that wins is mostly luck
 
 
 def contest(sample: Sample, training: Training, model: str, notes: list[str]) -> Predictor:
-    if model == "auto" and len(sample.basis.sparse_scales) > MOST_INDICATORS and not sample.basis.scalings:
-        # Words alone: there is nothing to curve, and a kernel would see too few of them.
+    # Words alone have nothing to curve, and a kernel would see too few of them.
+    words_alone = len(sample.basis.sparse_scales) > MOST_INDICATORS and not sample.basis.scalings
+    if model == "auto" and (words_alone or sample.size < ENOUGH_TO_COMPARE):
         model, training = "linear", replace(training, compared=False)
     if model != "linear":
         sample = _with_few_folds(sample, training)
@@ -41,7 +43,7 @@ def _candidates(sample: Sample, training: Training, model: str) -> Iterator[Cand
     """Simplest first."""
     if model in ("auto", "linear"):
         announce("Fitting the linear model")
-        yield train(sample, training, Map(sample.basis))
+        yield train(sample, training, Map(sample.basis), guess=1.0)
     announce("Fitting the additive model")
     shape = learn_shape(sample)
     if model != "kernel":

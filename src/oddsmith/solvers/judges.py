@@ -10,7 +10,7 @@ from oddsmith.arrays import Floats, Ints, beside, to_numpy
 from oddsmith.design import ArrayDesign, Block
 from oddsmith.design.sampling import class_rates, inflation
 from oddsmith.solvers.folds import Folds, make_folds
-from oddsmith.solvers.leave_one_out import LeaveOneOut, counts_rows
+from oddsmith.solvers.leave_one_out import LeaveOneOut, mean_weight
 from oddsmith.solvers.problem import Problem
 from oddsmith.solvers.smooth import has_hessian, hessian_near
 from oddsmith.solvers.solve import solve
@@ -49,7 +49,7 @@ class ByFormula:
     """The training loss of all rows, plus its optimism: a small correction that a sample can give."""
 
     def __init__(self, problem: Problem, tolerance: float) -> None:
-        self.problem, self.counts = problem, counts_rows(problem)
+        self.problem, self.counts = problem, mean_weight(problem) is None
         # Held-out loss errs in proportion to the coefficients' error, and the objective only as its square.
         self.tolerance = max(tolerance / 100, ROUGH / 10)
         design = problem.design

@@ -20,15 +20,16 @@ def applies(problem: Problem) -> bool:
     return smooth and has_hessian(problem)
 
 
-def counts_rows(problem: Problem) -> bool:
-    """Small whole weights stand for repeated rows, of which one is left out. Survey weights do not."""
+def mean_weight(problem: Problem) -> float | None:
+    """None for small whole weights, which stand for repeated rows, of which one is left out."""
 
     def sums(block: Block) -> tuple[float, int]:
         weight = block.weight
         return (len(block), 0) if weight is None else (float(weight.sum()), int((weight % 1 != 0).sum()))
 
     total, fractional = problem.design.total(sums)
-    return not fractional and total <= LARGEST_MEAN_COUNT * problem.design.rows
+    mean = total / problem.design.rows
+    return mean if fractional or mean > LARGEST_MEAN_COUNT else None
 
 
 @dataclass(frozen=True)

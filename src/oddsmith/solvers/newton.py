@@ -17,7 +17,7 @@ from oddsmith.solvers.line_search import is_enough, search
 from oddsmith.solvers.problem import Line, Objective, Point
 from oddsmith.solvers.solution import Solution, Status
 
-PRECISE = 1e-18  # the decrement is the square of the error, so this is about nine digits of a coefficient
+PRECISE = 1e-20  # the decrement is the square of the error, so this is about ten digits of a coefficient
 ACCEPTED = 3e-7  # the largest relative gap that is ever called converged
 
 
@@ -78,6 +78,7 @@ def newton(
         gradient = walls.violation(coef, point.gradient) if walls else point.gradient
         return objective.plain_gain(gradient, value) > share * abs(value)
 
+    steep = 0.2 if isinstance(model, ExactHessian) else 0.6  # a search pays sooner where each step is dear
     last_gap, steps = math.inf, 0
     while True:
         step = model.step(coef, point)
@@ -86,9 +87,13 @@ def newton(
         gap = abs(slope) / 2
         at_rounding = last_gap / 2 <= gap <= objective.rounding * abs(value)
         close = gap <= tolerance * abs(value) or at_rounding
-        if (close and not hidden(max(tolerance, ACCEPTED), coef, point)) or abs(value) <= floor:
-            return Solution(coef, value, gap, Status.CONVERGED, steps, model.hessian)
-        moved = _advance(objective, coef, step, (value, slope)) if slope < 0 and steps < limit else None
+        # A last step that the objective could not show is taken without another pass to look.
+        last = not close and gap <= abs(value) * min(objective.rounding, tolerance * last_gap / gap)
+        if ((close or last) and not hidden(max(tolerance, ACCEPTED), coef, point)) or abs(value) <= floor:
+            return Solution(coef + step if last else coef, value, gap, Status.CONVERGED, steps, model.hessian)
+        moved = (
+            _advance(objective, coef, step, (value, slope), steep) if slope < 0 and steps < limit else None
+        )
         if moved is None:
             failure = Status.STALLED if steps < limit else Status.ITERATION_LIMIT
             status = (
@@ -101,9 +106,9 @@ def newton(
 
 
 def _advance(
-    objective: Objective, coef: Floats, step: Floats, start: tuple[float, float]
+    objective: Objective, coef: Floats, step: Floats, start: tuple[float, float], steep: float
 ) -> tuple[Floats, Point] | None:
-    """The whole step if it is good, as it usually is; otherwise the length that a search finds."""
+    """The whole step, unless it fails or ends with the share `steep` of its slope left; then a search's."""
     walls, noise = objective.walls, objective.rounding * abs(start[0])
     points: dict[float, Point] = {}
 
@@ -123,7 +128,7 @@ def _advance(
     line: Line = evaluated
     length = 1.0
     whole = with_walls(1.0)
-    too_short = walls is None and whole[1] < 0.6 * start[1]
+    too_short = walls is None and whole[1] < steep * start[1]
     if too_short or not is_enough(1.0, whole, start, noise):
         cheap = objective.line(coef, step)
         line = cheap or line

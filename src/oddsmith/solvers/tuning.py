@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from oddsmith.threads import serial_blas
 STRIDE = 4.0  # between neighbouring values of C
 FARTHEST = 25  # strides from the first guess
 FLAT = 5e-5  # a relative change in held-out loss that is not worth another fit
+CAUTION = 0.5  # what each stride past the first guess must gain, in losses of one row at a score of zero
 
 
 class Tuned(NamedTuple):
@@ -59,8 +61,11 @@ def tune(
                     break
                 announce(f"Choosing the penalty: C = {STRIDE**place:.3g}")
                 trials[place] = judge.trial(STRIDE**place, trials[place - direction])
-        best = min(trials, key=lambda place: (trials[place].loss, place))
-        C = STRIDE ** (best + _vertex(trials, best))
+        # Two like rows vouch for each other at any C, and would otherwise earn certainty for next to nothing.
+        toll = CAUTION * _loss_of_one_row(problems[0])
+        charged = {place: trial.loss + toll * max(place - first, 0) for place, trial in trials.items()}
+        best = min(charged, key=lambda place: (charged[place], place))
+        C = STRIDE ** (best + _vertex(charged, best))
         scores = judge.scores(C, trials[best]) if held_out else None
     starts = [move_origin(coef, -origins[0]) for coef in judge.starts(trials[best])]
     return Tuned(C, starts, trials[best].loss, scores, trials[best].hessian(problems[0].at(C)))
@@ -77,6 +82,13 @@ def _first_guess(problem: Problem) -> float:
     typical = variances.mean() if is_sparse(design.probe.x) else np.median(variances)
     guess = 4 / (typical * max(len(variances), 20))
     return float(guess ** (1 - penalty.l1 / 2))
+
+
+def _loss_of_one_row(problem: Problem) -> float:
+    """At a score of zero, in the units of the loss and of the weights."""
+    one = replace(problem.design.probe.take(slice(1)), weight=None)
+    loss, _ = problem.criterion.value_and_slopes(one, one.scores(np.zeros(problem.shape)))
+    return loss * (leave_one_out.mean_weight(problem) or 1.0)
 
 
 def _frees_every_column(problem: Problem) -> float:
@@ -99,9 +111,9 @@ def _may_improve(trials: dict[int, Trial], end: int, direction: int, freeing: fl
     return (falling and here.penalty_share > FLAT) or (pinned and level)
 
 
-def _vertex(trials: dict[int, Trial], best: int) -> float:
+def _vertex(losses: dict[int, float], best: int) -> float:
     """Where the parabola through the best trial and its neighbours is lowest, in strides from the best."""
-    if best - 1 not in trials or best + 1 not in trials:
+    if best - 1 not in losses or best + 1 not in losses:
         return 0.0
-    left, middle, right = (trials[best + offset].loss for offset in (-1, 0, 1))
+    left, middle, right = (losses[best + offset] for offset in (-1, 0, 1))
     return (left - right) / (2 * (left - 2 * middle + right)) if math.isfinite(left + right) else 0.0

@@ -1,13 +1,16 @@
 """Where a table starts beneath its title, and what its columns are called."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 
 from oddsmith.errors import InputError
 from oddsmith.tables.cells import name_key, tidy
 from oddsmith.tables.options import MAX_COLUMNS, ReadOptions
 
 _TITLE_ROWS = 30  # the furthest down that a header is looked for
+_NUMBER = re.compile(r"\s*[-+]?\d*\.?\d+(?:[eE][-+]?\d+)?\s*")
 _IF_HEADLESS = "If the file has no header, use --no-header or --names."
 
 Rows = Sequence[Sequence[str]]
@@ -54,6 +57,10 @@ def column_names(first_row: Sequence[str], options: ReadOptions, source: str) ->
     names = list(numbered(len(first_row)))
     if options.names and len(options.names) != len(names):
         raise InputError(f"{source} has {len(names)} columns, but --names gives {len(options.names)}.")
+    if options.has_header and _is_data(first_row):
+        raise InputError(
+            f"The header of {source} is all numbers. {_IF_HEADLESS} Otherwise rename one column."
+        )
     if options.names or options.header:
         names = [tidy(cell) or name for cell, name in zip(options.names or first_row, names, strict=True)]
     places: dict[str, int] = {}
@@ -64,3 +71,10 @@ def column_names(first_row: Sequence[str], options: ReadOptions, source: str) ->
                 f"({names[other]!r} and {name!r}). Rename one. {_IF_HEADLESS}"
             )
     return names
+
+
+def _is_data(row: Sequence[str]) -> bool:
+    """Numbers, other than those of a program that counted its columns."""
+    if not all(map(_NUMBER.fullmatch, row)):
+        return False
+    return any(float(right) - float(left) != 1 for left, right in pairwise(row))

@@ -15,7 +15,7 @@ from oddsmith.tables.encoder import Encoder
 from oddsmith.tables.sampling import Drawn, stacked
 from oddsmith.tables.table import Table
 
-MOST_ODD_ROWS = 50  # from one batch, for a column that was constant in the sample
+MOST_ODD_ROWS = 50  # from one batch, for each end of a column's range or a column that was constant
 
 Learner = Callable[[Table, Collection[str]], Encoder]  # from a table and further columns to keep
 
@@ -96,14 +96,14 @@ class Survey:
 
 
 def _beyond(number: Number, values: Floats) -> list[int]:
-    """The rows of the least and greatest value if they are out of range, and of a first empty cell."""
-    low, high, rows = values.min(initial=number.low), values.max(initial=number.high), []
-    if np.isnan(low):
-        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        rows = [] if number.empty else [int(np.isnan(values).argmax())]
-    return rows + [
-        int((values == end).argmax()) for end in (low, high) if end < number.low or end > number.high
-    ]
+    """The rows of a first empty cell and of the values furthest out of range, of which some may be wild."""
+    if values.min(initial=number.low) >= number.low and values.max(initial=number.high) <= number.high:
+        return []
+    rows = [] if number.empty else np.flatnonzero(np.isnan(values))[:1].tolist()
+    for excess in (number.low - values, values - number.high):
+        outside = np.flatnonzero(excess > 0)
+        rows += outside[np.argsort(excess[outside])[-MOST_ODD_ROWS:]].tolist()
+    return rows
 
 
 def _unseen(table: Table, name: str, codes: Ints) -> set[str]:

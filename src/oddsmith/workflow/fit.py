@@ -8,7 +8,7 @@ import numpy as np
 
 from oddsmith.design.cluster import connected
 from oddsmith.design.devices import check_device
-from oddsmith.errors import InputError
+from oddsmith.errors import InputError, checked_seed
 from oddsmith.learners.choose import Options
 from oddsmith.progress import announce
 from oddsmith.tables.encoder import Encoder, learn_encoder
@@ -25,14 +25,12 @@ from oddsmith.workflow.roles import Roles
 Columns = str | Iterable[str] | None
 
 _LEAST_MEMORY = 200_000_000  # bytes for a kernel's centres, which a smaller budget for rows does not cut
-_SAMPLED = (
-    "The figures are of rows held out within that sample. Fitted to every row, the model may do better."
-)
+_SAMPLED = "The check fitted and judged a sample of the rows. Fitted to every row, the model may do better."
 
 
 def fit(
     data: Any,
-    target: Any,
+    target: Any = None,
     *,
     positive: Any = None,
     cost_miss: float | str | None = None,
@@ -73,10 +71,9 @@ def fit(
     """
     wanted = [target] if isinstance(target, str) else []
     source = Source.of(data, reading, wanted, memory, remote=scheduler is not None)
-    options = Options(
-        model, loss, C, seed, memory=min(Options.memory, max(source.memory // 4, _LEAST_MEMORY))
-    )
-    _check_options(group, time, test, report, seed, (cost_miss, cost_false_alarm))
+    budget = min(Options.memory, max(source.memory // 4, _LEAST_MEMORY))
+    options = Options(model, loss, C, checked_seed(seed), budget)
+    _check_options(group, time, test, report, (cost_miss, cost_false_alarm))
     check_device(device)
     with connected(scheduler):
         announce("Reading the table")
@@ -114,15 +111,13 @@ def fit(
     return Model(fitted.record, audit.with_sections(*sections(fitted.record, rows)))
 
 
-def _check_options(group: Any, time: Any, test: Any, report: bool, seed: int, costs: Iterable[Any]) -> None:
+def _check_options(group: Any, time: Any, test: Any, report: bool, costs: Iterable[Any]) -> None:
     if group is not None and time is not None:
         raise InputError("Give either group (--group) or time (--time), not both.")
     if not isinstance(report, bool):
         raise InputError("report is True or False. Write the report with model.audit.to_html(path).")
     if test is not None and not report:
         raise InputError("test (--test) is only for the report. Leave it out, or leave out --no-report.")
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"The seed is {seed!r}. Give a whole number, zero or more.")
     if any(np.ndim(cost) for cost in costs):
         raise InputError(
             "A cost for each row must be a column of the table, so that new rows can have it. Name it."

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 Label = bool | int | float | str
 
+_WILD_DOUBT = 0.01  # how far towards the base rate a row moves for having a number unlike any in training
+
 
 class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Everything in a model's file."""
@@ -158,8 +160,12 @@ class Model:
         return self.record.encoder.named(table)
 
     def assess(self, table: Table) -> tuple[Floats, Iterable[Doubt]]:
-        features = self.record.encoder.encode(table)
-        return uncertain(self.record.predictor.probabilities(features)), self.record.encoder.doubts(features)
+        record = self.record
+        features = record.encoder.encode(table)
+        prob = record.predictor.probabilities(features)
+        if (wild := record.predictor.basis.is_wild(features)).any():
+            prob[wild] += _WILD_DOUBT * (self.policy.shares - prob[wild])
+        return uncertain(prob), record.encoder.doubts(features)
 
     def _read(self, data: Any) -> Table:
         return read(data, wanted=self.inputs)

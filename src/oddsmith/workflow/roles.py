@@ -11,6 +11,7 @@ from oddsmith.metrics.inputs import check_length, check_weight
 from oddsmith.metrics.labels import Labels, encode, listing
 from oddsmith.tables.cells import label_key, spell
 from oddsmith.tables.frames import as_column
+from oddsmith.tables.svmlight import LABEL
 from oddsmith.tables.table import Table
 
 MAX_CLASSES = 1_000
@@ -112,6 +113,8 @@ def with_roles(table: Table, **given: Any) -> tuple[Table, Roles]:
             names[role] = role_name(role, value)
             check_length(column := as_column(value), len(table), name=role)
             table = replace(table, columns={**table.columns, names[role]: column}, block=None)
+    if table.sparse is not None and table.has(LABEL):
+        names.setdefault("target", LABEL)
     if "target" not in names:
         raise InputError("Name the column of outcomes with target (--target).")
     return table, Roles(**names)

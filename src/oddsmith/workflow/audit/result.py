@@ -86,7 +86,8 @@ class Audit:
         """Every figure in plain Python types. What the rows cannot determine is None."""
         decision, curve = _plain(self.decision), self.curves.cost
         if curve is not None:
-            decision |= {"best_threshold": _plain(curve.best), "similar_thresholds": list(curve.similar)}
+            similar = np.clip(curve.similar, 0, 1)
+            decision |= {"best_threshold": curve.best, "similar_thresholds": similar}
         found = {
             "verdict": self.verdict.value,
             "summary": sentences.verdict(self),
