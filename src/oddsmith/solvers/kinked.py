@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from oddsmith.arrays import Array, Floats, namespace
 from oddsmith.design import Block
 from oddsmith.losses import Loss
@@ -18,7 +20,7 @@ from oddsmith.solvers.problem import Problem
 from oddsmith.solvers.smooth import has_hessian, is_small, solve_smooth
 from oddsmith.solvers.solution import Solution, Status
 
-SHRINK = 4.0
+EASY = 3  # steps; after a stage that took no more, the width shrinks eightfold and not fourfold
 STAGES = 20
 ASIDE = 1e-13  # relative to the kinks' size: far enough from one for its side to be certain
 
@@ -92,9 +94,9 @@ def solve_kinked(problem: Problem, loss: Loss, start: Floats | None, tolerance: 
         relative_gap = best.gap / best.objective if best.objective else 0.0
         if relative_gap <= tolerance or not solution.converged:
             break
-        narrowing, last = width * (1 - 1 / SHRINK), solution.coef
+        narrowing, last = width * (7 / 8 if solution.steps <= EASY else 3 / 4), solution.coef
         width -= narrowing
-        solution = at(width, last - narrowing * drift, 1e-4 * min(relative_gap, 1.0), True)
+        solution = at(width, last - narrowing * drift, 1e-3 * min(relative_gap, 1.0), True)
         drift = (last - solution.coef) / narrowing
     close = relative_gap <= max(tolerance, ACCEPTED)
     return replace(best, steps=steps, status=Status.CONVERGED if close else Status.STALLED)
@@ -108,11 +110,15 @@ def _certify(problem: Problem, rounded: Rounded, solution: Solution, extrapolate
     """
     coef = solution.coef
 
-    def shortfall(block: Block) -> tuple[float]:
-        return (float(block.weighted(rounded.shortfall(signs(block.labels) * block.scores(coef))).sum()),)
+    def sums(block: Block) -> tuple[float, ...]:
+        here, there = (signs(block.labels) * block.scores(each) for each in (coef, extrapolated))
+        with np.errstate(over="ignore", invalid="ignore"):
+            parts = rounded.loss.value(here), rounded.loss.value(there), rounded.shortfall(here)
+        return tuple(float(block.weighted(part).sum()) for part in parts)
 
-    here, there = problem.value(coef), problem.value(extrapolated)
-    dual = max(0.0, here - problem.design.total(shortfall)[0] - solution.gap) if solution.converged else 0.0
+    here, there, shortfall = problem.design.total(sums)
+    here, there = here + problem.cost(coef), there + problem.cost(extrapolated)
+    dual = max(0.0, here - shortfall - solution.gap) if solution.converged else 0.0
     value, coef = (there, extrapolated) if there < here else (here, coef)
     return Solution(coef, value, abs(value - dual), solution.status)
 

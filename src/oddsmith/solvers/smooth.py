@@ -43,7 +43,7 @@ def solve_smooth(
     exact: bool = False,
     hessian: Floats | None = None,
 ) -> Solution:
-    """`exact` asks for a fresh Hessian of all rows at every step, where one can be formed.
+    """`exact` asks for a fresh Hessian of all rows for every step taken, where one can be formed.
 
     `hessian` is one from near `start`, if the caller has it.
     """
@@ -54,7 +54,10 @@ def solve_smooth(
     elif not problem.convex:
         model = SampledHessian(problem)  # its secants supply the negative curvature that the Hessian omits
     elif exact:
-        model = ExactHessian(problem)
+        # Without a penalty, curvature may be fading towards separation, which a stale Hessian would hide.
+        model = ExactHessian(
+            problem, settled=2 * tolerance if problem.penalty and not is_small(problem) else 0.0
+        )
     else:
         sample = _sample(problem)
         model = (
