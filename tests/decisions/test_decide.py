@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from oddsmith import InputError, decisions
 from oddsmith.decisions import best_threshold, cost_matrix, decide, shift_prior
+from oddsmith.tables import read_costs
 
 REVIEW = {
     "good": {"approve": 0, "review": 1, "decline": 4},
@@ -62,10 +63,14 @@ def test_every_form_of_a_matrix_reads_alike(tmp_path):
     frame = pd.DataFrame(REVIEW).T.iloc[::-1]
     frame.to_csv(tmp_path / "plain.csv")
     frame.astype(float).to_csv(tmp_path / "excel.csv", sep=";", decimal=",", encoding="utf-8-sig")
+    frame.to_excel(tmp_path / "book.xlsx")
+    (tmp_path / "typed.csv").write_text(
+        "Costs in dollars\n\n" + frame.map("${:.2f}".format).to_csv(lineterminator=",\r\n")
+    )
     by_column = frame.reset_index()
-    forms = [REVIEW, frame, by_column, pl.DataFrame(by_column.to_dict("list")), *tmp_path.glob("*.csv")]
+    forms = [REVIEW, frame, by_column, pl.DataFrame(by_column.to_dict("list")), *tmp_path.iterdir()]
     for form in forms:
-        assert cost_matrix(form, CLASSES).to_dict() == REVIEW
+        assert cost_matrix(read_costs(form), CLASSES).to_dict() == REVIEW
 
 
 def test_a_two_by_two_matrix_is_a_miss_and_a_false_alarm():
@@ -88,7 +93,7 @@ def test_many_classes_default_to_the_likeliest():
         ({"costs": [[0, 1], [-1, 0]]}, "row 2"),
         ({"costs": REVIEW}, "one row for each of the classes"),
         ({"costs": pd.DataFrame({"truth": [0, 1], "no": [0, 5], "yes": [1, 0]})}, "true class or an action"),
-        ({"costs": "absent.csv"}, "Check the path"),
+        ({"costs": "absent.csv"}, "read_costs"),
         ({"capacity": -1}, "whole number"),
         ({"capacity": 1.5}, "whole number"),
         ({"per": ["a", "b"]}, "Give capacity"),
@@ -117,7 +122,7 @@ def test_any_cost_file_is_read_or_refused(tmp_path_factory, content):
     path = tmp_path_factory.getbasetemp() / "costs.csv"
     path.write_bytes(content)
     try:
-        values = cost_matrix(path, CLASSES).values
+        values = cost_matrix(read_costs(path), CLASSES).values
     except InputError as error:
         assert "costs.csv" in str(error) and len(str(error)) < 1000
     else:

@@ -109,6 +109,15 @@ def test_an_additive_model_ignores_units_and_the_order_of_rows():
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_the_order_of_training_columns_and_the_names_of_levels_change_nothing(kind):
+    def respelt(frame):
+        return frame.replace({"kind": {"p": "z"}}).iloc[:, ::-1]
+
+    new, model = table("curved", 50, seed=1), fit(respelt(table("curved")), model=kind)
+    np.testing.assert_allclose(model.predict_proba(respelt(new)), fitted(kind).predict_proba(new), atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("loss", ["hinge", "log(1 + exp(-2*u))"])
 def test_other_losses_follow_a_curve(kind, loss):
     assert error(fit(table("curved"), model=kind, loss=loss), "curved") < 0.12  # a straight line errs by 0.25
@@ -222,6 +231,7 @@ def test_the_summary_names_collinear_and_separating_columns():
 def test_the_summary_draws_the_true_curve(kind):
     curve = fitted(kind).summary(table("curved")).columns[0].curve
     assert curve.column == "a"
+    assert oddsmith.plots.effect_curve(curve).lines[-1].get_ydata().tolist() == curve.odds_ratios[0]
     assert np.corrcoef(np.log(curve.odds_ratios[0]), np.cos(2 * np.array(curve.values)))[0, 1] > 0.9
 
 

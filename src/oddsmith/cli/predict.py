@@ -47,7 +47,7 @@ def command(
 ) -> None:
     """Add a probability, the cheapest decision and any warning to each row of a table."""
     from oddsmith.design.cluster import connected
-    from oddsmith.tables import files_of
+    from oddsmith.tables import files_of, read_costs
     from oddsmith.tables.source import Source
     from oddsmith.workflow.predict import Capacity, Job
     from oddsmith.workflow.saved import load
@@ -55,7 +55,7 @@ def command(
     served = load(model)
     check_outputs([output], [model, costs, *files_of(data)])
     policy = served.policy.with_sampling(negatives_kept, options.shares(base_rate))
-    policy = policy.with_costs(served.classes, cost_miss, cost_false_alarm, costs)
+    policy = policy.with_costs(served.classes, cost_miss, cost_false_alarm, read_costs(costs, reading))
     source = Source.of(data, reading, served.inputs, memory, remote=scheduler is not None)
     job = Job(served, source, policy, Capacity(capacity, per, limited))
     with connected(scheduler):

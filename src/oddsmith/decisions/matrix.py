@@ -1,11 +1,9 @@
-"""Cost matrices as people give them: a file, a frame, nested mappings or an array. Rows are true classes."""
+"""Cost matrices as people give them: a table, a frame, nested mappings or an array. Rows are true classes."""
 
-import csv
 import math
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,16 +12,22 @@ from oddsmith.errors import InputError
 from oddsmith.metrics.inputs import column_names
 from oddsmith.metrics.labels import listing, places
 
-MAX_FILE_BYTES = 16_000_000  # room for a thousand classes by a thousand actions
 _LAYOUT = "Name the actions in the header, and start each row with a true class."
 
 Cells = list[list[Any]]
 
 
+class Written(NamedTuple):
+    """What a file held."""
+
+    source: str
+    cells: Cells
+
+
 def cost_matrix(costs: Any, classes: Sequence[Any]) -> CostMatrix:
     """`costs` with its rows in the order of `classes`. An action that names a class takes its spelling."""
-    source = str(costs) if isinstance(costs, str | PathLike) else "The cost matrix"
-    header, *body = _cells(costs, classes, source) or [[]]
+    source = costs.source if isinstance(costs, Written) else "The cost matrix"
+    header, *body = costs.cells if isinstance(costs, Written) else _cells(costs, classes, source)
     actions = [
         action if place is None else classes[place]
         for action, place in zip(header[1:], places(header[1:], classes), strict=True)
@@ -38,7 +42,7 @@ def cost_matrix(costs: Any, classes: Sequence[Any]) -> CostMatrix:
 def _cells(costs: Any, classes: Sequence[Any], source: str) -> Cells:
     """The header and the rows, each led by its class."""
     if isinstance(costs, str | PathLike):
-        return _read(Path(costs))
+        raise InputError(f"costs names a file. Read it first: oddsmith.tables.read_costs({str(costs)!r}).")
     if isinstance(costs, CostMatrix):
         costs = costs.to_dict()
     if isinstance(costs, Mapping):
@@ -66,24 +70,7 @@ def _cells(costs: Any, classes: Sequence[Any], source: str) -> Cells:
     return [["", *actions]] + [[label, *row] for label, row in zip(classes, rows, strict=True)]
 
 
-def _read(path: Path) -> Cells:
-    try:
-        if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"The cost matrix {path} must be a CSV file of at most 16 MB. Check the path.")
-        lines = path.read_text(encoding="utf-8-sig").strip("\r\n").splitlines()
-        delimiter = max("\t;,", key=(lines or [""])[0].count)
-        rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter)]
-    except (OSError, UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"Cannot read the cost matrix {path}: {error}. Save it as CSV in UTF-8.") from error
-    header, *body = [row for row in rows if any(row)] or [[]]
-    if delimiter == ";":  # the dialect whose decimal mark is a comma
-        body = [[row[0], *(cell.replace(",", ".") for cell in row[1:])] for row in body]
-    return [header, *body]
-
-
 def _amounts(row: list[Any], actions: list[Any], where: str) -> list[float]:
-    if len(row) != len(actions) + 1:
-        raise InputError(f"{where} has {len(row) - 1} costs for {len(actions)} actions. {_LAYOUT}")
     amounts = []
     for action, cell in zip(actions, row[1:], strict=True):
         try:

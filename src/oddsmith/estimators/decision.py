@@ -13,6 +13,7 @@ from oddsmith.decisions import ErrorCosts, decide, resolve_costs
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import lazy_on_dask
 from oddsmith.metrics.labels import encode
+from oddsmith.tables.cost_file import read_costs
 
 
 class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
@@ -78,8 +79,9 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def predict(self, X: Any, **options: Any) -> NDArray[Any]:
         """The cheapest action. `options` are those of `decisions.decide`: costs by row, or a capacity."""
         prob, order = self.predict_proba(X), self._order()
-        own = {"cost_miss": self.cost_miss, "cost_false_alarm": self.cost_false_alarm, "costs": self.costs}
-        return decide(prob[:, order], classes=self.classes_[order], **own | options)
+        own: dict[str, Any] = {"cost_miss": self.cost_miss, "cost_false_alarm": self.cost_false_alarm} | options
+        own["costs"] = read_costs(options.get("costs", self.costs))
+        return decide(prob[:, order], classes=self.classes_[order], **own)
 
     def _order(self) -> slice:
         """The classes with the positive one last. A matrix speaks of the classes in their sorted order."""
@@ -90,7 +92,9 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return slice(None, None, 1 if np.argmax(encode(self.classes_, positive=self.positive).codes) else -1)
 
     def _costs(self) -> Any:
-        return resolve_costs(self.classes_[self._order()], self.cost_miss, self.cost_false_alarm, self.costs)
+        return resolve_costs(
+            self.classes_[self._order()], self.cost_miss, self.cost_false_alarm, read_costs(self.costs)
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)

@@ -51,11 +51,16 @@ def fit_kernels(sample: Sample, training: Training, doubt: Floats) -> Iterator[C
 
 
 def _distinct(x: Floats) -> tuple[Floats, Ints]:
-    """The different rows, to six decimals and in an order of their own, and each row's place among them."""
+    """The different rows, to six decimals, and each row's place among them.
+
+    Their order comes from their values alone, so that the order of rows or columns moves no centre.
+    """
     x = x.round(6) + 0.0  # there is a negative zero
     keys = np.vecdot(x, np.random.default_rng(0).random(x.shape[1])).round(10)
     _, first, which = np.unique(keys, return_index=True, return_inverse=True)
-    return x[first], which
+    distinct = x[first]
+    order = np.argsort((distinct @ np.cos(100 * distinct.mean(axis=0))).round(8), kind="stable")
+    return distinct[order], np.argsort(order)[which]
 
 
 def _relevance(sample: Sample, x: Floats, distinct: Floats, random: np.random.Generator) -> Relevance:

@@ -68,7 +68,7 @@ def column_names(first_row: Sequence[str], options: ReadOptions, source: str) ->
         if (other := places.setdefault(name_key(name), place)) != place:
             raise InputError(
                 f"Columns {other + 1} and {place + 1} of {source} are named alike "
-                f"({names[other]!r} and {name!r}). Rename one. {_IF_HEADLESS}"
+                f"({names[other][:60]!r} and {name[:60]!r}). Rename one. {_IF_HEADLESS}"
             )
     return names
 

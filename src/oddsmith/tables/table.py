@@ -122,7 +122,7 @@ class Table:
     def where(self, name: str, row: int) -> str:
         number = self.first_row + int(row if self.taken is None else self.taken[row])
         source = self.source if self.origins is None else self.origins[row]
-        return f"Row {number:,} of column {name!r} in {source}"
+        return f"Row {number:,} of column {name[:100]!r} in {source}"
 
     # Reading columns
 
@@ -189,7 +189,9 @@ class Table:
         if values is None:
             many = arrow.is_text(column) and self.rows > _FEW
             known = convert.usual_numbers(column, self.notation) if many else None
-            values = self._parsed(name, parse, "a number", known)
+            values = self._parsed(
+                name, parse, f"a number. {_REMEDY if allow_empty else 'Correct it.'}", known
+            )
         if self.notation.missing:
             values = np.where(np.isin(values, self.notation.missing_numbers), np.nan, values)
         if not np.isfinite(values).all():
@@ -211,7 +213,7 @@ class Table:
     def dates(self, name: str) -> Floats:
         """Days since 1970 in UTC, and NaN for empty cells."""
         days = convert.plain_days(self.columns[self.find(name)])
-        return self._parsed(name, cells.parse_date, "a date") if days is None else days
+        return self._parsed(name, cells.parse_date, f"a date. {_REMEDY}") if days is None else days
 
     def times(self, name: str) -> Floats:
         """Dates or numbers, whichever the column holds, to put the rows in order by."""
@@ -235,7 +237,7 @@ class Table:
         self._refuse(name, values < 0, "is negative. Weights and costs must be zero or more.")
         return values
 
-    def _parsed(self, name: str, parse: Parser, kind: str, known: Floats | None = None) -> Floats:
+    def _parsed(self, name: str, parse: Parser, expected: str, known: Floats | None = None) -> Floats:
         """What `parse` makes of each cell that is not `known` yet, asking once for each different one."""
         column = self.columns[self.find(name)]
         values = np.full(self.rows, np.nan) if known is None else known
@@ -243,7 +245,7 @@ class Table:
         texts, index = self._distinct(name, column if known is None else column.take(arrow.from_numpy(rows)))
         notation, parsed = self.notation.for_column(texts), []
         for place, text in enumerate(texts):
-            complaint = f"is not {kind}. {_REMEDY}"
+            complaint = f"is not {expected}"
             try:
                 parsed.append(parse(text, notation))
             except cells.AmbiguousCell as error:

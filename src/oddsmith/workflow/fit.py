@@ -11,6 +11,7 @@ from oddsmith.design.devices import check_device
 from oddsmith.errors import InputError, checked_seed
 from oddsmith.learners.choose import Options
 from oddsmith.progress import announce
+from oddsmith.tables.cost_file import read_costs
 from oddsmith.tables.encoder import Encoder, learn_encoder
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import Source
@@ -83,7 +84,7 @@ def fit(
         labels = roles.outcomes(table, positive)
         policy = Policy.of(labels.codes, len(labels.classes), roles.weighed(table)[1])
         policy = policy.with_sampling(negatives_kept, base_rate)
-        policy = policy.with_costs(labels.classes, cost_miss, cost_false_alarm, costs)
+        policy = policy.with_costs(labels.classes, cost_miss, cost_false_alarm, read_costs(costs, reading))
         policy.costs_in(table)  # a bad cost column is found now, and not at the first decision
         learn = partial(
             _encoder, roles, {"drop": drop, "keep": keep, "categorical": categorical, "text": text}

@@ -18,6 +18,7 @@ from oddsmith.files import FilePath
 from oddsmith.learners.choose import Predictor
 from oddsmith.metrics.labels import listing
 from oddsmith.tables.columns import Doubt
+from oddsmith.tables.cost_file import read_costs
 from oddsmith.tables.encoder import Encoder
 from oddsmith.tables.reading import batches, read
 from oddsmith.tables.table import Table
@@ -105,7 +106,7 @@ class Model:
         `capacity` is the most rows to flag, in all or for each value of the column `per`.
         """
         table = self.named(self._read(data))
-        policy = self.policy.with_costs(self.classes, cost_miss, cost_false_alarm, costs)
+        policy = self.policy.with_costs(self.classes, cost_miss, cost_false_alarm, read_costs(costs))
         return decide(
             self.predict_proba(table, base_rate=base_rate),
             **policy.costs_in(table),

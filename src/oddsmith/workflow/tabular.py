@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from oddsmith.design.cluster import connected, is_dask
 from oddsmith.errors import InputError
+from oddsmith.tables.cost_file import read_costs
 
 Result = TypeVar("Result")
 
@@ -30,6 +31,8 @@ def takes_tables(function: Callable[..., Result]) -> Callable[..., Result]:
         reading: Any = None,
         **given: Any,
     ) -> Result:
+        if "costs" in given:
+            given["costs"] = read_costs(given["costs"], reading)
         if data is None and not any(map(_has_dask, given.values())):
             if scheduler is not None:
                 raise InputError(
