@@ -79,7 +79,10 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def predict(self, X: Any, **options: Any) -> NDArray[Any]:
         """The cheapest action. `options` are those of `decisions.decide`: costs by row, or a capacity."""
         prob, order = self.predict_proba(X), self._order()
-        own: dict[str, Any] = {"cost_miss": self.cost_miss, "cost_false_alarm": self.cost_false_alarm} | options
+        own: dict[str, Any] = {
+            "cost_miss": self.cost_miss,
+            "cost_false_alarm": self.cost_false_alarm,
+        } | options
         own["costs"] = read_costs(options.get("costs", self.costs))
         return decide(prob[:, order], classes=self.classes_[order], **own)
 

@@ -47,7 +47,7 @@ class LinearClassifier(MarginClassifier):
         fitted = partial(fit_design, loss=self.loss, l1_ratio=self.l1_ratio, held_out=False)
         if self.C == "auto" and isinstance(design, StreamedDesign):
             tuned = fitted(design.for_tuning(), C="auto")
-            fit = fitted(design, C=tuned.C, start=tuned)
+            fit = fitted(design, C=tuned.C, start=tuned.solution.coef)
         else:
             fit = fitted(design, C=self.C)
         self.coef_, self.intercept_ = np.atleast_2d(fit.coef.T), np.atleast_1d(fit.intercept)

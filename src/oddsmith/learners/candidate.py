@@ -43,13 +43,17 @@ class Candidate:
 
 
 def map_for(basis: Basis, terms: Terms, single: bool) -> Map:
-    whitener = whitener_of(terms.expansion()(terms.placed)) if isinstance(terms, Centers) else None
+    whitener = whitener_of(terms.between()) if isinstance(terms, Centers) else None
     return Map(basis, terms, whitener, single)
 
 
 def whitener_of(between: Floats, jitter: float = JITTER) -> Floats:
     """Upper triangular, and such that W' between W is nearly the identity."""
-    return Factor(between + jitter * np.eye(len(between))).whitener()
+    return Factor(jittered(between, jitter)).whitener()
+
+
+def jittered(between: Floats, jitter: float = JITTER) -> Floats:
+    return between + jitter * np.eye(len(between))
 
 
 def train(
@@ -89,8 +93,8 @@ def train(
 def coefficients(fit: LinearFit, columns: Map) -> tuple[list[list[float]], list[float]]:
     """With the intercepts, as a component holds them."""
     coef = np.array(fit.coef).reshape(columns.width, -1)
-    if (whitener := columns.whitener) is not None:
-        coef[-len(whitener) :] = whitener @ coef[-len(whitener) :]
+    if columns.whitener is not None:
+        coef = columns.whitener @ coef
     return coef.T.tolist(), np.atleast_1d(fit.intercept).tolist()
 
 

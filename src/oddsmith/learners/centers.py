@@ -63,6 +63,10 @@ class Centers(msgspec.Struct, tag="centers", frozen=True, dict=True, forbid_unkn
         """From placed rows to their kernel values with each centre."""
         return KERNELS[self.texture].against(self.placed, single)
 
+    def between(self) -> Floats:
+        """The kernel among the centres."""
+        return self.expansion()(self.placed)
+
     def suits(self, basis: Basis) -> bool:
         lengths = {len(self.inputs.columns), len(self.scales), *map(len, self.points)}
         return self.inputs.suits(basis) and len(lengths) == 1 and bool(self.points)

@@ -27,7 +27,7 @@ Terms = Curves | Centers | None  # those of an additive model, a kernel model an
 class Map:
     """From features to the matrix that is fitted: the basis and any curves, or else the kernel's values.
 
-    Those are multiplied by `whitener`, under which the kernel's norm is a plain sum of squares.
+    Those are multiplied by any `whitener`, under which the kernel's norm is a plain sum of squares.
     """
 
     basis: Basis
@@ -50,8 +50,10 @@ class Map:
         if terms is None:
             return basis.matrix(features)
         if isinstance(terms, Centers):
-            values, whitener = terms.expansion(self.single), np.asarray(self.whitener, dtype)
-            placed = terms.place(basis, features, basis.dense(features))
+            values, placed = terms.expansion(self.single), terms.place(basis, features, basis.dense(features))
+            if self.whitener is None:
+                return expand(lambda rows: values(rows).astype(dtype, copy=False), placed)
+            whitener = self.whitener.astype(dtype)
             return expand(lambda rows: values(rows).astype(dtype, copy=False) @ whitener, placed)
         straight, waves = basis.matrix(features), terms.matrix(basis.dense(features), dtype)
         if not is_sparse(straight):

@@ -48,7 +48,9 @@ def weigh(
     fit, copies = None, len(design.class_counts) - 1
     for _ in range(rounds):
         ridge = 1 / variances[groups.of_column]
-        fit = fit_design(design, ridge=ridge, start=fit, tolerance=ROUGH)
+        fit = fit_design(
+            design, ridge=ridge, start=None if fit is None else fit.solution.coef, tolerance=ROUGH
+        )
         posterior = _Posterior.at(design.whole, fit, ridge, joint)
         for _ in range(steps):
             squares, determined = posterior.under(1 / variances[groups.of_column])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith import losses
-from oddsmith.arrays import Array, Floats, Ints, namespace
+from oddsmith.arrays import Floats, Ints, namespace
 from oddsmith.design import ArrayDesign, Block, Design
 from oddsmith.errors import InputError
 from oddsmith.learners.inference import Inference, infer
@@ -62,17 +62,17 @@ def fit_design(
     ridge: float | Floats = 1.0,
     folds: Folds | None = None,
     guess: float | None = None,
-    start: LinearFit | None = None,
+    start: Floats | None = None,
     held_out: bool = True,
     tolerance: float | None = None,
 ) -> LinearFit:
     """`ridge` is the matrix of the squared norm, or its diagonal. `C="auto"` is chosen on `folds`, or
     without them by approximate leave-one-out, and gives each row's held-out score if `held_out`.
-    The search begins at `guess`, if there is one, and from `start`.
+    The search begins at `guess`, if there is one, and from `start`, which is like a solution's `coef`.
     """
     _check_penalty(C, l1_ratio)
     problems = _problems(design, trainable(loss), Penalty(ridge * (1 - l1_ratio), l1_ratio))
-    starts = [None] * len(problems) if start is None else _split(start, problems)
+    starts: list[Any] = [start] * len(problems) if start is None or len(problems) == 1 else list(start)
     if isinstance(C, str):
         tuned = tune(problems, folds, held_out, Tuned(guess, starts) if guess else None, tolerance)
     else:
@@ -118,10 +118,6 @@ def _against_the_rest(design: Design, label: int) -> Design:
 
     own = design.class_counts[label]
     return design.mapped(relabel, class_counts=np.array([design.rows - own, own]))
-
-
-def _split(fit: LinearFit, problems: list[Problem]) -> list[Array]:
-    return [fit.solution.coef] if len(problems) == 1 else list(fit.solution.coef)
 
 
 def _joined(solutions: Sequence[Solution], scale: float) -> Solution:

@@ -1,17 +1,15 @@
 """Fit a chosen predictor's coefficients again on more rows, in a few passes. Every other choice stands."""
 
 from collections.abc import Callable
-from types import SimpleNamespace
-from typing import Any
 
 import msgspec
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from oddsmith.arrays import Floats, Ints
 from oddsmith.design import ArrayDesign, Design, KernelDesign
 from oddsmith.learners.basis import Basis
-from oddsmith.learners.candidate import TOLERANCE, advice, coefficients, map_for
+from oddsmith.learners.candidate import TOLERANCE, advice, coefficients, jittered
+from oddsmith.learners.centers import Centers
 from oddsmith.learners.component import LARGEST, Component, Map
 from oddsmith.learners.features import Features
 from oddsmith.learners.linear import fit_design
@@ -46,23 +44,18 @@ def _refit(
     component: Component, basis: Basis, loss: str, design_for: DesignFor
 ) -> tuple[Component, list[str]]:
     announce(f"Fitting the {component.name} model to every row")
-    linear = component.terms is None
-    columns = map_for(basis, component.terms, single=not linear)
+    terms, linear = component.terms, component.terms is None
+    # To whiten a kernel's values would cost more than the few passes that are left, so they go as they are.
+    columns = Map(basis, terms, single=not linear)
+    ridge = jittered(terms.between()) if isinstance(terms, Centers) else component.penalty
+    start = np.column_stack([component.coef, component.intercept])
     fit = fit_design(
         design_for(columns),
         loss=loss,
         C=component.C if component.C < LARGEST else np.inf,
-        ridge=component.penalty,
-        start=_start(component, columns),
+        ridge=ridge,
+        start=start[0] if len(start) == 1 else start,
         tolerance=None if linear else TOLERANCE,
     )
     coef, intercept = coefficients(fit, columns)
     return msgspec.structs.replace(component, coef=coef, intercept=intercept), advice(fit)
-
-
-def _start(component: Component, columns: Map) -> Any:
-    coef = np.array(component.coef)
-    if (whitener := columns.whitener) is not None:
-        coef[:, -len(whitener) :] = solve_triangular(whitener, coef[:, -len(whitener) :].T).T
-    coef = np.column_stack([coef, component.intercept])
-    return SimpleNamespace(solution=SimpleNamespace(coef=coef[0] if len(coef) == 1 else coef))

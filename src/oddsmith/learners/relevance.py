@@ -61,7 +61,7 @@ def _slopes(
     (values, decay), (between, own_decay) = _matern(rows.x, centers.astype(dtype)), _matern(centers, centers)
     whitener = whitener_of(between, jitter=1e-4)
     design = ArrayDesign(columns := values @ whitener.astype(dtype), rows.labels, rows.weight)
-    fit = fit_design(design, C=variance, start=start, tolerance=1e-3)
+    fit = fit_design(design, C=variance, start=None if start is None else start.solution.coef, tolerance=1e-3)
 
     scores, copies = design.whole.scores(fit.solution.coef), len(design.class_counts) - 1
     bends = (rows.weighted(curvatures(scores)) + 1e-9).astype(dtype)
