@@ -1,5 +1,6 @@
 """Fit one model to a sample with its penalty tuned, and keep what it says of rows that it did not see."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -65,7 +66,7 @@ def train(
     guess: float | None = None,
     optimism: float = 0.0,
 ) -> Candidate:
-    """`guess` is at C, were each row's weight its number of cases."""
+    """`guess` is at C, were the loss logistic and each row's weight its number of cases."""
     loss = training.loss
     fit = fit_design(
         ArrayDesign(columns(sample.features), sample.labels, sample.weight),
@@ -74,7 +75,7 @@ def train(
         ridge=ridge,
         folds=sample.folds,
         held_out=training.compared or not training.has_link,
-        guess=guess and guess * sample.cases_per_weight,
+        guess=guess and guess * sample.cases_per_weight * _like_logistic(loss),
         tolerance=TOLERANCE if columns.single else None,
     )
     scores, calibrator = fit.held_out_scores, None
@@ -88,6 +89,12 @@ def train(
     C = min(fit.C, 1e300)  # JSON has no infinity
     component = Component(columns.terms, C, np.ravel(ridge).tolist(), *coefficients(fit, columns), calibrator)
     return Candidate(component, scores, optimism, advice(fit))
+
+
+def _like_logistic(loss: Loss) -> float:
+    """The factor on C that undoes a loss's units: 1 / (a b^2) for a * logistic(b * u)."""
+    value, slope = float(loss.value(0.0)), float(loss.slope(0.0))
+    return value / slope**2 / (4 * math.log(2)) if value and slope else 1.0
 
 
 def coefficients(fit: LinearFit, columns: Map) -> tuple[list[list[float]], list[float]]:

@@ -16,11 +16,10 @@ from oddsmith.solvers import loops
 from oddsmith.solvers.criteria import signs
 from oddsmith.solvers.problem import Problem
 from oddsmith.solvers.slope_table import SlopeTable, tabulate
-from oddsmith.solvers.smooth import check_finite
+from oddsmith.solvers.smooth import check_finite, has_hessian
 from oddsmith.solvers.solution import Solution, Status
 
 INTERCEPT_SHARE = 0.02  # of a row's squared norm; more makes the intercept jitter, less makes it lag
-EPOCHS = {"smooth": 60, "kinked": 3000}  # Newton's method is a good successor only on smooth losses
 
 
 def solve_dual(problem: Problem, loss: Loss, tolerance: float) -> Solution:
@@ -41,7 +40,7 @@ def solve_dual(problem: Problem, loss: Loss, tolerance: float) -> Solution:
     certificate = _Certificate(problem, table, pulls, l2)
 
     knots, state = loops.searchable(table.margins, table.slopes), (coef, slopes, rests)
-    random, epochs = np.random.default_rng(0), EPOCHS["kinked" if loss.kinks else "smooth"]
+    random, epochs = np.random.default_rng(0), _patience(problem)
     gains: list[float] = []
     worth_checking = 0.0
     for epoch in range(epochs):
@@ -58,6 +57,13 @@ def solve_dual(problem: Problem, loss: Loss, tolerance: float) -> Solution:
             worth_checking = gains[-1] * min(needed, 0.7)
         coef[-1] -= intercept_share * (pulls * slopes).sum()
     return solution
+
+
+def _patience(problem: Problem) -> int:
+    """Epochs that cost about as much as handing over to Newton's method, which kinks slow down."""
+    if not problem.kinked:
+        return 60
+    return 240 if has_hessian(problem) else 3000
 
 
 def _is_hopeless(gains: list[float], goal: float, epochs: int) -> bool:

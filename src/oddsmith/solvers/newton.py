@@ -19,6 +19,7 @@ from oddsmith.solvers.solution import Solution, Status
 
 PRECISE = 1e-20  # the decrement is the square of the error, so this is about ten digits of a coefficient
 ACCEPTED = 3e-7  # the largest relative gap that is ever called converged
+LIMIT = 300  # steps
 
 
 class Model(Protocol):
@@ -64,7 +65,7 @@ def newton(
     model: Model | None = None,
     tolerance: float = PRECISE,
     floor: float = 0.0,
-    limit: int = 300,
+    limit: int = LIMIT,
     point: Point | None = None,
 ) -> Solution:
     """Descend until the gap is below `tolerance` times the objective, or the objective below `floor`.

@@ -9,7 +9,7 @@ from oddsmith.arrays import Floats, is_sparse, namespace, to_numpy
 from oddsmith.design import Block, Design
 from oddsmith.errors import InputError
 from oddsmith.solvers.implicit import HessianProducts
-from oddsmith.solvers.newton import ACCEPTED, PRECISE, ExactHessian, Model, newton
+from oddsmith.solvers.newton import ACCEPTED, LIMIT, PRECISE, ExactHessian, Model, newton
 from oddsmith.solvers.problem import Point, Problem
 from oddsmith.solvers.sampled import SampledHessian, hessian_cost, sample_size
 from oddsmith.solvers.solution import Solution
@@ -70,7 +70,9 @@ def solve_smooth(
     start, point = _finite_start(problem, start)
     # With no penalty, separated classes drive the objective to zero and no relative gap is ever small.
     floor = 0.0 if problem.penalty else 1e-13 * point.value
-    solution = newton(problem, start, model=model, tolerance=tolerance, floor=floor, point=point)
+    # Exact steps that drag on in float32 are lost in its rounding, and `solve` then turns to float64.
+    limit = 40 if exact and problem.design.probe.dtype.itemsize == 4 else LIMIT
+    solution = newton(problem, start, model=model, tolerance=tolerance, floor=floor, limit=limit, point=point)
     if isinstance(model, SampledHessian) and solution.objective:
         smooth_part = solution.objective - (problem.walls.value(solution.coef) if problem.walls else 0.0)
         solution = replace(solution, drift=abs(model.formed_at - smooth_part) / solution.objective)
