@@ -16,7 +16,7 @@ from oddsmith.solvers.smooth import has_hessian, hessian_near
 from oddsmith.solvers.solve import solve
 
 ROUGH = 1e-6  # the tolerance of fits that are only compared
-KINKED_ROUGH = 1e-3
+KINKED_ROUGH, LOCAL_ROUGH = 1e-3, 3e-2  # with kinks, and with kinks in a loss that is not convex
 OPTIMISM_ROWS = 5000
 ENOUGH_EVENTS = 2000  # tested rows outside the commonest class; further folds would hardly move the choice
 
@@ -92,7 +92,9 @@ class ByFolds:
     """A fold's fit gives the other rows no weight, so the rows are never copied."""
 
     def __init__(self, problems: list[Problem], folds: Folds | None, tolerance: float) -> None:
-        self.tolerance = max(tolerance, ROUGH)
+        self.tolerance = max(
+            tolerance, LOCAL_ROUGH if problems[0].kinked and not problems[0].convex else ROUGH
+        )
         labels: Any = sum(
             problem.design.per_row(lambda block: block.labels).astype(int) * (place + 1)
             for place, problem in enumerate(problems)
@@ -122,7 +124,7 @@ class ByFolds:
         return coefs
 
     def trial(self, C: float, near: Trial | None) -> Trial:
-        coefs = self._fit(C, near, self.judging, KINKED_ROUGH if self.splits[0][0].kinked else self.tolerance)
+        coefs = self._fit(C, near, self.judging, max(self.tolerance, KINKED_ROUGH * self.splits[0][0].kinked))
         tests = zip(coefs, self.splits, strict=False)
         loss = sum(_only(problem, test).at(np.inf).value(coef) for coef, (_, problem, test) in tests)
         first = self.splits[0][0].at(C)

@@ -22,6 +22,7 @@ from oddsmith.solvers.solution import Solution, Status
 
 EASY = 3  # steps; after a stage that took no more, the width shrinks eightfold and not fourfold
 STAGES = 20
+LOCAL = 1e-4  # the gap that will do where the loss is not convex, and local optima differ by far more
 ASIDE = 1e-13  # relative to the kinks' size: far enough from one for its side to be certain
 
 
@@ -72,16 +73,16 @@ class Rounded(Loss):
 
 
 def solve_kinked(problem: Problem, loss: Loss, start: Floats | None, tolerance: float | None) -> Solution:
-    tolerance = tolerance or (1e-11 if is_small(problem) else 1e-6)
+    tolerance = tolerance or (1e-11 if is_small(problem) else 1e-6 if loss.convex else LOCAL)
     width = _size(loss) * (2.5 if start is None else 0.5)
-    delicate = is_small(problem) or not has_hessian(problem)
+    delicate = loss.convex and (is_small(problem) or not has_hessian(problem))
 
     def at(width: float, start: Floats | None, tolerance: float, exact: bool) -> Solution:
         return solve_smooth(
             replace(problem, criterion=Margin(Rounded(loss, width))), start, tolerance, exact=exact
         )
 
-    solution = at(width, start, 1e-8 if delicate else 1e-4, delicate)
+    solution = at(width, start, 1e-8 if delicate else max(1e-4, tolerance / 100), delicate)
     # On separable rows the first narrowing would leave no row near a kink, and so no Hessian, unless it is
     # anticipated. Widening loses none, so it shows which way the solution drifts.
     wider = at(1.5 * width, solution.coef, 1e-8, True) if delicate else solution
@@ -98,7 +99,7 @@ def solve_kinked(problem: Problem, loss: Loss, start: Floats | None, tolerance: 
         width -= narrowing
         solution = at(width, last - narrowing * drift, 1e-3 * min(relative_gap, 1.0), True)
         drift = (last - solution.coef) / narrowing
-    close = relative_gap <= max(tolerance, ACCEPTED)
+    close = relative_gap <= max(tolerance, ACCEPTED if loss.convex else LOCAL)
     return replace(best, steps=steps, status=Status.CONVERGED if close else Status.STALLED)
 
 
