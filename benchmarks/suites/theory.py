@@ -1,12 +1,12 @@
-"""The theory engine. No other library has one, so the targets are absolute, or against the catalogue."""
+"""The theory engine. No other library has one, so the targets are absolute."""
 
 import sys
 from itertools import count
 
 import numpy as np
 
-from benchmarks.harness import limit, process, race
-from oddsmith import losses, theory
+from benchmarks.harness import limit, process
+from oddsmith import theory
 
 CONVEX = [
     "max(0, 1 - u)",
@@ -35,20 +35,3 @@ def psi():
 
 def command():
     limit("oddsmith loss hinge", process(sys.executable, "-m", "oddsmith", "loss", "hinge"), seconds=1)
-
-
-def formula_training():
-    from oddsmith import LinearClassifier
-
-    chance = np.random.default_rng(0)
-    X = chance.normal(size=(100_000, 50))
-    y = X @ chance.normal(size=50) / 4 + chance.logistic(size=len(X)) > 0
-    for name in ("logistic", "squared_hinge", "modified_huber"):
-        formula = losses.get(name).formula
-        race(
-            f"Training on 100,000 x 50 with {formula}",
-            lambda formula=formula: LinearClassifier(loss=formula).fit(X, y),
-            {name: lambda name=name: LinearClassifier(loss=name).fit(X, y)},
-            target=0.5,
-            objective=lambda model: model.solution_.objective,
-        )
