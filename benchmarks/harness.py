@@ -7,6 +7,7 @@ import threading
 import time
 import warnings
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
 
 import psutil
@@ -61,6 +62,20 @@ def measure(call):
 def process(*command):
     """A contestant that is a whole process."""
     return lambda: subprocess.run([str(part) for part in command], check=True, capture_output=True).stdout
+
+
+def on_public_data(case):
+    """Skip `case` where the data sets, which are not ours to ship, are absent."""
+
+    @wraps(case)
+    def if_present(*arguments, **options):
+        return (
+            case(*arguments, **options)
+            if DATA.is_dir()
+            else print("skipped: the public data sets are absent")
+        )
+
+    return if_present
 
 
 def _row(name, timing, value, remark=""):

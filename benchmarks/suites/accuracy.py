@@ -20,7 +20,7 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 from sklearn.svm import SVC
 
 import oddsmith
-from benchmarks.harness import DATA, limit, process
+from benchmarks.harness import DATA, limit, on_public_data, process
 
 SPLITS, TEST_SHARE, MOST_SVC_ROWS = 3, 0.3, 10_000
 TARGETS = {"boosting": 0.98, "logistic CV": 0.85, "SVC": 0.90}
@@ -99,6 +99,7 @@ def _test_loss(contestant, split):
         return log_loss(y_test, _CONTESTANTS[contestant](train, y).predict_proba(test))
 
 
+@on_public_data
 def log_losses():
     print(f"\nMean test log loss over {SPLITS} splits\n{'':<14}", *(f"{name:>12}" for name in _CONTESTANTS))
     losses = []
@@ -114,6 +115,7 @@ def log_losses():
     print(f"  at worst {worst:.3f} of the linear model; target 1.02 {'met' if worst <= 1.02 else 'MISSED'}")
 
 
+@on_public_data
 def _timed_fit(name, positive, seconds):
     file, target, _ = TABLES[name]
     with TemporaryDirectory() as folder:

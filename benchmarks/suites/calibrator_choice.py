@@ -15,7 +15,7 @@ from sklearn.calibration import _SigmoidCalibration
 from sklearn.isotonic import IsotonicRegression
 
 from benchmarks.base_models import MODELS, TABLES, outputs
-from benchmarks.harness import DATA
+from benchmarks.harness import on_public_data
 from oddsmith import calibrate
 from oddsmith.calibrators import methods_for
 
@@ -95,10 +95,8 @@ def _trials(tables, draws):
                     yield base, size, order[:size], order[size : size + MOST_JUDGING]
 
 
+@on_public_data
 def _compare(title, tables, methods, draws=3):
-    if not DATA.is_dir():
-        print(f"{title}: skipped, as the public data sets are absent")
-        return
     results, sizes, chatter = defaultdict(list), [], io.StringIO()
     for base, size, fitting, judging in _trials(tables, draws):
         sizes.append(size)

@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 
 from benchmarks import linear_peers as peers
 from benchmarks import synthetic
-from benchmarks.harness import DATA, process, race
+from benchmarks.harness import DATA, on_public_data, process, race
 from oddsmith import LinearClassifier, losses
 
 
@@ -163,10 +163,9 @@ def compiling():
     print(f"\nCompiled loops: {first:.2f} s the first time, then {min(later):.2f} s a process (target 0.5)")
 
 
+@on_public_data
 def real():
     """The tables as a user would prepare them: numbers standardised, categories one-hot."""
-    if not DATA.is_dir():
-        return print("skipped: the public data sets are absent")
     for name, target, separator in (
         ("german_credit_tidy.csv", "risk", ","),
         ("adult_tidy.csv.gz", "income", ","),
@@ -181,4 +180,4 @@ def real():
         x = pd.get_dummies(frame.assign(**(numbers - numbers.mean()) / numbers.std())).to_numpy(float)
         _logistic(name, np.ascontiguousarray(x), y, 1)
     x, y = load_svmlight_file(str(DATA / "text" / "sms_spam_counts.svm"))
-    return _sparse_logistic("sms_spam_counts.svm", x, (y > 0).astype(int), 1, 1)
+    _sparse_logistic("sms_spam_counts.svm", x, (y > 0).astype(int), 1, 1)

@@ -30,7 +30,10 @@ def sections(record: "Record", rows: "Rows") -> list[Section]:
     )
     explained = [Section("drivers", "What drives it?", lead, found)]
     if (comparison := record.predictor.comparison) is not None:
-        lead = f"The simplest that no other clearly beat: {comparison.chosen}."
+        first, chosen = comparison.entries[0].model, comparison.chosen
+        lead = f"The simplest of the best models that clearly beat the {first} one: {chosen}."
+        if chosen == first:
+            lead = f"The {first} model, since no richer one was clearly better."
         content: dict[str, Any] = msgspec.to_builtins(comparison)
         explained.append(Section("comparison", "Which model was chosen?", lead, content))
     return explained

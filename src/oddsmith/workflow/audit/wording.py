@@ -35,7 +35,7 @@ def percent(share: float | None) -> str:
     if share is None or math.isnan(share):
         return "n/a"
     margin = min(share, 1 - share)
-    places = 0 if margin < 1e-9 else 1 if margin >= 0.02 else max(2, -math.floor(math.log10(margin)) - 1)
+    places = 0 if margin < 1e-7 else 1 if margin >= 0.02 else max(2, -math.floor(math.log10(margin)) - 1)
     return f"{100 * share:z.{places}f}%"
 
 
