@@ -79,12 +79,10 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     def predict(self, X: Any, **options: Any) -> NDArray[Any]:
         """The cheapest action. `options` are those of `decisions.decide`: costs by row, or a capacity."""
         prob, order = self.predict_proba(X), self._order()
-        own: dict[str, Any] = {
-            "cost_miss": self.cost_miss,
-            "cost_false_alarm": self.cost_false_alarm,
-        } | options
-        own["costs"] = read_costs(options.get("costs", self.costs))
-        return decide(prob[:, order], classes=self.classes_[order], **own)
+        own = {"cost_miss": self.cost_miss, "cost_false_alarm": self.cost_false_alarm, "costs": self.costs}
+        options = own | options
+        options["costs"] = read_costs(options["costs"])
+        return decide(prob[:, order], classes=self.classes_[order], **options)
 
     def _order(self) -> slice:
         """The classes with the positive one last. A matrix speaks of the classes in their sorted order."""

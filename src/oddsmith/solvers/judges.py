@@ -92,9 +92,9 @@ class ByFolds:
     """A fold's fit gives the other rows no weight, so the rows are never copied."""
 
     def __init__(self, problems: list[Problem], folds: Folds | None, tolerance: float) -> None:
-        self.tolerance = max(
-            tolerance, LOCAL_ROUGH if problems[0].kinked and not problems[0].convex else ROUGH
-        )
+        kinked, convex = problems[0].kinked, problems[0].convex
+        self.tolerance = max(tolerance, LOCAL_ROUGH if kinked and not convex else ROUGH)
+        self.trial_tolerance = max(self.tolerance, KINKED_ROUGH) if kinked else self.tolerance
         labels: Any = sum(
             problem.design.per_row(lambda block: block.labels).astype(int) * (place + 1)
             for place, problem in enumerate(problems)
@@ -124,7 +124,7 @@ class ByFolds:
         return coefs
 
     def trial(self, C: float, near: Trial | None) -> Trial:
-        coefs = self._fit(C, near, self.judging, max(self.tolerance, KINKED_ROUGH * self.splits[0][0].kinked))
+        coefs = self._fit(C, near, self.judging, self.trial_tolerance)
         tests = zip(coefs, self.splits, strict=False)
         loss = sum(_only(problem, test).at(np.inf).value(coef) for coef, (_, problem, test) in tests)
         first = self.splits[0][0].at(C)

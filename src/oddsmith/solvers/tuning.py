@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -86,9 +85,8 @@ def _first_guess(problem: Problem) -> float:
 
 def _loss_of_one_row(problem: Problem) -> float:
     """At a score of zero, in the units of the loss and of the weights."""
-    one = replace(problem.design.probe.take(slice(1)), weight=None)
-    loss, _ = problem.criterion.value_and_slopes(one, one.scores(np.zeros(problem.shape)))
-    return loss * (leave_one_out.mean_weight(problem) or 1.0)
+    (loss,) = problem.criterion.losses(np.zeros((*problem.criterion.shape, 1)), np.zeros(1, int))
+    return float(loss) * (leave_one_out.mean_weight(problem) or 1.0)
 
 
 def _frees_every_column(problem: Problem) -> float:
