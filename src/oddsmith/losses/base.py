@@ -19,6 +19,7 @@ class Loss(ABC):
     kinks: tuple[float, ...] = ()  # margins at which the slope jumps
     jumps: tuple[float, ...] = ()  # margins at which the value jumps
     has_link: bool = False  # whether the best score determines the probability
+    score_is_log_odds: bool = False  # the logistic loss alone: it is a likelihood, and softmax extends it
 
     def value(self, u: Any) -> Array:
         return self._value(namespace(u), as_floats(u))

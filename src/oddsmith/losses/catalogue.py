@@ -21,6 +21,7 @@ class Logistic(Loss):
     name = "logistic"
     formula = "log(1 + exp(-u))"
     has_link = True
+    score_is_log_odds = True
 
     def value_and_slope(self, u: Array) -> tuple[Array, Array]:
         xp = namespace(u)
