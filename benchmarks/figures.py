@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from benchmarks import known_truth
 from oddsmith import KernelClassifier, LinearClassifier, plots
-from oddsmith.plots import style
+from oddsmith.display.plots import style
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 

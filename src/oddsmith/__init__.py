@@ -42,8 +42,7 @@ __all__ = [
 
 __getattr__ = exports(
     __name__,
-    dict.fromkeys(__all__, "")
-    | {
+    {
         "CalibratedClassifier": "estimators.calibrated",
         "DecisionClassifier": "estimators.decision",
         "InputError": "errors",
@@ -56,7 +55,3 @@ __getattr__ = exports(
         "load": "workflow.saved",
     },
 )
-
-
-def __dir__() -> list[str]:
-    return __all__

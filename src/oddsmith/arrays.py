@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 Bools: TypeAlias = NDArray[np.bool_]
+Folds: TypeAlias = list[tuple[Ints, Ints]]  # rows to train on, rows to test on
 Array: TypeAlias = Any  # a NumPy array, or a PyTorch tensor on any device
 
 
@@ -35,7 +36,7 @@ def to_numpy(values: Any) -> NDArray[Any]:
     return np.asarray(values.detach().cpu() if is_tensor(values) else values)
 
 
-def beside(reference: Array, values: Array, dtype: Any = None) -> Array:
+def to_device_of(reference: Array, values: Array, dtype: Any = None) -> Array:
     """`values` on the device of `reference`, copied only if need be."""
     if is_tensor(reference):
         return namespace(reference).asarray(values, dtype=dtype, device=reference.device)

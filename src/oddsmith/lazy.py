@@ -3,21 +3,29 @@
 import sys
 from collections.abc import Callable, Mapping
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 
 def exports(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
-    """A module-level `__getattr__` that finds each name in the submodule given as its home.
+    """A module-level `__getattr__` that finds each name in its home, and any submodule by its own name.
 
-    A name whose home is "" is itself a submodule.
+    A home is a submodule of `package`, or a full name that starts with "oddsmith.". The module also gets
+    a `__dir__` that lists its `__all__`, so that editors and notebooks complete the names.
     """
+    module = sys.modules[package]
 
     def find(name: str) -> Any:
-        if name not in homes:
+        if home := homes.get(name):
+            found = getattr(
+                import_module(home if home.startswith("oddsmith.") else f"{package}.{home}"), name
+            )
+        elif hasattr(module, "__path__") and name.isidentifier() and find_spec(f"{package}.{name}"):
+            found = import_module(f"{package}.{name}")
+        else:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        module = import_module(f"{package}.{homes[name] or name}")
-        found = getattr(module, name) if homes[name] else module
-        setattr(sys.modules[package], name, found)
+        setattr(module, name, found)
         return found
 
+    vars(module)["__dir__"] = lambda: module.__all__
     return find

@@ -5,8 +5,8 @@ import pytest
 from scipy import sparse
 
 from oddsmith import InputError, losses
+from oddsmith.data.folds import make_folds
 from oddsmith.learners.linear import fit_linear
-from oddsmith.solvers.folds import make_folds
 from tests.solvers.oracle import table
 
 

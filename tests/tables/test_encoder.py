@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 
 from oddsmith import InputError
-from oddsmith.learners.features import UNSEEN
-from oddsmith.tables import ReadOptions, infer, read
-from oddsmith.tables.encoder import learn_encoder
+from oddsmith.data.features import UNSEEN
+from oddsmith.tables import ReadOptions, read
+from oddsmith.tables.columns import infer
+from oddsmith.tables.columns.encoder import learn_encoder
 
 ROWS = 60
 AMOUNTS = (np.arange(ROWS) * 7 % 50 + 100).tolist()

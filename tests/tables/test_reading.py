@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddsmith import InputError
-from oddsmith.tables import ReadOptions, batches, header, read
+from oddsmith.tables import ReadOptions, batches, read
+from oddsmith.tables.readers import header
 
 CLEAN = "amount,opened,risk\n1234.5,2024-01-15,bad\n,2024-03-02,good\n-7.25,2023-11-30,good\n"
 COLUMNS = {

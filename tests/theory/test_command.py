@@ -5,7 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from oddsmith import losses, theory
-from oddsmith.plots.loss import conditional_risks, loss_curve, psi_curve
+from oddsmith.display.plots.loss import conditional_risks, loss_curve, psi_curve
 
 
 def test_one_loss_gets_a_verdict_and_a_bound(run):

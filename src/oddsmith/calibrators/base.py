@@ -10,7 +10,7 @@ from typing import Annotated, ClassVar, Self
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Array, beside, is_tensor, namespace, to_numpy
+from oddsmith.arrays import Array, is_tensor, namespace, to_device_of, to_numpy
 from oddsmith.calibrators.rows import Rows
 from oddsmith.calibrators.source import Source
 from oddsmith.threads import parallel_map, row_blocks
@@ -69,7 +69,7 @@ class Calibrator(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
         """From checked values of the source's kind: P(positive) for a vector, every class's for a matrix."""
         if is_tensor(values):
             on_device = values.ndim == 2
-            return beside(values, self._floored(values.detach() if on_device else to_numpy(values)))
+            return to_device_of(values, self._floored(values.detach() if on_device else to_numpy(values)))
         if values.size <= _BLOCK_CELLS:
             return self._floored(values)
         prob = np.empty(values.shape)

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from oddsmith.arrays import Array, beside, softmax
+from oddsmith.arrays import Array, softmax, to_device_of
 from oddsmith.calibrators.base import Calibrator
 from oddsmith.calibrators.rows import Rows
 from oddsmith.calibrators.source import NonNegative, Number
@@ -50,7 +50,9 @@ class BiasTemperature(Calibrator, frozen=True, tag="bias_temperature"):
         return classes == len(self.biases) > 2
 
     def apply(self, values: Array) -> Array:
-        return softmax(self.slope * self.source.log_odds(values) + beside(values, self.biases, values.dtype))
+        return softmax(
+            self.slope * self.source.log_odds(values) + to_device_of(values, self.biases, values.dtype)
+        )
 
     def equation(self) -> str:
         temperature = 1 / self.slope if self.slope else math.inf

@@ -11,7 +11,7 @@ from oddsmith.arrays import Floats, sigmoid
 from oddsmith.calibrators.base import SEPARATED
 from oddsmith.losses import CATALOGUE
 from oddsmith.metrics.counts import Counts
-from oddsmith.solvers import Objective, Point, Walls, newton
+from oddsmith.solvers import L1Bounds, Objective, Point, newton
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class _Likelihood(Objective):
     negatives: Floats
     positives: Floats
     penalty: Floats
-    walls: Walls | None
+    bounds: L1Bounds | None
 
     def evaluate(self, coef: Floats) -> Point:
         weight, pull = self.negatives + self.positives, self.penalty @ coef
@@ -99,8 +99,8 @@ def _maximise(
         quadratic[:slopes, :slopes] = penalty
     if size > slopes:
         start[-1] = np.log(positives.sum()) - np.log(negatives.sum())
-    walls = Walls(np.where(np.arange(size) < slopes, np.inf, 0.0), np.zeros(size)) if slopes else None
-    return newton(_Likelihood(design, offset, negatives, positives, quadratic, walls), start).coef
+    bounds = L1Bounds(np.where(np.arange(size) < slopes, np.inf, 0.0), np.zeros(size)) if slopes else None
+    return newton(_Likelihood(design, offset, negatives, positives, quadratic, bounds), start).coef
 
 
 def _platt_targets(counts: Counts) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints, beside, to_numpy
+from oddsmith.arrays import Floats, Ints, to_device_of, to_numpy
 from oddsmith.calibrators.plan import Plan
 from oddsmith.calibrators.rows import Rows
 
@@ -83,7 +83,7 @@ def _split_rows(rows: Rows, count: int, keys: dict[str, Any], seed: int) -> list
 
     Parts are not stratified. That would give each the same class shares and flatter a map that learns them.
     """
-    from oddsmith.solvers.folds import make_folds
+    from oddsmith.data.folds import make_folds
 
     order = _canonical_order(rows)
     given = {name: key[order] for name, key in keys.items() if key is not None}
@@ -117,7 +117,7 @@ def _canonical_order(rows: Rows) -> Ints:
         return np.arange(len(rows))
     values = rows.values
     if values.ndim == 2:
-        values = to_numpy((values * beside(values, np.sqrt(np.arange(rows.classes) + 2))).sum(1))
+        values = to_numpy((values * to_device_of(values, np.sqrt(np.arange(rows.classes) + 2))).sum(1))
     return np.lexsort([*([] if rows.weight is None else [rows.weight]), rows.labels, values])
 
 

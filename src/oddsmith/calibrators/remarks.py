@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith.arrays import namespace, to_numpy
 from oddsmith.calibrators.base import Calibrator
 from oddsmith.calibrators.rows import Rows, at_labels
-from oddsmith.metrics.labels import listing
+from oddsmith.data.labels import listing
 
 BACKWARDS = (
     "The scores point the wrong way (a negative slope): higher ones go with {} less often. "

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Array, Bools, Floats, Ints, beside, is_tensor, namespace, to_numpy
+from oddsmith.arrays import Array, Bools, Floats, Ints, is_tensor, namespace, to_device_of, to_numpy
 from oddsmith.calibrators.cells import Grid
 from oddsmith.calibrators.source import Kind, Source
 from oddsmith.metrics.counts import Counts, pool
@@ -50,7 +50,7 @@ class Rows:
         return len(self.labels)
 
     def take(self, index: Any) -> "Rows":
-        values = self.values[index if isinstance(index, slice) else beside(self.values, index)]
+        values = self.values[index if isinstance(index, slice) else to_device_of(self.values, index)]
         weight = None if self.weight is None else self.weight[index]
         return replace(self, values=values, labels=self.labels[index], weight=weight)
 
@@ -115,4 +115,4 @@ class Rows:
 
 def at_labels(matrix: Array, labels: Ints) -> Array:
     xp = namespace(matrix)
-    return matrix[xp.arange(len(labels), device=matrix.device), beside(matrix, labels, xp.int64)]
+    return matrix[xp.arange(len(labels), device=matrix.device), to_device_of(matrix, labels, xp.int64)]

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, beside, is_tensor, namespace
+from oddsmith.arrays import Array, Floats, is_tensor, namespace, to_device_of
 from oddsmith.calibrators.base import SEPARATED
 from oddsmith.calibrators.rows import Rows, at_labels
 from oddsmith.calibrators.source import unbounded_log_odds
-from oddsmith.solvers import Objective, Point, Walls, newton
+from oddsmith.solvers import L1Bounds, Objective, Point, newton
 from oddsmith.solvers.newton import PRECISE
 from oddsmith.threads import parallel_map, row_blocks
 
@@ -84,7 +84,7 @@ class _Sums(NamedTuple):
 
 
 class _Sharpness(Objective):
-    walls = Walls(np.array([np.inf]), np.zeros(1))
+    bounds = L1Bounds(np.array([np.inf]), np.zeros(1))
 
     def __init__(self, rows: Rows, large: bool, smoothed: float = 0.0) -> None:
         """`smoothed` is the share of each label that is spread over all classes."""
@@ -113,7 +113,7 @@ class _Sharpness(Objective):
             own += self.smoothed * (xp.mean(rows.source.log_odds(rows.values), axis=1) - own)
         log_total, mean, *higher = self._cumulants(logits, slope) if slope else _level_cumulants(rows)
         terms = xp.stack([log_total - slope * own, mean - own, *higher, own])
-        return (terms.sum(1) if rows.weight is None else terms @ beside(own, rows.weight)).tolist()
+        return (terms.sum(1) if rows.weight is None else terms @ to_device_of(own, rows.weight)).tolist()
 
     def _below_the_highest(self, rows: Rows) -> Array:
         xp, values = namespace(rows.values), rows.values

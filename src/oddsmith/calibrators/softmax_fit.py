@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, beside, log_softmax, to_numpy
+from oddsmith.arrays import Array, Floats, log_softmax, to_device_of, to_numpy
 from oddsmith.calibrators.rows import Rows
 from oddsmith.calibrators.sharpness import blocks_of, map_blocks
 from oddsmith.design import Block
@@ -52,14 +52,14 @@ class _Corrected(Objective):
         """The form's features as a block, and the log-probabilities. Both have the classes first."""
         logs = log_softmax(slope * rows.source.log_odds(rows.values)).T
         logs = np.ascontiguousarray(logs) if isinstance(logs, np.ndarray) else logs
-        weight = None if rows.weight is None else beside(logs, rows.weight)
-        return Block(self.form.features(logs), beside(logs, rows.labels), weight), logs
+        weight = None if rows.weight is None else to_device_of(logs, rows.weight)
+        return Block(self.form.features(logs), to_device_of(logs, rows.labels), weight), logs
 
     def total(self, function: Callable[[Block, Array], Floats]) -> Floats:
         return np.sum(map_blocks(lambda pair: function(*pair), self.blocks, self.rows), axis=0)
 
     def scores(self, block: Block, logs: Array, coef: Floats) -> Array:
-        return logs + self.form.change(block.x, beside(logs, coef))
+        return logs + self.form.change(block.x, to_device_of(logs, coef))
 
     def sums(self, features: Array, factors: Array) -> Floats:
         return np.concatenate([to_numpy(part).ravel() for part in self.form.sums(features, factors)])
@@ -91,7 +91,7 @@ class _Products(HessianProducts):
         maps = dict(map_blocks(curvature, objective.blocks, objective.rows))
 
         def bend(block: Block, vector: Floats) -> Floats:
-            change = objective.form.change(block.x, beside(block.x, vector))
+            change = objective.form.change(block.x, to_device_of(block.x, vector))
             return objective.sums(block.x, maps[id(block)](change))
 
         return lambda vector: (

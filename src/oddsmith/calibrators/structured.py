@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, beside, log_softmax, namespace, softmax
+from oddsmith.arrays import Array, Floats, log_softmax, namespace, softmax, to_device_of
 from oddsmith.calibrators.base import Calibrator
 from oddsmith.calibrators.bias_temperature import listed
 from oddsmith.calibrators.rows import Rows
@@ -41,7 +41,7 @@ class Vector(Calibrator, frozen=True, tag="vector"):
 
     def apply(self, values: Array) -> Array:
         logs, form = log_softmax(self.slope * self.source.log_odds(values)), _Structured()
-        return softmax(logs + form.change(form.features(logs.T), beside(logs, self.coefficients())).T)
+        return softmax(logs + form.change(form.features(logs.T), to_device_of(logs, self.coefficients())).T)
 
     def equation(self) -> str:
         return f"p = softmax(x + v * x + b), where {self._definitions()}"
@@ -98,7 +98,7 @@ class _Structured:
         own = [factors.sum(1), (features * factors).sum(1)]
         if not self.mixed:
             return own
-        return [*own, (features @ factors.T) * beside(features, 1 - np.eye(len(features)))]
+        return [*own, (features @ factors.T) * to_device_of(features, 1 - np.eye(len(features)))]
 
 
 def _fit(rows: Rows, *, mixed: bool) -> tuple[float, Floats]:

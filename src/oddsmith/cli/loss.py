@@ -70,7 +70,7 @@ def command(
         for one in analyses
     ]
     if plot:
-        from oddsmith.plots.loss import save_overview
+        from oddsmith.display.plots.loss import save_overview
 
         save_overview(plot, analyses, eta=eta, excess=excess)
     if as_json:

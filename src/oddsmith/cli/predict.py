@@ -47,7 +47,8 @@ def command(
 ) -> None:
     """Add a probability, the cheapest decision and any warning to each row of a table."""
     from oddsmith.design.cluster import connected
-    from oddsmith.tables import files_of, read_costs
+    from oddsmith.tables import files_of
+    from oddsmith.tables.cost_file import read_costs
     from oddsmith.tables.source import Source
     from oddsmith.workflow.predict import Capacity, Job
     from oddsmith.workflow.saved import load

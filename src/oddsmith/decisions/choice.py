@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.inputs import check_length, check_probabilities
+from oddsmith.data.labels import factorize, listing, places
 from oddsmith.decisions.costs import CostMatrix, Costs, ErrorCosts, error_costs
 from oddsmith.decisions.matrix import cost_matrix
 from oddsmith.errors import InputError
-from oddsmith.metrics.inputs import check_length, check_probabilities
-from oddsmith.metrics.labels import factorize, listing, places
 
 
 def threshold(*, cost_miss: Any = 1, cost_false_alarm: Any = 1) -> Any:

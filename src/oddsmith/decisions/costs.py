@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.inputs import check_amounts, check_length
 from oddsmith.errors import InputError
-from oddsmith.metrics.inputs import check_amounts, check_length
 
 
 @dataclass(frozen=True, eq=False)

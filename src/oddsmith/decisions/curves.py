@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints, logit, sigmoid
+from oddsmith.data.inputs import check_weights
 from oddsmith.decisions.costs import ErrorCosts, error_costs
 from oddsmith.metrics.counts import Counts, pool, row_mass, running
-from oddsmith.metrics.inputs import check_weights
 from oddsmith.metrics.intervals import Z
 from oddsmith.metrics.predictions import predictions, scored
 from oddsmith.metrics.ranking import even_cuts

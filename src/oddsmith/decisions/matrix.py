@@ -3,31 +3,25 @@
 import math
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from oddsmith.data.inputs import column_names
+from oddsmith.data.labels import listing, places
 from oddsmith.decisions.costs import CostMatrix
 from oddsmith.errors import InputError
-from oddsmith.metrics.inputs import column_names
-from oddsmith.metrics.labels import listing, places
+from oddsmith.tables.cost_file import CostFile
 
 _LAYOUT = "Name the actions in the header, and start each row with a true class."
 
 Cells = list[list[Any]]
 
 
-class Written(NamedTuple):
-    """What a file held."""
-
-    source: str
-    cells: Cells
-
-
 def cost_matrix(costs: Any, classes: Sequence[Any]) -> CostMatrix:
     """`costs` with its rows in the order of `classes`. An action that names a class takes its spelling."""
-    source = costs.source if isinstance(costs, Written) else "The cost matrix"
-    header, *body = costs.cells if isinstance(costs, Written) else _cells(costs, classes, source)
+    source = costs.source if isinstance(costs, CostFile) else "The cost matrix"
+    header, *body = costs.cells if isinstance(costs, CostFile) else _cells(costs, classes, source)
     actions = [
         action if place is None else classes[place]
         for action, place in zip(header[1:], places(header[1:], classes), strict=True)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.inputs import SUM_TOLERANCE, check_probabilities
 from oddsmith.errors import InputError
-from oddsmith.metrics.inputs import SUM_TOLERANCE, check_probabilities
 
 
 def shift_prior(prob: Any, *, old: Any, new: Any) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, Ints, beside, is_sparse, is_tensor, namespace, to_numpy
+from oddsmith.arrays import Array, Floats, Ints, is_sparse, is_tensor, namespace, to_device_of, to_numpy
 from oddsmith.design.base import Design, Sums, add_up
 from oddsmith.design.block import Block
 from oddsmith.design.sampling import class_rates, draw
@@ -35,9 +35,9 @@ class ArrayDesign(Design):
             x = x.tocsr()
             self.cells_per_row = x.nnz / max(x.shape[0], 1)
         elif x.nbytes <= SMALL_BYTES:
-            x = beside(x, x, namespace(x).float64)  # a single block is solved to machine precision
-        weight = None if weight is None else beside(x, weight, namespace(x).float64)
-        self.whole = Block(x, beside(x, labels), weight, intercept)
+            x = to_device_of(x, x, namespace(x).float64)  # a single block is solved to machine precision
+        weight = None if weight is None else to_device_of(x, weight, namespace(x).float64)
+        self.whole = Block(x, to_device_of(x, labels), weight, intercept)
         self.block_rows = block_rows or _block_rows(x)
 
     @classmethod
@@ -72,7 +72,7 @@ class ArrayDesign(Design):
     def weighted_by(self, factors: Floats) -> Design:
         rows = self.whole
         return ArrayDesign(
-            rows.x, rows.labels, rows.weighted(beside(rows.x, factors)), self.intercept, self.block_rows
+            rows.x, rows.labels, rows.weighted(to_device_of(rows.x, factors)), self.intercept, self.block_rows
         )
 
     def sample(self, size: int) -> Block:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, beside, is_sparse, namespace, to_numpy
+from oddsmith.arrays import Array, Floats, is_sparse, namespace, to_device_of, to_numpy
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,9 @@ class Block:
 
     def widened(self) -> "Block":
         return (
-            self if is_sparse(self.x) else replace(self, x=beside(self.x, self.x, namespace(self.x).float64))
+            self
+            if is_sparse(self.x)
+            else replace(self, x=to_device_of(self.x, self.x, namespace(self.x).float64))
         )
 
     def take(self, rows: Any) -> "Block":
@@ -46,9 +48,11 @@ class Block:
 
     def scores(self, coef: Floats) -> Array:
         x = self.x
-        scores = beside(x, beside(x, coef[..., : x.shape[1]], self.dtype) @ x.T, namespace(x).float64)
+        scores = to_device_of(
+            x, to_device_of(x, coef[..., : x.shape[1]], self.dtype) @ x.T, namespace(x).float64
+        )
         if self.intercept:
-            scores += beside(x, coef[..., -1:])
+            scores += to_device_of(x, coef[..., -1:])
         return scores
 
     def column_sums(self, row_factors: Array, squared: bool = False) -> Floats:
@@ -57,14 +61,14 @@ class Block:
         if squared:
             x = x.power(2) if is_sparse(x) else x * x
         sums = np.empty((*row_factors.shape[:-1], x.shape[1] + self.intercept))
-        sums[..., : x.shape[1]] = to_numpy(beside(x, row_factors, self.dtype) @ x)
+        sums[..., : x.shape[1]] = to_numpy(to_device_of(x, row_factors, self.dtype) @ x)
         if self.intercept:
             sums[..., -1] = to_numpy(row_factors.sum(-1))
         return sums
 
     def variances(self) -> Floats:
         """Of each column, about zero if there is no intercept; zero where rounding would be most of it."""
-        weight = self.weighted(beside(self.x, np.ones(len(self))))
+        weight = self.weighted(to_device_of(self.x, np.ones(len(self))))
         with np.errstate(invalid="ignore", over="ignore"):
             means, squares = (self.column_sums(weight / weight.sum(), squared) for squared in (False, True))
             variances = squares - self.intercept * means**2
@@ -92,7 +96,7 @@ class Block:
         dtype = xp.float32 if single else xp.float64
         scaled = xp.empty((len(self), x.shape[1] + self.intercept), dtype=dtype, device=x.device)
         xp.multiply(
-            x, beside(x, row_factors[:, None], x.dtype if single else None), out=scaled[:, : x.shape[1]]
+            x, to_device_of(x, row_factors[:, None], x.dtype if single else None), out=scaled[:, : x.shape[1]]
         )
         if self.intercept:
             scaled[:, -1] = row_factors

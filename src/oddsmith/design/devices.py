@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from oddsmith.arrays import beside, is_sparse
+from oddsmith.arrays import is_sparse, to_device_of
 from oddsmith.design.block import Block
 from oddsmith.errors import InputError
 
@@ -31,5 +31,5 @@ def moved(block: Block, device: str) -> Block:
     if is_sparse(block.x):
         return block
     x = torch.as_tensor(block.x, device=device)
-    weight = None if block.weight is None else beside(x, block.weight.copy())
-    return replace(block, x=x, labels=beside(x, block.labels.copy()), weight=weight)
+    weight = None if block.weight is None else to_device_of(x, block.weight.copy())
+    return replace(block, x=x, labels=to_device_of(x, block.labels.copy()), weight=weight)

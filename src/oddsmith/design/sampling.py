@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, Ints, beside, to_numpy
+from oddsmith.arrays import Array, Floats, Ints, to_device_of, to_numpy
 from oddsmith.design.block import Block
 
 
@@ -37,7 +37,7 @@ def draw(block: Block, rates: Floats) -> Block:
         drawn.append(rows[labels[rows] == label])
     rows = np.sort(np.concatenate(drawn))
     kept = block.take(rows)
-    return replace(kept, weight=kept.weighted(beside(kept.x, inflation(rates)[labels[rows]])))
+    return replace(kept, weight=kept.weighted(to_device_of(kept.x, inflation(rates)[labels[rows]])))
 
 
 def thinned(factors: Array, share: float) -> Array:
@@ -45,4 +45,4 @@ def thinned(factors: Array, share: float) -> Array:
     values = to_numpy(factors)
     chances = np.minimum(1.0, values * (share / (values.mean() or 1.0)))
     kept = np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0.0) > 0
-    return beside(factors, np.divide(values, chances, out=np.zeros_like(values), where=kept))
+    return to_device_of(factors, np.divide(values, chances, out=np.zeros_like(values), where=kept))

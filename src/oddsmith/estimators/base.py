@@ -13,7 +13,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, column_or_1d, validate_data
 
 from oddsmith import losses
-from oddsmith.arrays import Array, beside, is_sparse, is_tensor, namespace, to_numpy
+from oddsmith.arrays import Array, is_sparse, is_tensor, namespace, to_device_of, to_numpy
+from oddsmith.data.labels import factorize, first_row
 from oddsmith.design import ArrayDesign, Design
 from oddsmith.design.chunks import by_chunks
 from oddsmith.design.cluster import is_dask
@@ -22,7 +23,6 @@ from oddsmith.estimators.chunked import chunked_design
 from oddsmith.learners import link
 from oddsmith.learners.linear import LinearFit
 from oddsmith.learners.summary import trouble
-from oddsmith.metrics.labels import factorize, first_row
 
 FLOATS = (np.float64, np.float32)
 
@@ -133,7 +133,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         if len(labels) != x.shape[0]:
             raise InputError(f"X has {x.shape[0]} rows but y has {len(labels)}. Give one label a row.")
         weight = None if sample_weight is None else self._weights(sample_weight, labels)
-        return ArrayDesign(x, beside(x, labels), weight, intercept)
+        return ArrayDesign(x, to_device_of(x, labels), weight, intercept)
 
     def _encode(self, y: Any) -> Any:
         if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biu"):

@@ -12,18 +12,18 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Floats, Folds, Ints
 from oddsmith.calibrators import Calibrator, Rows, methods_for
 from oddsmith.calibrators.against_rest import OneAgainstRest
 from oddsmith.calibrators.choice import FOLDS, Contest
 from oddsmith.calibrators.plan import Plan
 from oddsmith.calibrators.remarks import backwards
+from oddsmith.data.folds import make_folds
+from oddsmith.data.labels import listing, places
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import lazy_on_dask
 from oddsmith.estimators.held_out import Training, kind_of, outputs_of
-from oddsmith.metrics.labels import listing, places
-from oddsmith.solvers.folds import Folds, make_folds
 
 
 class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):

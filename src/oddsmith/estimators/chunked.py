@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddsmith.arrays import is_sparse
+from oddsmith.data.labels import MAX_CLASSES, factorize
 from oddsmith.design import ArrayDesign, Block, StreamedDesign
 from oddsmith.design.chunks import aligned
 from oddsmith.design.cluster import Cluster
 from oddsmith.design.sampling import class_rates, draw
 from oddsmith.errors import InputError
-from oddsmith.metrics.labels import MAX_CLASSES, factorize
 from oddsmith.threads import row_blocks
 
 BLOCK_CELLS = 1 << 19  # so that a block stays in cache from its scores to its gradient

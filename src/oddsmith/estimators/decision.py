@@ -9,10 +9,10 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from oddsmith.arrays import Floats
+from oddsmith.data.labels import encode
 from oddsmith.decisions import ErrorCosts, decide, resolve_costs
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import lazy_on_dask
-from oddsmith.metrics.labels import encode
 from oddsmith.tables.cost_file import read_costs
 
 

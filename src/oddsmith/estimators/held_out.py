@@ -10,12 +10,11 @@ from sklearn.utils import _safe_indexing, get_tags, indexable
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, column_or_1d, has_fit_parameter
 
-from oddsmith.arrays import Floats, Ints, to_numpy
+from oddsmith.arrays import Floats, Folds, Ints, to_numpy
 from oddsmith.calibrators.source import Kind
+from oddsmith.data.inputs import as_numbers
+from oddsmith.data.labels import listing
 from oddsmith.errors import InputError
-from oddsmith.metrics.inputs import as_numbers
-from oddsmith.metrics.labels import listing
-from oddsmith.solvers.folds import Folds
 
 
 @dataclass(frozen=True)

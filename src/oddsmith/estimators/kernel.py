@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from oddsmith import kernels
-from oddsmith.arrays import Array, beside, namespace, to_numpy
+from oddsmith.arrays import Array, namespace, to_device_of, to_numpy
 from oddsmith.design import ArrayDesign, StreamedDesign
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import MarginClassifier
@@ -103,10 +103,12 @@ class KernelClassifier(MarginClassifier):
         return isinstance(self.kernel, str) and self.kernel == "precomputed"
 
     def _scores(self, x: Any) -> Array:
-        self._require_finite(x @ beside(x, np.ones(x.shape[1]), x.dtype))  # a kernel takes infinity to zero
+        self._require_finite(
+            x @ to_device_of(x, np.ones(x.shape[1]), x.dtype)
+        )  # a kernel takes infinity to zero
         kernel, rows = (kernels.Precomputed(x), _positions(x)) if self.kernel_ is None else (self.kernel_, x)
         centers = self.centers_ if type(self.centers_) is type(rows) else _moved(self.centers_, rows)
-        scores = kernels.kernel_scores(kernel.against(centers), rows, self.dual_coef_.T) + beside(
+        scores = kernels.kernel_scores(kernel.against(centers), rows, self.dual_coef_.T) + to_device_of(
             x, self.intercept_
         )
         scores = scores[:, 0] if len(self.intercept_) == 1 else scores
@@ -119,8 +121,8 @@ class KernelClassifier(MarginClassifier):
 
 
 def _positions(matrix: Any) -> Array:
-    return beside(matrix, np.arange(matrix.shape[0], dtype=np.float64)[:, None])
+    return to_device_of(matrix, np.arange(matrix.shape[0], dtype=np.float64)[:, None])
 
 
 def _moved(centers: Any, rows: Any) -> Any:
-    return centers if hasattr(centers, "tocsr") else beside(rows, to_numpy(centers))
+    return centers if hasattr(centers, "tocsr") else to_device_of(rows, to_numpy(centers))

@@ -6,7 +6,7 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, beside, is_sparse, is_tensor, namespace
+from oddsmith.arrays import Array, Floats, is_sparse, is_tensor, namespace, to_device_of
 from oddsmith.threads import parallel_map, row_blocks
 
 Expansion = Callable[[Any], Array]  # from rows to their kernel values with each centre
@@ -64,5 +64,5 @@ def expand(expansion: Expansion, x: Any) -> Array:
 
 def kernel_scores(expansion: Expansion, x: Any, coef: Floats) -> Array:
     """`expand(expansion, x) @ coef`, in the memory of one block a thread."""
-    coef = beside(x, coef)
+    coef = to_device_of(x, coef)
     return namespace(x).concat(parallel_map(lambda rows: expansion(x[rows]) @ coef, blocks_of(x, len(coef))))

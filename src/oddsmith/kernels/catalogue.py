@@ -6,7 +6,7 @@ from typing import Any, Self, get_args
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, beside, is_sparse, namespace
+from oddsmith.arrays import Array, Floats, is_sparse, namespace, to_device_of
 from oddsmith.errors import InputError
 from oddsmith.kernels.base import Expansion, Gamma, Kernel
 from oddsmith.kernels.distances import minus_absolute, minus_squared, products
@@ -139,7 +139,7 @@ class Function(Kernel, frozen=True):
         def expansion(x: Any) -> Array:
             values = self.function(x, centers)
             values = (
-                beside(x, values.toarray() if is_sparse(values) else values, namespace(x).float64) + 0
+                to_device_of(x, values.toarray() if is_sparse(values) else values, namespace(x).float64) + 0
             )  # our own copy
             if tuple(values.shape) != (x.shape[0], centers.shape[0]):
                 raise InputError(

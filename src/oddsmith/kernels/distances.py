@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, beside, is_sparse, namespace, to_numpy
+from oddsmith.arrays import Array, Floats, is_sparse, namespace, to_device_of, to_numpy
 from oddsmith.kernels.base import Expansion
 
 # |x|^2 + |c|^2 - 2 x.c loses to rounding a share of |c|^2, so a distant centre needs more digits.
@@ -18,7 +18,7 @@ def products(centers: Any, gamma: Floats) -> Expansion:
     if is_sparse(centers):
         weighted = centers.multiply(gamma).T.tocsr()
         return lambda x: (x @ weighted).toarray() if is_sparse(x) else x @ weighted
-    weighted = (centers * beside(centers, gamma)).T
+    weighted = (centers * to_device_of(centers, gamma)).T
     return lambda x: x @ weighted if is_sparse(x) else _float64(x) @ weighted
 
 
@@ -56,8 +56,8 @@ def minus_absolute(centers: Any, gamma: Floats, single: bool) -> Expansion:
     counts = np.array([len(values) for values in distinct])
     few, many = np.flatnonzero(counts <= FEW_VALUES), np.flatnonzero(counts > FEW_VALUES)
     columns, levels = np.repeat(few, counts[few]), np.concatenate([[], *(distinct[column] for column in few)])
-    takes = beside(centers, -1.0 * (placed[:, columns] == levels).T, dtype)
-    levels, by_column = beside(centers, levels, dtype), beside(centers, placed.T.copy(), dtype)
+    takes = to_device_of(centers, -1.0 * (placed[:, columns] == levels).T, dtype)
+    levels, by_column = to_device_of(centers, levels, dtype), to_device_of(centers, placed.T.copy(), dtype)
 
     def expansion(x: Any) -> Array:
         x = xp.astype(place(x), dtype)
@@ -93,9 +93,9 @@ def _sparse_absolute(centers: Any, gamma: Floats) -> Expansion:
 
 def _placement(centers: Array, factors: Floats) -> Callable[[Any], Array]:
     """Centre and scale in float64, so that an offset costs no digits later."""
-    origin, factors = _float64(centers).mean(0), beside(centers, factors)
+    origin, factors = _float64(centers).mean(0), to_device_of(centers, factors)
     return lambda x: (_float64(x.toarray() if is_sparse(x) else x) - origin) * factors
 
 
 def _float64(x: Array) -> Array:
-    return beside(x, x, namespace(x).float64)
+    return to_device_of(x, x, namespace(x).float64)

@@ -10,13 +10,11 @@ import msgspec
 import numpy as np
 
 from oddsmith.arrays import Bools, Floats, Ints, is_sparse
-from oddsmith.learners.features import UNSEEN, Features, Schema
-
-REACH = 0.25  # how far beyond the training range a model extrapolates, as a share of that range
+from oddsmith.data.features import UNSEEN, Features, Schema
+from oddsmith.data.ranges import REACH, tame_range
 
 _TAIL = 0.01
 _FENCE = 3.0  # a training value is wild this many widths of the central 98% beyond it
-_GAP = 10
 _DENSE_LEVELS, _DENSE_CELLS = 256, 100_000_000
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
@@ -154,22 +152,6 @@ def learn_basis(features: Features, weight: Floats | None) -> Basis:
     scales, limits = _sparse_sizes(features.sparse, weight)
     scalings = [_scaling(np.ascontiguousarray(values), weight) for values in features.numbers.T]
     return Basis(scalings, [len(levels) for levels in features.schema.levels], scales, limits)
-
-
-def tame_range(values: Floats) -> tuple[float, float]:
-    """The least and greatest of these, but for a few beyond a gap that dwarfs the range of all the rest."""
-    ordered = np.sort(values)
-    return -_greatest_tame(-ordered[::-1]), _greatest_tame(ordered)
-
-
-def _greatest_tame(ordered: Floats) -> float:
-    few = max(1, len(ordered) // 20)
-    tail = ordered[-few - 1 :]
-    gaps = np.flatnonzero(np.diff(tail) > _GAP * (tail[:-1] - ordered[min(few, len(ordered) - 1)]))
-    if not len(gaps):
-        return float(ordered[-1])
-    gaps = gaps[np.searchsorted(np.unique(ordered), tail[gaps]) >= _GAP]  # a few small counts are no range
-    return float(tail[gaps[0]] if len(gaps) else ordered[-1])
 
 
 def _scaling(values: Floats, weight: Floats | None) -> Scaling:

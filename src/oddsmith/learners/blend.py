@@ -10,7 +10,7 @@ from oddsmith.arrays import Floats, Ints, log_softmax
 from oddsmith.learners.candidate import Candidate, is_tested
 from oddsmith.learners.predictor import Comparison, Entry
 from oddsmith.learners.sample import Sample
-from oddsmith.solvers import Objective, Point, Walls, newton
+from oddsmith.solvers import L1Bounds, Objective, Point, newton
 
 AT_ALL, RICHER = 2.0, 1.0  # standard errors by which to beat the simplest model, and any other simpler one
 WORTH = 0.001  # and the share of the log loss
@@ -35,7 +35,7 @@ class _Stack(Objective):
 
     def __post_init__(self) -> None:
         count = len(self.logits)
-        self.walls = Walls(np.full(count, np.inf), np.zeros(count))
+        self.bounds = L1Bounds(np.full(count, np.inf), np.zeros(count))
         self.even = np.full(count, 1 / count)
         self.prior = EVEN * (np.eye(count) - 1 / count) + WHOLE
         self.own = self.logits[:, np.arange(len(self.labels)), self.labels]

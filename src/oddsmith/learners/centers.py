@@ -7,10 +7,10 @@ import msgspec
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.features import Features
 from oddsmith.kernels import Expansion, Laplace, Matern
 from oddsmith.learners.basis import Basis, Count, dense_columns
 from oddsmith.learners.curves import Ruler
-from oddsmith.learners.features import Features
 
 # The first suits boundaries that curve in any direction; the second, thresholds and rules in single columns.
 KERNELS = {"smooth": Matern(gamma=0.5, nu=1.5), "rough": Laplace(gamma=1.0)}

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.features import Features
 from oddsmith.errors import InputError
-from oddsmith.learners.features import Features
 from oddsmith.learners.predictor import Predictor
 from oddsmith.threads import serial_blas
 
 if TYPE_CHECKING:
-    from oddsmith.solvers.folds import Folds
+    from oddsmith.arrays import Folds
 
 MODELS = ("auto", "linear", "additive", "kernel")
 CHOOSING_ROWS = 14_000  # more would hardly change a choice

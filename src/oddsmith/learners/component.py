@@ -9,12 +9,12 @@ import numpy as np
 
 from oddsmith.arrays import Floats, is_sparse
 from oddsmith.calibrators import AnyCalibrator
+from oddsmith.data.features import Features
 from oddsmith.kernels import Expansion, expand, kernel_scores
 from oddsmith.learners import link
 from oddsmith.learners.basis import Basis, Positive
 from oddsmith.learners.centers import Centers
 from oddsmith.learners.curves import Curves, look_up
-from oddsmith.learners.features import Features
 from oddsmith.losses import Loss
 
 LARGEST = 1e100  # so that no score overflows

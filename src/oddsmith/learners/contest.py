@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from oddsmith.calibrators import AnyCalibrator
+from oddsmith.data.folds import make_folds
 from oddsmith.learners.additive import fit_additive, learn_shape
 from oddsmith.learners.blend import compare
 from oddsmith.learners.candidate import Candidate, Training, calibrate, is_tested, train
@@ -16,7 +17,6 @@ from oddsmith.learners.interactions import fit_kernels
 from oddsmith.learners.predictor import Predictor
 from oddsmith.learners.sample import MOST_INDICATORS, Sample
 from oddsmith.progress import announce
-from oddsmith.solvers.folds import make_folds
 
 ENOUGH_TO_COMPARE = 50  # rows; with fewer, a richer model that wins is mostly luck
 ENOUGH_TESTED = 2500  # rows, where each fold costs a fit of every candidate at every penalty

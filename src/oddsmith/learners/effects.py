@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from oddsmith.arrays import Array, Floats, Ints
-from oddsmith.learners.features import Features
+from oddsmith.data.features import Features
 from oddsmith.learners.predictor import Predictor
 
 FEWEST_ROWS = 5  # a level with fewer is not shown, nor is a curve drawn beyond the last so many values

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith import losses
-from oddsmith.arrays import Floats, beside, is_sparse
+from oddsmith.arrays import Floats, is_sparse, to_device_of
 from oddsmith.design import ArrayDesign, Block, Design
 from oddsmith.errors import InputError
 from oddsmith.kernels import Kernel
@@ -100,7 +100,7 @@ def _variances(design: Design) -> Floats:
 
     def moments(block: Block) -> tuple[Floats, Floats]:
         block = replace(block, x=block.x if origin is None else block.x - origin, intercept=True)
-        weight = block.weighted(beside(block.x, np.ones(len(block))))
+        weight = block.weighted(to_device_of(block.x, np.ones(len(block))))
         return block.column_sums(weight), block.column_sums(weight, squared=True)
 
     sums, squares = design.total(moments)

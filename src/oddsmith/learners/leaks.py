@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.learners.features import Features
+from oddsmith.data.features import Features
 
 MANY_COPIES = 0.03  # as a share of the rows
 COMMONPLACE = 0.05  # a pattern in this share of the rows is no copy: new rows will have it too

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from oddsmith import losses
-from oddsmith.arrays import Floats, Ints, namespace
+from oddsmith.arrays import Floats, Folds, Ints, namespace
+from oddsmith.data.folds import make_folds
 from oddsmith.design import ArrayDesign, Block, Design
 from oddsmith.errors import InputError
 from oddsmith.learners.inference import Inference, infer
 from oddsmith.learners.link import is_logistic
 from oddsmith.losses import Loss
-from oddsmith.solvers import Margin, Penalty, Problem, Softmax, Solution, Status, solve
-from oddsmith.solvers.folds import Folds
+from oddsmith.solvers import Margin, Penalty, Problem, Softmax, Solution, Status, leave_one_out, solve
 from oddsmith.solvers.separation import confirm_finite
 from oddsmith.solvers.tuning import Tuned, tune
 from oddsmith.theory import require_calibrated
@@ -74,6 +74,8 @@ def fit_design(
     problems = _problems(design, trainable(loss), Penalty(ridge * (1 - l1_ratio), l1_ratio))
     starts: list[Any] = [start] * len(problems) if start is None or len(problems) == 1 else list(start)
     if isinstance(C, str):
+        if folds is None and not (len(problems) == 1 and leave_one_out.applies(problems[0])):
+            folds = make_folds(design.per_row(lambda block: block.labels))
         tuned = tune(problems, folds, held_out, Tuned(guess, starts) if guess else None, tolerance)
     else:
         tuned = Tuned(C, starts)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from oddsmith.arrays import Array, Floats, Ints, beside, to_numpy
+from oddsmith.arrays import Array, Floats, Ints, to_device_of, to_numpy
 from oddsmith.design import ArrayDesign, Design, KernelDesign
 from oddsmith.errors import InputError
 from oddsmith.kernels import Expansion, Kernel, expand
@@ -54,7 +54,7 @@ def expanded(design: Design, kernel: Kernel, centers: Any, memory: int, C: float
     expansion, whitener = kernel.against(centers, single=not precise and (storable or not delicate)), None
     if storable and delicate:
         whitener = lapack.dtrtri(root, lower=True)[0].T
-        expansion = _whitened(expansion, beside(centers, whitener, expansion(centers[:1]).dtype))
+        expansion = _whitened(expansion, to_device_of(centers, whitener, expansion(centers[:1]).dtype))
     features: Design = KernelDesign(design, expansion, len(kept))
     if storable:
         rows = features.sample(design.rows)

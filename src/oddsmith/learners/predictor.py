@@ -9,11 +9,11 @@ import numpy as np
 from oddsmith import losses
 from oddsmith.arrays import Floats, sigmoid, softmax
 from oddsmith.calibrators import AnyCalibrator
+from oddsmith.data.features import Features, Schema
 from oddsmith.errors import InputError
 from oddsmith.learners.basis import Basis
 from oddsmith.learners.centers import Centers
 from oddsmith.learners.component import LARGEST, Component, Scorer, by_class, log_odds
-from oddsmith.learners.features import Features, Schema
 from oddsmith.threads import parallel_map, row_blocks
 
 _BLOCK_ROWS = 8192

@@ -6,12 +6,12 @@ import msgspec
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.features import Features
 from oddsmith.design import ArrayDesign, Design, KernelDesign
 from oddsmith.learners.basis import Basis
 from oddsmith.learners.candidate import TOLERANCE, advice, coefficients, jittered
 from oddsmith.learners.centers import Centers
 from oddsmith.learners.component import LARGEST, Component, Map
-from oddsmith.learners.features import Features
 from oddsmith.learners.linear import fit_design
 from oddsmith.learners.predictor import Predictor
 from oddsmith.progress import announce

@@ -5,10 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Floats, Folds, Ints
+from oddsmith.data.features import Features
 from oddsmith.learners.basis import Basis
-from oddsmith.learners.features import Features
-from oddsmith.solvers.folds import Folds
 from oddsmith.solvers.leave_one_out import LARGEST_MEAN_COUNT
 
 MOST_NUMBERS, MOST_INDICATORS = 600, 256  # columns of the basis that are ever handled as a dense matrix

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.features import Features
 from oddsmith.design import ArrayDesign
 from oddsmith.learners.basis import Basis, dense_columns
 from oddsmith.learners.component import LARGEST
 from oddsmith.learners.effects import Probe
-from oddsmith.learners.features import Features
 from oddsmith.learners.inference import MOST_COEFFICIENTS, Inference
 from oddsmith.learners.predictor import Predictor
 from oddsmith.learners.sample import Sample

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints, log_softmax, sigmoid
-from oddsmith.errors import InputError
-from oddsmith.metrics.counts import Counts, pool, row_mass
-from oddsmith.metrics.inputs import (
+from oddsmith.data.inputs import (
     as_numbers,
     check_alignment,
     check_logits,
@@ -20,8 +18,10 @@ from oddsmith.metrics.inputs import (
     log_odds_of,
     match_columns,
 )
+from oddsmith.data.labels import Labels
+from oddsmith.errors import InputError
+from oddsmith.metrics.counts import Counts, pool, row_mass
 from oddsmith.metrics.isotonic import Steps, isotonic
-from oddsmith.metrics.labels import Labels
 
 _NEARLY_CERTAIN = (np.finfo(float).tiny, 1 - np.finfo(float).epsneg)
 

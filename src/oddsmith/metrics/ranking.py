@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from oddsmith.arrays import Floats, logit, sigmoid
+from oddsmith.data.inputs import check_weights
 from oddsmith.metrics.counts import Counts, pool
-from oddsmith.metrics.inputs import check_weights
 from oddsmith.metrics.intervals import TAIL, Figure
 from oddsmith.metrics.predictions import Predictions, scored
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.inputs import check_weights
+from oddsmith.data.labels import Labels, encode
 from oddsmith.decisions import ErrorCosts, error_costs
 from oddsmith.errors import InputError
 from oddsmith.metrics.counts import row_mass
-from oddsmith.metrics.inputs import check_weights
 from oddsmith.metrics.intervals import Figure, mean_of, rate_lower, rate_upper
-from oddsmith.metrics.labels import Labels, encode
 from oddsmith.regret.known import flags
 from oddsmith.regret.result import INDEPENDENT, Regret, failure_chance
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Ints
+from oddsmith.data.inputs import as_vector, check_length, check_probabilities, check_weight
+from oddsmith.data.labels import column, encode
 from oddsmith.decisions import error_costs
 from oddsmith.errors import InputError
-from oddsmith.metrics.inputs import as_vector, check_length, check_probabilities, check_weight
-from oddsmith.metrics.labels import column, encode
 from oddsmith.regret.result import Regret
 
 

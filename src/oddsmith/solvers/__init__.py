@@ -2,12 +2,13 @@
 
 from oddsmith.solvers.criteria import Margin, Softmax
 from oddsmith.solvers.newton import newton
-from oddsmith.solvers.penalty import Penalty, Walls
+from oddsmith.solvers.penalty import L1Bounds, Penalty
 from oddsmith.solvers.problem import Objective, Point, Problem
 from oddsmith.solvers.solution import Solution, Status
 from oddsmith.solvers.solve import solve
 
 __all__ = [
+    "L1Bounds",
     "Margin",
     "Objective",
     "Penalty",
@@ -16,7 +17,6 @@ __all__ = [
     "Softmax",
     "Solution",
     "Status",
-    "Walls",
     "newton",
     "solve",
 ]

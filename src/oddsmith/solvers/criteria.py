@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, beside, namespace
+from oddsmith.arrays import Array, Floats, namespace, to_device_of
 from oddsmith.design import Block
 from oddsmith.losses import Loss
 
@@ -32,7 +32,7 @@ class Criterion(Protocol):
 
 
 def signs(labels: Array) -> Array:
-    return beside(labels, labels, namespace(labels).float64) * 2 - 1
+    return to_device_of(labels, labels, namespace(labels).float64) * 2 - 1
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Minimise a quadratic plus walls at zero (an L1 penalty, or signs that are required), given its matrix.
+"""Minimise a quadratic plus bounds at zero (an L1 penalty, or signs that are required), given its matrix.
 
 An active-set method that moves many coefficients at once: solve on those that are free, then stop each
 at zero rather than let it cross. Unlike coordinate descent it does not mind correlated columns.
@@ -8,19 +8,19 @@ import numpy as np
 
 from oddsmith.arrays import Floats
 from oddsmith.solvers.factor import Factor, positive
-from oddsmith.solvers.penalty import Walls
+from oddsmith.solvers.penalty import L1Bounds
 
 
-def walled_step(hessian: Floats, gradient: Floats, coef: Floats, walls: Walls) -> Floats:
-    """The step that minimises gradient . step + step' hessian step / 2 + walls(coef + step)."""
-    walls = Walls(walls.below.ravel(), walls.above.ravel())
+def walled_step(hessian: Floats, gradient: Floats, coef: Floats, bounds: L1Bounds) -> Floats:
+    """The step that minimises gradient . step + step' hessian step / 2 + bounds(coef + step)."""
+    bounds = L1Bounds(bounds.below.ravel(), bounds.above.ravel())
     # Without some curvature in every direction the model may have no minimum.
     hessian = hessian + np.diag((1 + 1e-11) * positive(hessian.diagonal()) - hessian.diagonal())
-    walled = walls.below + walls.above > 0
+    walled = bounds.below + bounds.above > 0
     here, slopes = coef.ravel().copy(), gradient.ravel().copy()
     gained, settled = 0.0, False
     for _ in range(20 + 3 * len(here)):
-        violation = walls.violation(here, slopes)
+        violation = bounds.violation(here, slopes)
         entering = walled & (here == 0) & (violation != 0)
         if settled and not entering.any():
             break

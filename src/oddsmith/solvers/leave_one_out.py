@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, beside, is_sparse, namespace
+from oddsmith.arrays import Array, Floats, is_sparse, namespace, to_device_of
 from oddsmith.design import Block
 from oddsmith.solvers.criteria import Margin
 from oddsmith.solvers.factor import Factor
@@ -43,7 +43,7 @@ class LeaveOneOut:
     def at(cls, problem: Problem, coef: Floats, hessian: Floats) -> "LeaveOneOut":
         """Under an L1 penalty, coefficients at zero stay there."""
         assert isinstance(problem.criterion, Margin)
-        held = (coef == 0) & (problem.walls.above > 0) if problem.walls else np.zeros(len(coef), bool)
+        held = (coef == 0) & (problem.bounds.above > 0) if problem.bounds else np.zeros(len(coef), bool)
         whitener = np.zeros((len(coef), np.count_nonzero(~held)))
         if held.all():
             return cls(problem.criterion, coef, whitener, single=True)
@@ -61,8 +61,8 @@ class LeaveOneOut:
 
     def _leverage(self, block: Block) -> Array:
         x, xp, columns = block.x, namespace(block.x), block.x.shape[1]
-        whitener = beside(x, self.whitener, xp.float32 if self.single else xp.float64)
-        whitened = (x if is_sparse(x) else beside(x, x, whitener.dtype)) @ whitener[:columns]
+        whitener = to_device_of(x, self.whitener, xp.float32 if self.single else xp.float64)
+        whitened = (x if is_sparse(x) else to_device_of(x, x, whitener.dtype)) @ whitener[:columns]
         if block.intercept:
             whitened += whitener[-1]
-        return beside(x, xp.vecdot(whitened, whitened), xp.float64)
+        return to_device_of(x, xp.vecdot(whitened, whitened), xp.float64)

@@ -101,7 +101,7 @@ def lasso_sweep(
     model: tuple[Floats, Floats, Floats, Floats, Floats],
     state: tuple[Floats, Floats, Floats, Floats],
 ) -> float:
-    """Minimise a quadratic plus walls in one coefficient at a time, and return what that gained.
+    """Minimise a quadratic plus bounds in one coefficient at a time, and return what that gained.
 
     The quadratic's matrix is X' H X - V V', with X by CSC columns and V = `absorbed`. Row i has
     H = diag(own[:, i]) - outer(shared[:, i]), and `shared` is empty for two classes. The state holds

@@ -1,7 +1,7 @@
-"""Newton's method with a line search, for a smooth objective plus optional walls at zero.
+"""Newton's method with a line search, for a smooth objective plus optional bounds at zero.
 
 It stops on the Newton decrement relative to the objective (Boyd and Vandenberghe, Convex Optimization,
-9.5), which no change of units affects. With walls it is the proximal method of Lee, Sun and Saunders
+9.5), which no change of units affects. With bounds it is the proximal method of Lee, Sun and Saunders
 (2014). How each step is found is up to a `Model`: from the exact Hessian, a sampled one or products.
 """
 
@@ -50,8 +50,8 @@ class ExactHessian:
                 self.decrement = decrement
                 return step
         self.hessian = self.objective.hessian(coef)
-        if self.objective.walls:
-            return walled_step(self.hessian, point.gradient, coef, self.objective.walls)
+        if self.objective.bounds:
+            return walled_step(self.hessian, point.gradient, coef, self.objective.bounds)
         self.factor = Factor(self.hessian, self.objective.rounding)
         step = -self.factor.solve(point.gradient)
         self.decrement = -float(np.vdot(step, point.gradient))
@@ -72,19 +72,19 @@ def newton(
 
     `point` is the objective at `start`, where the caller has it already.
     """
-    model, walls = model or ExactHessian(objective), objective.walls
+    model, bounds = model or ExactHessian(objective), objective.bounds
     coef, point = start, point or objective.evaluate(start)
 
     def hidden(share: float, coef: Floats, point: Point) -> bool:
-        gradient = walls.violation(coef, point.gradient) if walls else point.gradient
+        gradient = bounds.violation(coef, point.gradient) if bounds else point.gradient
         return objective.plain_gain(gradient, value) > share * abs(value)
 
     steep = 0.2 if isinstance(model, ExactHessian) else 0.6  # a search pays sooner where each step is dear
     last_gap, steps = math.inf, 0
     while True:
         step = model.step(coef, point)
-        value = point.value + (walls.value(coef) if walls else 0.0)
-        slope = float(np.vdot(point.gradient, step)) + (walls.rise(coef, step) if walls else 0.0)
+        value = point.value + (bounds.value(coef) if bounds else 0.0)
+        slope = float(np.vdot(point.gradient, step)) + (bounds.rise(coef, step) if bounds else 0.0)
         gap = abs(slope) / 2
         at_rounding = last_gap / 2 <= gap <= objective.rounding * abs(value)
         close = gap <= tolerance * abs(value) or at_rounding
@@ -110,7 +110,7 @@ def _advance(
     objective: Objective, coef: Floats, step: Floats, start: tuple[float, float], steep: float
 ) -> tuple[Floats, Point] | None:
     """The whole step, unless it fails or ends with the share `steep` of its slope left; then a search's."""
-    walls, noise = objective.walls, objective.rounding * abs(start[0])
+    bounds, noise = objective.bounds, objective.rounding * abs(start[0])
     points: dict[float, Point] = {}
 
     def evaluated(length: float) -> tuple[float, float]:
@@ -121,19 +121,19 @@ def _advance(
 
     def with_walls(length: float) -> tuple[float, float]:
         value, slope = line(length)
-        if walls is None:
+        if bounds is None:
             return value, slope
         there = coef + length * step
-        return value + walls.value(there), slope + walls.slope(there, step)
+        return value + bounds.value(there), slope + bounds.slope(there, step)
 
     line: Line = evaluated
     length = 1.0
     whole = with_walls(1.0)
-    too_short = walls is None and whole[1] < steep * start[1]
+    too_short = bounds is None and whole[1] < steep * start[1]
     if too_short or not is_enough(1.0, whole, start, noise):
         cheap = objective.line(coef, step)
         line = cheap or line
-        length = search(with_walls, start, noise, 0.1 if cheap else 0.7, 1.0 if walls else 1e12)
+        length = search(with_walls, start, noise, 0.1 if cheap else 0.7, 1.0 if bounds else 1e12)
     if length == 0:
         return None
     evaluated(length)

@@ -8,7 +8,7 @@ from oddsmith.arrays import Bools, Floats
 
 
 @dataclass(frozen=True)
-class Walls:
+class L1Bounds:
     """The cost per unit of each coefficient's distance below zero and above it. Infinity forbids a side."""
 
     below: Floats
@@ -31,8 +31,8 @@ class Walls:
     def _side(self, coef: Floats, at_zero: Floats | float) -> Floats:
         return np.where(coef > 0, self.above, np.where(coef < 0, -self.below, at_zero))
 
-    def part(self, index: object) -> "Walls":
-        return Walls(self.below[index], self.above[index])  # type: ignore[call-overload]
+    def part(self, index: object) -> "L1Bounds":
+        return L1Bounds(self.below[index], self.above[index])  # type: ignore[call-overload]
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Penalty:
                 np.einsum("ii->i", own)[:] += self.l2
         return hessian
 
-    def walls(self, shape: tuple[int, ...], columns: int) -> Walls | None:
+    def bounds(self, shape: tuple[int, ...], columns: int) -> L1Bounds | None:
         if not self.l1 and self.nonnegative is None:
             return None
         above = np.zeros(shape)
@@ -78,4 +78,4 @@ class Penalty:
         below = above.copy()
         if self.nonnegative is not None:
             below[..., np.flatnonzero(self.nonnegative)] = np.inf
-        return Walls(below, above)
+        return L1Bounds(below, above)

@@ -11,11 +11,11 @@ from oddsmith.arrays import Floats
 from oddsmith.design import Block, Design
 from oddsmith.design.sampling import thinned
 from oddsmith.solvers.criteria import Criterion, Margin
-from oddsmith.solvers.penalty import Penalty, Walls
+from oddsmith.solvers.penalty import L1Bounds, Penalty
 
 
 class Point(NamedTuple):
-    """The smooth part of an objective at some coefficients: all of it but the walls."""
+    """The smooth part of an objective at some coefficients: all of it but the bounds."""
 
     value: float
     gradient: Floats
@@ -27,7 +27,7 @@ Line = Callable[[float], tuple[float, float]]  # from a step's length to the val
 class Objective:
     """What Newton's method needs to know. A small problem of another form subclasses this."""
 
-    walls: Walls | None = None
+    bounds: L1Bounds | None = None
     rounding: float = 1e-14  # the relative error of a value
 
     def evaluate(self, coef: Floats) -> Point:
@@ -57,8 +57,8 @@ class Problem(Objective):
         return (*self.criterion.shape, self.design.width)
 
     @cached_property
-    def walls(self) -> Walls | None:  # type: ignore[override]
-        return self.penalty.walls(self.shape, self.design.columns)
+    def bounds(self) -> L1Bounds | None:  # type: ignore[override]
+        return self.penalty.bounds(self.shape, self.design.columns)
 
     @cached_property
     def rounding(self) -> float:  # type: ignore[override]
@@ -81,7 +81,7 @@ class Problem(Objective):
     def cost(self, coef: Floats) -> float:
         """The penalty's part of the objective."""
         quadratic = float(np.vdot(self.penalty.gradient(coef, self.design.columns), coef)) / 2
-        return quadratic + (self.walls.value(coef) if self.walls else 0.0)
+        return quadratic + (self.bounds.value(coef) if self.bounds else 0.0)
 
     def plain_gain(self, gradient: Floats, value: float) -> float:
         """One wild cell can be nearly all of a column's curvature, for a step, and hide a distant optimum.
@@ -99,8 +99,8 @@ class Problem(Objective):
         return probe.take(slice(None, None, max(1, len(probe) // 100))).typical_squares()
 
     def value(self, coef: Floats) -> float:
-        """The whole objective, walls included."""
-        return self.evaluate(coef).value + (self.walls.value(coef) if self.walls else 0.0)
+        """The whole objective, bounds included."""
+        return self.evaluate(coef).value + (self.bounds.value(coef) if self.bounds else 0.0)
 
     def evaluate(self, coef: Floats) -> Point:
         criterion = self.criterion

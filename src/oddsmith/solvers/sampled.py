@@ -31,7 +31,7 @@ def hessian_cost(problem: Problem) -> float:
 
 
 def is_joint(problem: Problem) -> bool:
-    return len(problem.shape) == 1 or math.prod(problem.shape) <= LARGEST_JOINT or bool(problem.walls)
+    return len(problem.shape) == 1 or math.prod(problem.shape) <= LARGEST_JOINT or bool(problem.bounds)
 
 
 def sample_size(problem: Problem, rows_per_column: int = 10) -> int:
@@ -116,8 +116,8 @@ class SampledHessian:
 
     def _try(self, coef: Floats, gradient: Floats) -> tuple[Floats, float]:
         """The model's step, and its decrement."""
-        step, walls = self._minimise(coef, gradient), self.problem.walls
-        return step, -float(np.vdot(gradient, step)) - (walls.rise(coef, step) if walls else 0.0)
+        step, bounds = self._minimise(coef, gradient), self.problem.bounds
+        return step, -float(np.vdot(gradient, step)) - (bounds.rise(coef, step) if bounds else 0.0)
 
     def _next_size(self) -> int:
         design = self.problem.design
@@ -133,8 +133,8 @@ class SampledHessian:
             self.secants.append((move, change))
 
     def _minimise(self, coef: Floats, gradient: Floats) -> Floats:
-        if self.problem.walls:
-            return walled_step(self._corrected_hessian(), gradient, coef, self.problem.walls)
+        if self.problem.bounds:
+            return walled_step(self._corrected_hessian(), gradient, coef, self.problem.bounds)
         step, shares = -gradient, []
         for move, change in reversed(self.secants):
             shares.append(np.vdot(move, step) / np.vdot(move, change))
@@ -151,7 +151,7 @@ class SampledHessian:
         return solved - solved.mean(axis=0)  # adding the same to every class's score changes no probability
 
     def _corrected_hessian(self) -> Floats:
-        """The BFGS matrix itself, which walls need in place of its inverse."""
+        """The BFGS matrix itself, which bounds need in place of its inverse."""
         assert self.hessian is not None
         hessian = self.hessian.copy()
         for move, change in self.secants:

@@ -21,7 +21,7 @@ WIDEST_DENSE, WIDEST_SPARSE, WIDEST_EXACT = 5000, 500, 1500  # columns for which
 
 def has_hessian(problem: Problem) -> bool:
     design = problem.design
-    if problem.walls and math.prod(problem.shape) > 2 * WIDEST_SPARSE and design.resident:
+    if problem.bounds and math.prod(problem.shape) > 2 * WIDEST_SPARSE and design.resident:
         return False
     if design.cells_per_row is not None:
         return design.columns <= WIDEST_SPARSE
@@ -74,7 +74,7 @@ def solve_smooth(
     limit = 40 if exact and problem.design.probe.dtype.itemsize == 4 else LIMIT
     solution = newton(problem, start, model=model, tolerance=tolerance, floor=floor, limit=limit, point=point)
     if isinstance(model, SampledHessian) and solution.objective:
-        smooth_part = solution.objective - (problem.walls.value(solution.coef) if problem.walls else 0.0)
+        smooth_part = solution.objective - (problem.bounds.value(solution.coef) if problem.bounds else 0.0)
         solution = replace(solution, drift=abs(model.formed_at - smooth_part) / solution.objective)
     return solution
 
@@ -104,7 +104,7 @@ def _sample(problem: Problem) -> Problem | None:
 
 
 def _wide_model(problem: Problem, tolerance: float) -> Model:
-    if not problem.walls:
+    if not problem.bounds:
         return HessianProducts(problem, tolerance)
     from oddsmith.solvers.working_set import WorkingSet
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.arrays import Floats, beside, is_sparse, is_tensor
+from oddsmith.arrays import Floats, is_sparse, is_tensor, to_device_of
 from oddsmith.design import Block
 from oddsmith.losses import CATALOGUE
 from oddsmith.solvers.criteria import Margin
@@ -41,7 +41,7 @@ def solve(
     coef = move_origin(solution.coef, -origin)
     if coef.ndim == 2:
         # Adding the same to every class's score changes nothing, so the penalty or a convention fixes it.
-        unfixed = slice(problem.design.columns if problem.walls else 0, None)
+        unfixed = slice(problem.design.columns if problem.bounds else 0, None)
         coef[:, unfixed] -= coef[:, unfixed].mean(axis=0)
     return replace(solution, coef=coef)
 
@@ -83,7 +83,7 @@ def _needs_float64(problem: Problem, solution: Solution) -> bool:
 def _suits_dual(problem: Problem, warm: bool) -> bool:
     """Where Newton's method would need dozens of large Hessians, or has no Hessian and no head start."""
     design, l2 = problem.design, problem.penalty.l2
-    plain_ridge = np.ndim(l2) == 0 and l2 > 0 and not problem.walls
+    plain_ridge = np.ndim(l2) == 0 and l2 > 0 and not problem.bounds
     wide = design.columns > 250 if problem.kinked else not (has_hessian(problem) or is_tall(problem) or warm)
     return bool(wide and plain_ridge and problem.convex and design.resident and not is_tensor(design.probe.x))
 
@@ -99,7 +99,7 @@ def centred(problem: Problem) -> tuple[Problem, Floats]:
 
     def shift(block: Block) -> Block:
         if not is_sparse(block.x):
-            return replace(block, x=block.x - beside(block.x, origin, block.x.dtype))
+            return replace(block, x=block.x - to_device_of(block.x, origin, block.x.dtype))
         from scipy.sparse import csr_array
 
         return replace(block, x=block.x - csr_array(origin[None])[np.zeros(len(block), int)])

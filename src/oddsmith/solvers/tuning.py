@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsmith.arrays import Floats, is_sparse
+from oddsmith.arrays import Floats, Folds, is_sparse
 from oddsmith.progress import announce
 from oddsmith.solvers import leave_one_out
-from oddsmith.solvers.folds import Folds
-from oddsmith.solvers.judges import ByFolds, ByFormula, Judge, Trial
 from oddsmith.solvers.problem import Problem
 from oddsmith.solvers.solve import centred, move_origin
+from oddsmith.solvers.validation import FoldValidator, LeaveOneOutValidator, Trial, Validator
 from oddsmith.threads import serial_blas
 
 STRIDE = 4.0  # between neighbouring values of C
@@ -38,35 +37,35 @@ def tune(
 ) -> Tuned:
     """One C for `problems`, which share their rows and are given at C = 1. `held_out` asks for scores.
 
+    Without `folds`, there must be one problem to which `leave_one_out.applies`.
     `guess` is where to begin, from a caller who has put the columns on one scale. Trials are solved no
     more tightly than `tolerance`.
     """
     with serial_blas():
         problems, origins = map(list, zip(*map(centred, problems), strict=True))
-        by_formula = folds is None and len(problems) == 1 and leave_one_out.applies(problems[0])
-        judge: Judge = (
-            ByFormula(problems[0], tolerance or 0.0)
-            if by_formula
-            else ByFolds(problems, folds, tolerance or 0.0)
+        validator: Validator = (
+            LeaveOneOutValidator(problems[0], tolerance or 0.0)
+            if folds is None
+            else FoldValidator(problems, folds, tolerance or 0.0)
         )
         # Rounded, so that the sample behind the guess almost never shows in the choice.
         first = round(math.log(guess.C if guess else _first_guess(problems[0]), STRIDE))
         freeing = -math.inf if guess else math.log(_frees_every_column(problems[0]), STRIDE)
         warm = [move_origin(coef, origins[0]) for coef in guess.starts if coef is not None] if guess else []
-        trials = {first: judge.trial(STRIDE**first, Trial(math.nan, math.nan, warm) if warm else None)}
+        trials = {first: validator.trial(STRIDE**first, Trial(math.nan, math.nan, warm) if warm else None)}
         for direction in (1, -1):
             for place in range(first + direction, first + direction * FARTHEST, direction):
                 if not _may_improve(trials, place - direction, direction, freeing):
                     break
                 announce(f"Choosing the penalty: C = {STRIDE**place:.3g}")
-                trials[place] = judge.trial(STRIDE**place, trials[place - direction])
+                trials[place] = validator.trial(STRIDE**place, trials[place - direction])
         # Two like rows vouch for each other at any C, and would otherwise earn certainty for next to nothing.
         toll = CAUTION * _loss_of_one_row(problems[0])
         charged = {place: trial.loss + toll * max(place - first, 0) for place, trial in trials.items()}
         best = min(charged, key=lambda place: (charged[place], place))
         C = STRIDE ** (best + _vertex(charged, best))
-        scores = judge.scores(C, trials[best]) if held_out else None
-    starts = [move_origin(coef, -origins[0]) for coef in judge.starts(trials[best])]
+        scores = validator.scores(C, trials[best]) if held_out else None
+    starts = [move_origin(coef, -origins[0]) for coef in validator.starts(trials[best])]
     return Tuned(C, starts, trials[best].loss, scores, trials[best].hessian(problems[0].at(C)))
 
 

@@ -15,7 +15,7 @@ from oddsmith.solvers import loops
 from oddsmith.solvers.criteria import Criterion
 from oddsmith.solvers.factor import positive
 from oddsmith.solvers.lasso import walled_step
-from oddsmith.solvers.penalty import Walls
+from oddsmith.solvers.penalty import L1Bounds
 from oddsmith.solvers.problem import Point, Problem
 
 SWEEPS = 40
@@ -26,8 +26,8 @@ class WorkingSet:
     hessian = None
 
     def __init__(self, problem: Problem, tolerance: float) -> None:
-        assert problem.walls is not None
-        self.problem, self.walls, self.tolerance = problem, problem.walls, tolerance
+        assert problem.bounds is not None
+        self.problem, self.bounds, self.tolerance = problem, problem.bounds, tolerance
         self.rows = problem.design.sample(problem.design.rows)
         self.by_columns = self.rows.x.tocsc() if sparse.issparse(self.rows.x) else self.rows.x
 
@@ -35,23 +35,23 @@ class WorkingSet:
         columns = self._choose(coef, point.gradient)
         part = (..., np.append(columns, -1) if self.rows.intercept else columns)
         rows = replace(self.rows, x=sparse.csc_array(self.by_columns[:, columns], dtype=np.float64))
-        here, gradient, walls = coef[part], point.gradient[part], self.walls.part(part)
+        here, gradient, bounds = coef[part], point.gradient[part], self.bounds.part(part)
         ridge = self.problem.penalty.diagonal(self.problem.design.columns, self.problem.design.width)[part]
         scores, step = rows.scores(here), np.zeros_like(coef)
-        descent = _Descent(rows, self.problem.criterion, scores, here, gradient, ridge, walls)
+        descent = _Descent(rows, self.problem.criterion, scores, here, gradient, ridge, bounds)
         can_form = here.size <= LARGEST_HESSIAN
         if descent.run(SWEEPS if can_form else 25 * SWEEPS, self.tolerance * point.value) or not can_form:
             step[part] = descent.step()
             return step
         hessian = self.problem.criterion.hessian(replace(rows, x=self.rows.x[:, columns]), scores)
         np.einsum("ii->i", hessian)[:] += np.broadcast_to(ridge, here.shape).ravel()
-        step[part] = walled_step(hessian, gradient, here, walls)
+        step[part] = walled_step(hessian, gradient, here, bounds)
         return step
 
     def _choose(self, coef: Floats, gradient: Floats) -> Ints:
         count = self.problem.design.columns
         used = np.count_nonzero(np.atleast_2d(coef)[:, :count], axis=0) > 0
-        keenness = np.abs(np.atleast_2d(self.walls.violation(coef, gradient))[:, :count]).max(axis=0) * ~used
+        keenness = np.abs(np.atleast_2d(self.bounds.violation(coef, gradient))[:, :count]).max(axis=0) * ~used
         keen = np.flatnonzero(keenness)
         used[keen[np.argsort(-keenness[keen])[: max(200, 2 * used.sum())]]] = True
         return np.flatnonzero(used)
@@ -70,7 +70,7 @@ class _Descent:
         coef: Floats,
         gradient: Floats,
         ridge: Floats,
-        walls: Walls,
+        bounds: L1Bounds,
     ) -> None:
         x, self.coef, count = rows.x, coef, rows.x.shape[1]
         gradient, curvature = np.atleast_2d(gradient - ridge * coef), criterion.curvature_map(rows, scores)
@@ -89,7 +89,7 @@ class _Descent:
         diagonal = positive(np.maximum(diagonal - (absorbed**2).sum(axis=-1), 1e-12 * diagonal))
         own, shared = _row_hessians(rows, criterion, scores)
         below, above, moved = (
-            np.atleast_2d(each)[:, :count].copy() for each in (walls.below, walls.above, coef)
+            np.atleast_2d(each)[:, :count].copy() for each in (bounds.below, bounds.above, coef)
         )
         self.matrix = x.data, x.indices, x.indptr
         self.curvature = own, shared, absorbed.reshape(moved.size, self.whitener.shape[1])

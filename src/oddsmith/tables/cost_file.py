@@ -1,13 +1,17 @@
 """A cost matrix in a file, read as any other table is."""
 
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
-from oddsmith.decisions.matrix import Written
 from oddsmith.errors import InputError
 from oddsmith.tables.options import ReadOptions
 
 MAX_BYTES = 16_000_000  # room for a thousand classes by a thousand actions
+
+
+class CostFile(NamedTuple):
+    source: str
+    cells: list[list[Any]]  # the header, and then a row for each true class
 
 
 def read_costs(costs: Any, reading: ReadOptions | None = None) -> Any:
@@ -22,4 +26,4 @@ def read_costs(costs: Any, reading: ReadOptions | None = None) -> Any:
     first, *others = table.names
     actions = [name for name in others if table.columns[name].null_count < len(table)]
     columns = [table.groups(first).tolist(), *(table.numbers(name).tolist() for name in actions)]
-    return Written(str(costs), [[first, *actions], *map(list, zip(*columns, strict=True))])
+    return CostFile(str(costs), [[first, *actions], *map(list, zip(*columns, strict=True))])

@@ -9,12 +9,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from oddsmith.data.labels import listing
 from oddsmith.errors import InputError
 from oddsmith.files import FilePath
-from oddsmith.metrics.labels import listing
-from oddsmith.tables import arrow, delimited, parquet, svmlight, workbook
-from oddsmith.tables.frames import from_memory
+from oddsmith.tables import arrow
 from oddsmith.tables.options import ReadOptions
+from oddsmith.tables.readers import delimited, parquet, svmlight, workbook
+from oddsmith.tables.readers.frames import from_memory
 from oddsmith.tables.table import Table
 
 PARQUET = (".parquet", ".pq")

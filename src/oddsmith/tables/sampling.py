@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.labels import MAX_CLASSES
 from oddsmith.errors import InputError
-from oddsmith.metrics.labels import MAX_CLASSES
 from oddsmith.tables.cells import label_key
 from oddsmith.tables.reading import joined
 from oddsmith.tables.source import Only, Source

@@ -14,10 +14,11 @@ from oddsmith.design.chunks import aligned
 from oddsmith.design.cluster import Cluster, is_dask
 from oddsmith.design.stream import Items, Part, Stream
 from oddsmith.errors import InputError
-from oddsmith.tables import parquet, reading
+from oddsmith.tables import reading
 from oddsmith.tables.budget import WORKING_BYTES, budget, rows_within
-from oddsmith.tables.frames import as_column, from_memory
 from oddsmith.tables.options import ReadOptions
+from oddsmith.tables.readers import parquet
+from oddsmith.tables.readers.frames import as_column, from_memory
 from oddsmith.tables.table import Table
 
 Only = Sequence[str] | None  # the columns to read, as the first file spells them; None for all

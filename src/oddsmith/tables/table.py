@@ -13,14 +13,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.labels import listing
 from oddsmith.errors import InputError
-from oddsmith.metrics.labels import listing
 from oddsmith.tables import arrow, cells, convert
 from oddsmith.tables.cells import Notation
 from oddsmith.tables.options import listed
 
 if TYPE_CHECKING:
-    from oddsmith.tables.delimited import Dialect
+    from oddsmith.tables.readers.delimited import Dialect
 
 Parser = Callable[[str, Notation], float | None]
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from oddsmith.data.labels import Labels
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
-from oddsmith.metrics.labels import Labels
 from oddsmith.tables import arrow
-from oddsmith.tables.encoder import Encoder
-from oddsmith.tables.frames import as_column
+from oddsmith.tables.columns.encoder import Encoder
+from oddsmith.tables.readers.frames import as_column
 from oddsmith.tables.sampling import Drawn, count_outcomes, draw
 from oddsmith.tables.source import Source
 from oddsmith.tables.table import Table

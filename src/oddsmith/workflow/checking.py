@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.labels import Labels
 from oddsmith.learners.choose import Options
-from oddsmith.metrics.labels import Labels
 from oddsmith.progress import announce
 from oddsmith.tables.table import Table
 from oddsmith.workflow.model import Model

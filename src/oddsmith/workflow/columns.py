@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddsmith.arrays import Floats
+from oddsmith.data.inputs import check_logits, check_probabilities
+from oddsmith.data.labels import listing, places
 from oddsmith.errors import InputError
-from oddsmith.metrics.inputs import check_logits, check_probabilities
-from oddsmith.metrics.labels import listing, places
 from oddsmith.tables import arrow
 from oddsmith.tables.cells import label_key, spell
 from oddsmith.tables.options import listed

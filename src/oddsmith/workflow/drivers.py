@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Floats
+from oddsmith.data.labels import listing
 from oddsmith.learners.centers import Centers
 from oddsmith.learners.effects import FEWEST_ROWS, Probe
 from oddsmith.learners.predictor import Predictor
 from oddsmith.learners.sample import Sample
 from oddsmith.learners.uncertainty import Uncertainty, separating, uncertainty_of
-from oddsmith.metrics.labels import listing
 
 MOST_COLUMNS, MOST_WORDS, MOST_CLASSES = 12, 16, 6
 _REACH = NormalDist().inv_cdf(0.975)

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.learners.features import Features
+from oddsmith.data.features import Features
 from oddsmith.learners.sample import Sample
 from oddsmith.progress import announce
 from oddsmith.threads import serial_blas

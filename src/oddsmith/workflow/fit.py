@@ -11,8 +11,8 @@ from oddsmith.design.devices import check_device
 from oddsmith.errors import InputError, checked_seed
 from oddsmith.learners.choose import Options
 from oddsmith.progress import announce
+from oddsmith.tables.columns.encoder import Encoder, learn_encoder
 from oddsmith.tables.cost_file import read_costs
-from oddsmith.tables.encoder import Encoder, learn_encoder
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import Source
 from oddsmith.tables.table import Table

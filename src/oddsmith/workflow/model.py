@@ -10,20 +10,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from oddsmith.arrays import Floats
+from oddsmith.data.labels import listing
 from oddsmith.decisions import decide
 from oddsmith.design.chunks import by_chunks
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.files import FilePath
 from oddsmith.learners.choose import Predictor
-from oddsmith.metrics.labels import listing
-from oddsmith.tables.columns import Doubt
+from oddsmith.tables.columns.encoder import Encoder
+from oddsmith.tables.columns.kinds import RowWarning
 from oddsmith.tables.cost_file import read_costs
-from oddsmith.tables.encoder import Encoder
 from oddsmith.tables.reading import batches, read
 from oddsmith.tables.table import Table
 from oddsmith.workflow import saved
-from oddsmith.workflow.policy import Policy, uncertain
+from oddsmith.workflow.policy import Policy, clip_probabilities
 from oddsmith.workflow.predict import warnings_of
 
 if TYPE_CHECKING:
@@ -160,13 +160,13 @@ class Model:
     def named(self, table: Table) -> Table:
         return self.record.encoder.named(table)
 
-    def assess(self, table: Table) -> tuple[Floats, Iterable[Doubt]]:
+    def assess(self, table: Table) -> tuple[Floats, Iterable[RowWarning]]:
         record = self.record
         features = record.encoder.encode(table)
         prob = record.predictor.probabilities(features)
         if (wild := record.predictor.basis.is_wild(features)).any():
             prob[wild] += _WILD_DOUBT * (self.policy.shares - prob[wild])
-        return uncertain(prob), record.encoder.doubts(features)
+        return clip_probabilities(prob), record.encoder.doubts(features)
 
     def _read(self, data: Any) -> Table:
         return read(data, wanted=self.inputs)

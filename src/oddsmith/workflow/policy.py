@@ -94,7 +94,7 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Probabilities for the population, from those for the rows that were fitted."""
         if self.base_rate is None:
             return prob
-        return uncertain(shift_prior(prob, old=self.shares, new=self.base_rate))
+        return clip_probabilities(shift_prior(prob, old=self.shares, new=self.base_rate))
 
     def rule(self, classes: Sequence[Any]) -> str:
         """How decisions are made, in words."""
@@ -121,7 +121,7 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return f"probabilities are for a base rate of {true}; the fitted rows had {fitted}"
 
 
-def uncertain(prob: Floats) -> Floats:
+def clip_probabilities(prob: Floats) -> Floats:
     return np.minimum(np.maximum(prob, FLOOR), 1 - FLOOR)
 
 

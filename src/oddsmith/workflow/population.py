@@ -8,19 +8,19 @@ import numpy as np
 from msgspec import structs
 
 from oddsmith.arrays import Array, Floats, Ints
+from oddsmith.data.features import Features
+from oddsmith.data.labels import Labels
 from oddsmith.design import ArrayDesign, Block, Design, Items, Stream, StreamedDesign
 from oddsmith.design.devices import moved
 from oddsmith.learners.choose import Options
 from oddsmith.learners.component import Map
-from oddsmith.learners.features import Features
 from oddsmith.learners.predictor import Predictor
 from oddsmith.learners.refit import in_memory, refit
-from oddsmith.metrics.labels import Labels
 from oddsmith.progress import announce
-from oddsmith.tables.encoder import Encoder
+from oddsmith.tables.columns.encoder import Encoder
+from oddsmith.tables.columns.survey import Findings, Learner, Survey
 from oddsmith.tables.sampling import Drawn
 from oddsmith.tables.source import Source
-from oddsmith.tables.survey import Findings, Learner, Survey
 from oddsmith.tables.table import Table
 from oddsmith.threads import row_blocks
 from oddsmith.workflow.cases import Cases

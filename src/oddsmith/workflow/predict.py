@@ -16,10 +16,10 @@ from oddsmith.errors import InputError
 from oddsmith.progress import announce
 from oddsmith.tables import arrow
 from oddsmith.tables.cells import label_key, spell
-from oddsmith.tables.columns import Doubt
+from oddsmith.tables.columns.kinds import RowWarning
 from oddsmith.tables.source import Source
 from oddsmith.tables.table import Table
-from oddsmith.tables.writing import Extended, write
+from oddsmith.tables.writers.writing import Extended, write
 from oddsmith.workflow.policy import Policy
 
 _MOST_WARNINGS = 5  # spelt out for one row
@@ -41,7 +41,7 @@ class Servable(Protocol):
     def named(self, table: Table) -> Table:
         """`table`, with names for its columns if it has none and they are known."""
 
-    def assess(self, table: Table) -> tuple[Floats, Iterable[Doubt]]:
+    def assess(self, table: Table) -> tuple[Floats, Iterable[RowWarning]]:
         """Probabilities (rows, classes) before the policy's change of base rate, and doubts about rows."""
 
 
@@ -100,7 +100,7 @@ class Job:
             announce(f"Scored {tally.rows:,} rows")
             yield table, dict(zip(tally.added, columns.values(), strict=True))
 
-    def _assessed(self) -> Iterator[tuple[Table, Floats, Iterable[Doubt], Callable[..., NDArray[Any]]]]:
+    def _assessed(self) -> Iterator[tuple[Table, Floats, Iterable[RowWarning], Callable[..., NDArray[Any]]]]:
         for table, (prob, doubts) in assessed(self.served, self.source):
             prob = self.policy.restate(prob)
             yield table, prob, doubts, self._chooser(prob, self.policy.costs_in(self.served.named(table)))
@@ -142,19 +142,19 @@ class Job:
         return np.array(list(map(label_key, labels)), dtype=object)[codes]
 
 
-def assessed(served: Servable, source: Source) -> Iterator[tuple[Table, tuple[Floats, Iterable[Doubt]]]]:
+def assessed(served: Servable, source: Source) -> Iterator[tuple[Table, tuple[Floats, Iterable[RowWarning]]]]:
     """Each batch with its probabilities and doubts. A cluster's workers send back only those."""
     if not source.remote:
         return ((table, served.assess(table)) for table in source.batches())
 
-    def assess(table: Table) -> tuple[Floats, list[Doubt]]:
+    def assess(table: Table) -> tuple[Floats, list[RowWarning]]:
         prob, doubts = served.assess(table)
         return prob, [(rows, message) for rows, message in doubts if rows.any()]
 
     return zip(source.batches(), source.tables().each(assess), strict=True)
 
 
-def warnings_of(doubts: Iterable[Doubt], rows: int) -> tuple[list[str], Ints, Counter[str]]:
+def warnings_of(doubts: Iterable[RowWarning], rows: int) -> tuple[list[str], Ints, Counter[str]]:
     """The different warnings ("" first), each row's place among them, and how many rows each doubt has."""
     texts, counts = [""], Counter[str]()
     index, earlier = np.zeros(rows, np.int32), np.zeros(rows, np.int32)

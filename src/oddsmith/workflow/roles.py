@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.inputs import check_length, check_weight
+from oddsmith.data.labels import Labels, encode, listing
 from oddsmith.errors import InputError
-from oddsmith.metrics.inputs import check_length, check_weight
-from oddsmith.metrics.labels import Labels, encode, listing
 from oddsmith.tables.cells import label_key, spell
-from oddsmith.tables.frames import as_column
-from oddsmith.tables.svmlight import LABEL
+from oddsmith.tables.readers.frames import as_column
+from oddsmith.tables.readers.svmlight import LABEL
 from oddsmith.tables.table import Table
 
 MAX_CLASSES = 1_000

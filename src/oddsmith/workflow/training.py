@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Floats, Folds, Ints
+from oddsmith.data.features import Features
+from oddsmith.data.folds import make_folds
 from oddsmith.errors import InputError
 from oddsmith.learners.choose import Options, Predictor, choose
-from oddsmith.learners.features import Features
 from oddsmith.learners.leaks import copies
 from oddsmith.progress import announce
-from oddsmith.solvers.folds import Folds, make_folds
-from oddsmith.workflow.policy import uncertain
+from oddsmith.workflow.policy import clip_probabilities
 
 FOLDS = 5
 
@@ -86,7 +86,7 @@ def _predict(train: Rows, test: Features, options: Options) -> Floats:
     prob = np.full((len(test), train.classes), 1 / (len(train.labels) + train.classes))
     known = train.fit(options).probabilities(test) if present.sum() > 1 else 1.0
     prob[:, present] = known * (1 - prob[:, ~present].sum(axis=1, keepdims=True))
-    return uncertain(prob)
+    return clip_probabilities(prob)
 
 
 def _some(values: Any, rows: Ints) -> Any:

@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.inputs import check_length, check_probabilities
+from oddsmith.data.labels import column, encode
 from oddsmith.decisions import Costs, ErrorCosts, resolve_costs
 from oddsmith.decisions.curves import CostCurve, Stakes, cost_curve_of, stakes
 from oddsmith.errors import InputError
-from oddsmith.metrics.inputs import check_length, check_probabilities
 from oddsmith.metrics.intervals import Figure, mean_of, signed_mean_of
-from oddsmith.metrics.labels import column, encode
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.regret.compared import challenger_regret
 from oddsmith.regret.result import Regret

@@ -108,7 +108,7 @@ class Audit:
 
     def to_html(self, path: FilePath | None = None, *, command: str | None = None) -> str:
         """The report as one offline page, written to `path` if there is one. It quotes `command` if given."""
-        from oddsmith.report import render
+        from oddsmith.display.report import render
 
         page = render(self, command)
         if path is not None:

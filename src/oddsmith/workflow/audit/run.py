@@ -8,11 +8,11 @@ import numpy as np
 
 from oddsmith.arrays import to_numpy
 from oddsmith.calibrators.plan import Plan
+from oddsmith.data.labels import encode
 from oddsmith.decisions import sampling_weights
 from oddsmith.decisions.curves import net_benefit_of
 from oddsmith.metrics.catalogue import measure
 from oddsmith.metrics.decomposition import decomposition_of
-from oddsmith.metrics.labels import encode
 from oddsmith.metrics.level import overall_level
 from oddsmith.metrics.predictions import Predictions, with_kept_rows
 from oddsmith.metrics.ranking import roc_of

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.inputs import check_length, column_names
+from oddsmith.data.labels import factorize
 from oddsmith.decisions import Costs, ErrorCosts
 from oddsmith.errors import InputError
 from oddsmith.metrics.calibration_error import classwise_ece
 from oddsmith.metrics.counts import pool
-from oddsmith.metrics.inputs import check_length, column_names
-from oddsmith.metrics.labels import factorize
 from oddsmith.metrics.level import class_levels, group_levels
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.workflow.audit.verdict import Check, Verdict, level_check

@@ -66,7 +66,7 @@ class Evidence:
     @cached_property
     def curves(self) -> list["Reliability"]:
         """The reliability curves before and after."""
-        from oddsmith.metrics.labels import Labels
+        from oddsmith.data.labels import Labels
         from oddsmith.metrics.predictions import Predictions
         from oddsmith.metrics.reliability_curve import reliability_of
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from oddsmith.arrays import Array, is_tensor, namespace, to_numpy
 from oddsmith.calibrators.source import LARGEST, Kind
-from oddsmith.errors import InputError
-from oddsmith.metrics.inputs import (
+from oddsmith.data.inputs import (
     SUM_TOLERANCE,
     as_numbers,
     check_logits,
@@ -16,7 +15,8 @@ from oddsmith.metrics.inputs import (
     column_names,
     log_odds_of,
 )
-from oddsmith.metrics.labels import first_row
+from oddsmith.data.labels import first_row
+from oddsmith.errors import InputError
 from oddsmith.threads import parallel_map, row_blocks
 
 _CHECKS: dict[str, Any] = {"prob": check_probabilities, "logits": check_logits, "scores": as_numbers}

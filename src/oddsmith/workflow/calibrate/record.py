@@ -8,9 +8,9 @@ import numpy as np
 from oddsmith.arrays import Array, Floats, namespace
 from oddsmith.calibrators import AnyCalibrator
 from oddsmith.calibrators.source import Number, Source, unbounded_log_odds
+from oddsmith.data.labels import listing
 from oddsmith.decisions import shift_prior
 from oddsmith.errors import InputError
-from oddsmith.metrics.labels import listing
 from oddsmith.workflow.calibrate.outputs import Outputs
 from oddsmith.workflow.policy import Policy
 

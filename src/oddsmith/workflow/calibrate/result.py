@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, beside, is_tensor, to_numpy
+from oddsmith.arrays import Array, Floats, is_tensor, to_device_of, to_numpy
 from oddsmith.calibrators import Calibrator, Rows
 from oddsmith.calibrators.comparison import Comparison
 from oddsmith.calibrators.venn_abers import VennAbers
+from oddsmith.data.labels import listing
 from oddsmith.design.chunks import by_chunks
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.files import FilePath
-from oddsmith.metrics.labels import listing
 from oddsmith.workflow import saved
 from oddsmith.workflow.calibrate.evidence import Evidence
 from oddsmith.workflow.calibrate.outputs import Outputs
@@ -24,7 +24,7 @@ from oddsmith.workflow.calibrate.record import Record
 from oddsmith.workflow.policy import Policy
 
 if TYPE_CHECKING:
-    from oddsmith.tables.columns import Doubt
+    from oddsmith.tables.columns.kinds import RowWarning
     from oddsmith.tables.table import Table
 
 
@@ -79,11 +79,11 @@ class Calibration:
         found = self.map.predict(values)
         if base_rate is not None:
             policy = self.policy.with_sampling(base_rate=base_rate)
-            found = beside(found, policy.restate(self.record.as_sampled(to_numpy(found))))
+            found = to_device_of(found, policy.restate(self.record.as_sampled(to_numpy(found))))
         if outputs.values.ndim == 2 and found.ndim == 1:
             positive_first = self.record.width == 2 and self.record.positive_column == 0
             found = np.stack([found, 1 - found] if positive_first else [1 - found, found], axis=1)
-        return beside(outputs.values, found) if is_tensor(outputs.values) else found
+        return to_device_of(outputs.values, found) if is_tensor(outputs.values) else found
 
     def interval(self, *, prob: Any = None, logits: Any = None, scores: Any = None) -> tuple[Floats, Floats]:
         """The Venn-Abers probabilities p0 and p1 of the positive class."""
@@ -152,7 +152,7 @@ class Calibration:
     def named(self, table: "Table") -> "Table":
         return table
 
-    def assess(self, table: "Table") -> tuple[Floats, Iterable["Doubt"]]:
+    def assess(self, table: "Table") -> tuple[Floats, Iterable["RowWarning"]]:
         kind = self.map.source.kind
         matrix = table.matrix([table.find(name) for name in self.inputs], allow_infinite=kind == "logits")
         values = self.record.readable(

@@ -13,10 +13,10 @@ from oddsmith.calibrators.plan import Plan
 from oddsmith.calibrators.remarks import backwards, remarks
 from oddsmith.calibrators.rows import Rows
 from oddsmith.calibrators.source import LARGEST
+from oddsmith.data.inputs import check_alignment, check_weight, match_columns
+from oddsmith.data.labels import Labels
 from oddsmith.decisions import sampling_weights
 from oddsmith.errors import InputError
-from oddsmith.metrics.inputs import check_alignment, check_weight, match_columns
-from oddsmith.metrics.labels import Labels
 from oddsmith.progress import announce
 from oddsmith.workflow.calibrate.evidence import Evidence
 from oddsmith.workflow.calibrate.outputs import Outputs

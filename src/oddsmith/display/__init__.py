@@ -1,0 +1,1 @@
+"""All that people read: terminal text, pictures and the report. It only displays finished results."""

@@ -1,0 +1,21 @@
+"""The pictures, which users reach as `oddsmith.plots`."""
+
+from oddsmith.lazy import exports
+
+# Each picture, and the module that draws it.
+_PICTURES = {
+    "boundary": "regions",
+    "conditional_risks": "loss",
+    "cost_curve": "acting",
+    "effect_curve": "effects",
+    "loss_curve": "loss",
+    "net_benefit": "acting",
+    "psi_curve": "loss",
+    "recalibration": "recalibration",
+    "reliability": "probabilities",
+    "roc": "probabilities",
+    "subgroups": "groups",
+}
+
+__all__ = list(_PICTURES)
+__getattr__ = exports(__name__, _PICTURES)

@@ -1,5 +1,0 @@
-"""An audit as one offline, printable HTML page, with inline pictures and no row-level data."""
-
-from oddsmith.report.page import render
-
-__all__ = ["render"]

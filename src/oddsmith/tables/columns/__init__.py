@@ -1,0 +1,1 @@
+"""What each column means, and how it becomes features."""

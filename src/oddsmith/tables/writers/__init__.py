@@ -1,0 +1,1 @@
+"""One module for each format that a scored table is written in."""
