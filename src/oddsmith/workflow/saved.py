@@ -8,8 +8,8 @@ import msgspec
 
 from oddsmith.errors import InputError
 from oddsmith.files import FilePath, write_whole
+from oddsmith.workflow.migrations import VERSION, migrated
 
-VERSION = 1
 MAX_BYTES = 500_000_000
 
 # The module of each kind has `restore(content: msgspec.Raw)`, whose result is a `predict.Servable`.
@@ -45,14 +45,14 @@ def load(path: FilePath) -> Any:
         raise _damaged(path, error) from error
     if envelope.format != _FORMAT:
         raise InputError(f"{path} is not an Oddsmith model. Give a file that fit or calibrate wrote.")
-    if envelope.version != VERSION or envelope.kind not in KINDS:
+    if not 1 <= envelope.version <= VERSION or envelope.kind not in KINDS:
         raise InputError(
             f"{path} holds a {envelope.kind[:40]!r} in format version {envelope.version}, and this Oddsmith "
-            f"reads models and calibrators of version {VERSION}. Upgrade Oddsmith."
+            f"reads models and calibrators up to version {VERSION}. Upgrade Oddsmith."
         )
     restore = import_module(KINDS[envelope.kind]).restore
     try:
-        return restore(envelope.content)
+        return restore(migrated(envelope.kind, envelope.version, envelope.content))
     except (ValueError, RecursionError) as error:
         raise _damaged(path, error) from error
 

@@ -59,7 +59,7 @@ def test_a_file_of_version_1_still_predicts():
         (lambda text: "[" * 100_000, "Cannot load"),
         (lambda text: '{"content": ' + "[" * 100_000, "Cannot load"),
         (lambda text: '{"weights": []}', "not an Oddsmith model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*Upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3.*Upgrade"),
         (lambda text: text.replace('"logistic"', "\"__import__('os').getcwd()\""), "Cannot load"),
         (lambda text: text.replace('"intercept": [', '"intercept": [0,'), "do not match"),
     ],
