@@ -30,10 +30,9 @@ def training_range(values: Floats, fence: float = FENCE) -> tuple[float, float]:
     if low == high:
         return low, high
     digits = 1 - math.floor(math.log10(high - low))  # so that rounding adds 1% to 10% of the range
-    shared = few == FEWEST_ROWS - 1
     return (
-        low if shared and low == lower else 0.0 - _rounded_up(-low, digits),
-        high if shared and high == upper else _rounded_up(high, digits),
+        low if np.count_nonzero(values == low) >= FEWEST_ROWS else 0.0 - _rounded_up(-low, digits),
+        high if np.count_nonzero(values == high) >= FEWEST_ROWS else _rounded_up(high, digits),
     )
 
 
