@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from oddsmith import views
 from oddsmith.lazy import exports
 
 if TYPE_CHECKING:
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from oddsmith.workflow.saved import load
 
 __version__ = "0.1.0"
+
+views.connect("oddsmith.display.registry")
 
 __all__ = [
     "CalibratedClassifier",

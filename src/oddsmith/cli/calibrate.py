@@ -44,7 +44,8 @@ def command(
 ) -> None:
     """Repair a model's probabilities with the simplest map that helps, or leave them alone."""
     from oddsmith import tables
-    from oddsmith.workflow.calibrate import calibrate, summary
+    from oddsmith.display import calibration as summary
+    from oddsmith.workflow.calibrate import calibrate
 
     given = {kind: names for kind, names in (("prob", prob), ("logits", logits), ("scores", scores)) if names}
     if len(given) != 1:

@@ -10,7 +10,7 @@ from oddsmith.data.features import Features
 from oddsmith.learners.sample import Sample
 from oddsmith.progress import announce
 from oddsmith.threads import serial_blas
-from oddsmith.workflow.audit import Section, wording
+from oddsmith.workflow.audit import Section
 from oddsmith.workflow.drivers import Drivers, find_drivers
 
 if TYPE_CHECKING:
@@ -24,10 +24,8 @@ def sections(record: "Record", rows: "Rows") -> list[Section]:
     """`rows` are those that the model was fitted to, or a sample of them."""
     announce("Finding what drives the model")
     found = drivers(record, rows.features, rows.labels, rows.weight)
-    leading = [wording.name(driver.column) for driver in found.columns[:3]]
-    lead = (
-        f"The predictions depend most on {wording.listed(leading)}." if leading else "No column stands out."
-    )
+    leading = ", ".join(driver.column for driver in found.columns[:3])
+    lead = f"The predictions depend most on {leading}." if leading else "No column stands out."
     explained = [Section("drivers", "What drives it?", lead, found)]
     if (comparison := record.predictor.comparison) is not None:
         first, chosen = comparison.entries[0].model, comparison.chosen

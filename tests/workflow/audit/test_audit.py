@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 import oddsmith
 from oddsmith import InputError
 from oddsmith.arrays import logit, sigmoid, softmax
-from oddsmith.workflow.audit import HeldOut, sentences
+from oddsmith.display.audit import sentences
+from oddsmith.workflow.audit import HeldOut
 
 
 def sample(rows, centre=0.0, seed=0):

@@ -7,8 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
 from oddsmith.decisions.curves import CostCurve, NetBenefit
+from oddsmith.display import wording
 from oddsmith.display.plots import style
-from oddsmith.workflow.audit import Audit, wording
+from oddsmith.workflow.audit import Audit
 
 _EVERYONE: dict[str, Any] = {"color": style.RED, "lw": 1.3, "ls": (0, (5, 2)), "label": "Flag everyone"}
 _NOBODY: dict[str, Any] = {"color": style.INK, "lw": 1.3, "ls": (0, (1, 1.6)), "label": "Flag nobody"}

@@ -3,10 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from oddsmith.display import wording
 from oddsmith.display.plots import style
 from oddsmith.metrics.ranking import Roc
 from oddsmith.metrics.reliability_curve import Reliability
-from oddsmith.workflow.audit import Audit, wording
+from oddsmith.workflow.audit import Audit
 
 
 def reliability(

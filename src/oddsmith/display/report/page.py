@@ -1,23 +1,27 @@
 """Fill the templates. Everything a user wrote is escaped on the way in."""
 
 import math
+from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup
 
 from oddsmith import __version__
-from oddsmith.display.plots.groups import LONGEST_NAME, layout
+from oddsmith.display import wording
+from oddsmith.display.plots import groups
 from oddsmith.display.report.pictures import picture
-from oddsmith.metrics.catalogue import METRICS
-from oddsmith.workflow.audit import Audit, sentences, summary, verdict, wording
-from oddsmith.workflow.audit.subgroups import Subgroup, most_urgent
-from oddsmith.workflow.calibrate import summary as calibration
+from oddsmith.display.report.sections import layout
+from oddsmith.workflow.audit.subgroups import Subgroup
 
 _FILTERS = ("counted", "decimals", "listed", "name", "number", "per_thousand", "percent", "span", "threshold")
 
 
-def render(audit: Audit, command: str | None = None) -> str:
-    return _environment().get_template("audit.html").render(audit=audit, command=command)
+def render(template: str, **variables: Any) -> str:
+    """A page, from a template that extends `frame.html`."""
+    return _environment().get_template(template).render(variables)
 
 
 @cache
@@ -32,32 +36,24 @@ def _environment() -> Environment:
     environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
     environment.tests["finite"] = math.isfinite
     environment.globals.update(
-        METRICS=METRICS,
-        calibration=calibration,
-        gauge=_gauge,
-        groups_size=_groups_size,
-        most_urgent=most_urgent,
-        picture=picture,
-        sentences=sentences,
-        summary=summary,
-        tolerances=verdict,
-        version=__version__,
-        wording=wording,
+        groups_size=_groups_size, picture=picture, show=_show, version=__version__, wording=wording
     )
     return environment
 
 
-def _gauge(check: verdict.Check) -> list[float]:
-    """Where the tolerance's ends, then the interval's and the value, lie along a bar, in per cent of it."""
-    marks = [*check.tolerated, check.figure.low, check.figure.high, check.figure.value]
-    start, stop = min(marks), max(marks)
-    return [round(5 + 90 * (mark - start) / (stop - start or 1), 1) for mark in marks]
+@pass_context
+def _show(context: Context, data: Any) -> Markup:
+    """The section that is registered for the type of `data`."""
+    part = layout(data)
+    return Markup(
+        render("section.html", **{**context, **part.helpers, "part": part, "content": part.content})
+    )
 
 
-def _groups_size(groups: list[Subgroup]) -> dict[str, float]:
+def _groups_size(drawn: Sequence[Subgroup]) -> dict[str, float]:
     """The inches that a picture of these groups needs for its lines and their labels."""
-    labels = layout(groups)[1]
+    labels = groups.layout(drawn)[1]
     return {
         "height": 0.9 + 0.24 * len(labels),
-        "left": 0.25 + 0.078 * min(max(map(len, labels)), LONGEST_NAME),
+        "left": 0.25 + 0.078 * min(max(map(len, labels)), groups.LONGEST_NAME),
     }

@@ -4,7 +4,7 @@ import math
 
 from oddsmith.calibrators.comparison import Gain
 from oddsmith.calibrators.trial import SCORES
-from oddsmith.workflow.audit.wording import counted, listed, name, number
+from oddsmith.display.wording import counted, listed, name, number
 from oddsmith.workflow.calibrate.evidence import Effect, Evidence
 
 TITLES = dict(zip(SCORES, ("Log loss", "Brier score"), strict=True))

@@ -3,17 +3,15 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from oddsmith.workflow.audit import sentences, wording
+from oddsmith.display import wording
+from oddsmith.display.audit import sentences
+from oddsmith.display.wording import counted, listed, percent, quoted
+from oddsmith.workflow.audit import Audit
 from oddsmith.workflow.audit.acting import Decision
 from oddsmith.workflow.audit.sample import Sample
 from oddsmith.workflow.audit.subgroups import Subgroup, failing
 from oddsmith.workflow.audit.verdict import Verdict, too_few_events
-from oddsmith.workflow.audit.wording import counted, listed, percent, quoted
-
-if TYPE_CHECKING:
-    from oddsmith.workflow.audit.result import Audit
 
 _CHECKS = {
     "level": "the average",
@@ -23,7 +21,7 @@ _CHECKS = {
 }
 
 
-def lines(audit: "Audit") -> list[tuple[str, str]]:
+def lines(audit: Audit) -> list[tuple[str, str]]:
     found = [
         ("Checked on", _checked(audit.sample)),
         ("Decision", rule(audit.decision)),
@@ -51,7 +49,7 @@ def rule(decision: Decision) -> str:
     return f"flag at {where} ({sentences.prices(decision)}): flags {percent(decision.flagged)}{caught}"
 
 
-def notes(audit: "Audit") -> list[str]:
+def notes(audit: Audit) -> list[str]:
     """What a reader must know to take the figures rightly."""
     sample, found = audit.sample, list(audit.sample.held_out.notes)
     if sample.rest:
@@ -84,7 +82,7 @@ def _checked(sample: Sample) -> str:
     return f"{rows}, {detail}" + (f" ({'; '.join(remarks)})" if remarks else "")
 
 
-def _probabilities(audit: "Audit") -> str:
+def _probabilities(audit: Audit) -> str:
     predicted, observed = percent(audit.predicted), percent(audit.checks["level"].figure.value)
     words = ("predicted", "observed") if audit.sample.binary else ("confidence", "accuracy")
     text = f"{words[0]} {predicted}, {words[1]} {observed}"
@@ -111,7 +109,7 @@ def _parts(groups: Sequence[Subgroup]) -> str:
     return text
 
 
-def _scores(audit: "Audit") -> str:
+def _scores(audit: Audit) -> str:
     titles = {"auc": "AUC", "log_loss": "log loss", "brier": "Brier", "ece": "ECE"}
     shown = {title: audit.metrics[name].value for name, title in titles.items() if name in audit.metrics}
     return ", ".join(

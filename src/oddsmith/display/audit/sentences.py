@@ -2,22 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from oddsmith.decisions.curves import CostCurve
+from oddsmith.display import wording
+from oddsmith.display.wording import counted, listed, per_thousand, percent, quoted, trimmed
 from oddsmith.regret.result import Regret
-from oddsmith.workflow.audit import wording
+from oddsmith.workflow.audit import Audit
 from oddsmith.workflow.audit.acting import Decision
 from oddsmith.workflow.audit.sample import Sample
 from oddsmith.workflow.audit.subgroups import Subgroup, failing
 from oddsmith.workflow.audit.verdict import Verdict, too_few_events
-from oddsmith.workflow.audit.wording import counted, listed, per_thousand, percent, quoted, trimmed
-
-if TYPE_CHECKING:
-    from oddsmith.workflow.audit.result import Audit
 
 
-def verdict(audit: "Audit") -> str:
+def verdict(audit: Audit) -> str:
     if too_few_events(audit.sample):
         return f"With {scarce(audit.sample)}, there is too little to judge by. Check again on more rows."
     saved, cut = audit.decision.saving, audit.decision.threshold
@@ -40,7 +37,7 @@ def verdict(audit: "Audit") -> str:
     return f"{use}, {joint} the probabilities are off for {names}. Correct that before quoting them."
 
 
-def faults(audit: "Audit") -> list[str]:
+def faults(audit: Audit) -> list[str]:
     """What is wrong with the probabilities as a whole, in words that follow "they are"."""
     failed = {name: check for name, check in audit.checks.items() if check.verdict is Verdict.PROBLEM}
     found = []
@@ -72,7 +69,7 @@ def checked(sample: Sample) -> str:
     return f"The audit covers {rows}, {sample.events:,} of them with {label}."
 
 
-def trust(audit: "Audit") -> str:
+def trust(audit: Audit) -> str:
     predicted, observed = percent(audit.predicted), percent(audit.checks["level"].figure.value)
     if audit.sample.binary:
         level = f"On average the model predicts {predicted}, and {observed} is observed."
@@ -165,12 +162,12 @@ def kind(regret: Regret) -> str:
     return f"{regret.confidence:.0%} bound" if regret.kind == "bound" else regret.kind
 
 
-def regrets(audit: "Audit") -> list[str]:
+def regrets(audit: Audit) -> list[str]:
     phrases = {"threshold": threshold_regret, "challenger": challenger_regret}
     return [f"{phrases[name](regret)} ({kind(regret)})" for name, regret in audit.regret.items()]
 
 
-def left_to_gain(audit: "Audit") -> str:
+def left_to_gain(audit: Audit) -> str:
     text = "; ".join(regrets(audit)) or "these rows alone cannot say. A second model, as challenger, could"
     return f"{text[0].upper()}{text[1:]}."
 
