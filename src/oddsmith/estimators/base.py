@@ -20,9 +20,9 @@ from oddsmith.design.chunks import by_chunks
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.estimators.chunked import chunked_design
-from oddsmith.learners import link
 from oddsmith.learners.linear import LinearFit
 from oddsmith.learners.summary import trouble
+from oddsmith.scoring import link
 
 FLOATS = (np.float64, np.float32)
 

@@ -11,11 +11,11 @@ from oddsmith.arrays import Floats, is_sparse
 from oddsmith.calibrators import AnyCalibrator
 from oddsmith.data.features import Features
 from oddsmith.kernels import Expansion, expand, kernel_scores
-from oddsmith.learners import link
 from oddsmith.learners.basis import Basis, Positive
 from oddsmith.learners.centers import Centers
 from oddsmith.learners.curves import Curves, look_up
 from oddsmith.losses import Loss
+from oddsmith.scoring import link
 
 LARGEST = 1e100  # so that no score overflows
 
@@ -126,7 +126,7 @@ class Scorer:
 
 def log_odds(scores: Floats, loss: Loss, calibrator: AnyCalibrator | None) -> Floats:
     """Scores on the one scale on which any model's can be compared and added."""
-    if calibrator is None and link.is_logistic(loss):
+    if calibrator is None and loss.score_is_log_odds:
         return scores
     prob = link.probabilities(scores, loss) if calibrator is None else by_class(calibrator.predict(scores))
     logs = np.log(np.maximum(prob, 1e-100))

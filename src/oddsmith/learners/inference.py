@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from oddsmith.arrays import Bools, Floats, Ints
-from oddsmith.learners.link import is_logistic
 from oddsmith.solvers import Margin, Problem, Solution
 from oddsmith.solvers.factor import Factor
 from oddsmith.solvers.smooth import hessian_near, is_small
@@ -57,7 +56,7 @@ class Inference:
 
 def infer(problem: Problem, solution: Solution, separating: Bools) -> Inference:
     design, criterion = problem.design, problem.criterion
-    log_odds = not isinstance(criterion, Margin) or is_logistic(criterion.loss)
+    log_odds = not isinstance(criterion, Margin) or criterion.loss.score_is_log_odds
     origin: Floats = np.zeros(design.columns)
     hessian = None
     if log_odds and solution.coef.size <= MOST_COEFFICIENTS:

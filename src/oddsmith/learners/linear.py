@@ -14,7 +14,6 @@ from oddsmith.data.folds import make_folds
 from oddsmith.design import ArrayDesign, Block, Design
 from oddsmith.errors import InputError
 from oddsmith.learners.inference import Inference, infer
-from oddsmith.learners.link import is_logistic
 from oddsmith.losses import Loss
 from oddsmith.solvers import Margin, Penalty, Problem, Softmax, Solution, Status, leave_one_out, solve
 from oddsmith.solvers.separation import confirm_finite
@@ -108,7 +107,7 @@ def _problems(design: Design, loss: Loss, penalty: Penalty) -> list[Problem]:
     classes = len(design.class_counts)
     if classes == 2:
         return [Problem(design, Margin(loss), penalty)]
-    if is_logistic(loss):
+    if loss.score_is_log_odds:
         return [Problem(design, Softmax(classes), penalty)]
     return [Problem(_against_the_rest(design, label), Margin(loss), penalty) for label in range(classes)]
 

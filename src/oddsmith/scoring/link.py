@@ -6,18 +6,13 @@ from oddsmith.arrays import Array, log_softmax, namespace
 from oddsmith.losses import Loss
 
 
-def is_logistic(loss: Loss) -> bool:
-    """The logistic loss has a multinomial form; any other trains each class against the rest."""
-    return loss.name == "logistic"
-
-
 def log_probabilities(scores: Array, loss: Loss) -> Array:
     """(rows, classes) from scores of shape (rows,) for two classes, or (rows, classes) for more."""
     xp = namespace(scores)
     if scores.ndim == 1:
         both = xp.stack([-scores, scores], axis=1)
-        return -loss.value(both) if is_logistic(loss) else _log(loss.probability(both))
-    if is_logistic(loss):
+        return -loss.value(both) if loss.score_is_log_odds else _log(loss.probability(both))
+    if loss.score_is_log_odds:
         return log_softmax(scores)
     # Far enough down, a link gives every class nothing. Their ratios are then those a little higher up.
     best = xp.max(scores, axis=1, keepdims=True)
