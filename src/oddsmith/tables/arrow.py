@@ -63,6 +63,12 @@ def to_bools(cells: pa.Array) -> Bools:
     return to_ints(cells) > 0
 
 
+def same_cells(one: pa.Array, other: pa.Array) -> bool:
+    if pa.types.is_floating(one.type) and one.type == other.type:
+        return np.array_equal(to_floats(one), to_floats(other), equal_nan=True)
+    return bool(one.equals(other))
+
+
 def dictionary(cells: pa.Array) -> tuple[pa.Array, Ints]:
     """The distinct values, a null among them if there is one, and each cell's place among them."""
     encoded = pc.dictionary_encode(cells, null_encoding="encode")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import count, takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,7 +46,10 @@ class Table:
     sparse: Any = None  # further, unnamed columns as a CSR matrix: those of an svmlight file
     block: Any = None  # the same columns as one matrix, where they came as a matrix of numbers
     categorical: frozenset[str] = frozenset()  # columns that a frame declared to be categories
-    originals: Mapping[str, list[Any]] = field(default_factory=dict)  # of columns that mix types
+    index: frozenset[str] = frozenset()  # columns that the file declared to be the names of its rows
+    repeats: Mapping[str, str] = field(default_factory=dict)  # "age.1" to "age", where a header had age twice
+    first_index: int | None = 0  # an svmlight file's index for a matrix's first column, or None if unknown
+    originals: Mapping[str, Any] = field(default_factory=dict)  # every column as stored, if `columns` differ
 
     def __len__(self) -> int:
         return self.rows
@@ -94,8 +98,21 @@ class Table:
         chosen: list[str] = []
         for pattern in listed(patterns):
             matches = [name for name in self.columns if fnmatchcase(name.casefold(), pattern.casefold())]
-            chosen += matches if matches and not self.has(pattern) else [self.find(pattern)]
+            chosen += self._called(pattern) or matches or [self.find(pattern)]
         return list(dict.fromkeys(chosen))
+
+    def _called(self, name: str) -> list[str]:
+        """The column and any that differ under the same header, or those that its lists were spread over."""
+        if not self.has(name):
+            return list(map(self.find, takewhile(self.has, (f"{name}_{place}" for place in count()))))
+        name = self.find(name)
+        repeats = (other for other, first in self.repeats.items() if first == name and other in self.columns)
+        return [name, *(other for other in repeats if not self.is_copy(other))]
+
+    def is_copy(self, name: str) -> bool:
+        """Whether a column has both the header and the cells of an earlier one."""
+        first = self.repeats.get(name)
+        return first in self.columns and arrow.same_cells(self.columns[name], self.columns[first])
 
     def renamed(self, names: Sequence[str]) -> "Table":
         columns = dict(zip(names, self.columns.values(), strict=True))

@@ -55,6 +55,10 @@ def infer(table: Table, name: str, *, keep: bool, alone: bool) -> list[Column]:
     column = table.columns[name]
     if pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
         raise Unusable("not numbers, labels or dates")
+    if name in table.index and not keep:
+        raise Unusable("an id")
+    if table.is_copy(name):
+        raise Unusable(f"a copy of {table.repeats[name]}")
     kind, unit = _kind(table, name)
     if kind is None or name in table.categorical:
         if not keep:
