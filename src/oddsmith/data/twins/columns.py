@@ -1,0 +1,159 @@
+"""Every kind of column in one form, and what a rough additive model of them leaves unexplained."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from zlib import crc32
+
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints
+from oddsmith.data.features import Features
+from oddsmith.data.twins.names import Meaning, meaning_of
+
+MOST_COLUMNS = 64  # copies agree in nearly every column, so in a wider table these stand for the rest
+_PROJECTIONS = 16  # of a sparse matrix
+_MOST_STEPS, _ROWS_A_STEP = 8, 10
+_OUTCOME_CODES = 4
+_UNIT = 1000  # of a coordinate, to one standard deviation
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    codes: Ints  # of each row, from 0, in the order of the values
+    sizes: Ints  # the rows of each code
+    values: Floats | None = None  # of each code, with NaN last, if the column is numbers
+    empty: int = -1  # the code of an empty cell
+    is_date: bool = False
+
+    @classmethod
+    def of_numbers(cls, name: str, numbers: Floats, *, is_date: bool = False) -> "Column":
+        values, codes, sizes = _distinct(numbers)
+        return cls(name, codes, sizes, values, len(values) - 1 if np.isnan(values[-1]) else -1, is_date)
+
+    @classmethod
+    def of_categories(cls, name: str, given: Ints, empty: int) -> "Column":
+        values, codes, sizes = _distinct(given)
+        return cls(name, codes, sizes, empty=int(np.argmax(values == empty)) if empty in values else -1)
+
+    @cached_property
+    def meaning(self) -> Meaning:
+        return meaning_of(self.name)
+
+    @cached_property
+    def chance(self) -> float:
+        """That two rows drawn at random are equal here."""
+        return float(self.sizes @ (self.sizes - 1.0)) / (len(self.codes) * (len(self.codes) - 1))
+
+    @cached_property
+    def checksum(self) -> int:
+        """An order for columns that depends on neither their places nor their names."""
+        return crc32(self.codes[:: 1 + len(self.codes) // 1000].tobytes())
+
+    @cached_property
+    def coordinates(self) -> Floats:
+        """Axes by codes: standard deviations with the tails cut, or a random point for each level."""
+        if self.values is None:
+            places = np.random.default_rng(self.checksum).normal(size=(2, len(self.sizes)))
+        else:
+            filled = len(self.sizes) - (self.empty >= 0)
+            ends = np.cumsum(self.sizes[: max(filled, 1)])
+            low, middle, high = self.values[np.searchsorted(ends, ends[-1] * np.array([0.01, 0.5, 0.99]))]
+            places = np.nan_to_num(np.clip(self.values, low, high) - middle)[None]
+        places = places - (places * self.sizes).sum(axis=1, keepdims=True) / len(self.codes)
+        spread = np.sqrt((places**2 * self.sizes).sum() / len(self.codes))
+        return places / (spread or 1.0)
+
+    def bins(self, count: int) -> Ints:
+        """Of each row: its level, or which of `count` equal parts of the numbers it is in."""
+        if self.values is None or len(self.sizes) <= count or self.meaning is Meaning.CATEGORY:
+            return self.codes
+        bins = ((np.cumsum(self.sizes) - self.sizes / 2) * count / len(self.codes)).astype(np.intp)
+        if self.empty >= 0:
+            bins[-1] = count
+        return bins[self.codes]
+
+
+def _distinct(cells: Floats | Ints) -> tuple[Floats, Ints, Ints]:
+    """As `np.unique`, but small whole numbers are counted, which is several times faster than sorting."""
+    low = cells.min()
+    if cells.max() - low < len(cells) and np.array_equal(steps := (cells - low).astype(np.intp), cells - low):
+        sizes = np.bincount(steps)
+        used = np.flatnonzero(sizes)
+        return used + float(low), (np.cumsum(sizes > 0) - 1)[steps], sizes[used]
+    values, codes, sizes = np.unique(cells, return_inverse=True, return_counts=True)
+    return values.astype(np.float64), codes, sizes
+
+
+def columns_of(features: Features) -> list[Column]:
+    """Those that vary, in an order of their own. Of a wide table, the named ones and a sample of the rest."""
+    schema, numbers, codes = features.schema, features.numbers, features.codes
+    columns = [
+        Column.of_numbers(
+            schema.numbers[i],
+            np.ascontiguousarray(numbers[:, i]),
+            is_date=bool(schema.units) and schema.units[i] == "days",
+        )
+        for i in _sampled(numbers, list(schema.numbers))
+    ]
+    for i in _sampled(codes, list(schema.categories)):
+        levels = schema.levels[i]
+        empty = levels.index("") if "" in levels else -1
+        columns.append(Column.of_categories(schema.categories[i], np.ascontiguousarray(codes[:, i]), empty))
+    return sorted((one for one in columns if len(one.sizes) > 1), key=lambda one: (one.checksum, one.name))
+
+
+def _sampled(cells: Floats | Ints, names: list[str]) -> list[int]:
+    if len(names) <= MOST_COLUMNS:
+        return list(range(len(names)))
+    some = np.ascontiguousarray(cells[:: 1 + len(cells) // 64].T)
+    unnamed = [meaning_of(name) is Meaning.UNKNOWN for name in names]
+    return np.lexsort([names, [crc32(column.data) for column in some], unnamed])[:MOST_COLUMNS].tolist()
+
+
+def words_of(features: Features) -> Floats:
+    """Axes by rows: random projections of the sparse columns, in directions set by their names alone."""
+    if features.sparse is None or not features.schema.sparse:
+        return np.empty((0, len(features)))
+    seeds = np.array([crc32(" ".join(name).encode()) for name in features.schema.sparse], np.uint64)
+    mixers = np.random.default_rng(0).integers(2**63, size=_PROJECTIONS, dtype=np.uint64) * 2 + 1
+    bits = np.outer(seeds, mixers)
+    bits = (bits ^ (bits >> 32)) * mixers
+    words = (features.sparse @ (bits.view(np.int64) >> 40).astype(np.float64)).T
+    return np.rint(_UNIT * np.sqrt(_PROJECTIONS) * words / np.maximum(np.linalg.norm(words, axis=0), 1e-300))
+
+
+def points_of(columns: list[Column], words: Floats) -> Floats:
+    """Rows by axes. Coordinates are whole numbers, so distances are exact on any number of threads."""
+    axes = [(np.rint(_UNIT * axis), column.codes) for column in columns for axis in column.coordinates]
+    points = np.empty((len(axes) + len(words), words.shape[1]))
+    for (axis, codes), out in zip(axes, points, strict=False):
+        axis.take(codes, out=out, mode="clip")
+    points[len(axes) :] = words
+    return points.T
+
+
+def outcome_codes(labels: Ints, classes: int) -> Floats:
+    """Axes by rows, centred, such that rows of one class have the same point and others are far apart."""
+    if classes == 2:
+        places = np.array([[0.0, 1.0]])
+    elif classes <= _OUTCOME_CODES:
+        places = np.eye(classes)
+    else:
+        places = np.random.default_rng(0).normal(size=(_OUTCOME_CODES, classes))
+        places /= np.linalg.norm(places, axis=0)
+    codes = places[:, labels]
+    return codes - codes.mean(axis=1, keepdims=True)
+
+
+def residuals_of(outcomes: Floats, columns: list[Column]) -> Floats:
+    """After one pass of backfitting with a step function of each column, scaled to a mean square of one."""
+    residuals, rows = outcomes.copy(), outcomes.shape[1]
+    steps = int(np.clip(rows / (_ROWS_A_STEP * max(len(columns), 1)), 2, _MOST_STEPS))
+    for column in columns:
+        sizes = np.maximum(np.bincount(bins := column.bins(steps)), 1)
+        if len(sizes) < 0.8 * rows:  # a level for nearly every row would only copy the outcomes
+            for axis in residuals:
+                axis -= (np.bincount(bins, axis) / sizes)[bins]
+    # Floored, so that rounding error is not blown up where the columns explain everything.
+    return residuals / np.sqrt(max((residuals**2).sum(), 0.01 * (outcomes**2).sum()) / outcomes.shape[1])

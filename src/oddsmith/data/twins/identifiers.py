@@ -1,0 +1,130 @@
+"""Which columns name a person or unit, whose values fresh cases will not have.
+
+Outcomes cannot settle it, since they agree within a postcode as they do within a patient. So each sign that
+is commoner in identifiers than in categories scores points, and three points decide:
+
+- the name: 3 for `patient_id` or `member`, 1 for `batch_id`, and `postcode` or `product_id` is never one;
+- 2 if the values' counts are too even for rows drawn one by one, or else 1 if each value's rows are together;
+- 2 if each value has one outcome, and 1 for each other column that it fixes;
+- 1 if each value has few rows.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oddsmith.arrays import Bools, Floats, Ints
+from oddsmith.data.twins.columns import Column
+from oddsmith.data.twins.names import Meaning
+
+FEWEST_GROUPS = 15  # of equal size; with fewer, a fold would hold too few to judge by
+
+_DECISIVE = 3
+_NAME_POINTS = {Meaning.UNIT_ID: 3, Meaning.PERSON: 3, Meaning.SOME_ID: 1, Meaning.UNKNOWN: 0}
+_FEWEST_NAMED = 8
+_FEW_ROWS = 12
+_PAIRS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """A column with one value for each person or unit."""
+
+    column: Column
+    is_label: bool  # False for a measurement, such as an exact income, which stays an input
+
+    @property
+    def count(self) -> int:
+        return int(_names_someone(self.column).sum())
+
+    @property
+    def group(self) -> Ints:
+        """A row that names nobody is a group of its own."""
+        codes = self.column.codes
+        return np.where(_names_someone(self.column)[codes], codes, len(codes) + np.arange(len(codes)))
+
+
+def find_units(candidates: list[Column], columns: list[Column], labels: Ints) -> list[Unit]:
+    """With those that have the most values first."""
+    units = (_as_unit(column, columns, labels) for column in candidates)
+    return sorted((unit for unit in units if unit), key=lambda unit: -unit.count)
+
+
+def _names_someone(column: Column) -> Bools:
+    """Of each code: it is not empty, nor a stand-in such as "guest" that fills a fifth of the rows."""
+    return (np.arange(len(column.sizes)) != column.empty) & (column.sizes <= len(column.codes) / 5)
+
+
+def _as_unit(column: Column, columns: list[Column], labels: Ints) -> Unit | None:
+    if column.meaning not in _NAME_POINTS or column.is_date or not column.chance:
+        return None
+    if len(sizes := column.sizes[named := _names_someone(column)]) < _FEWEST_NAMED:
+        return None
+    size = sizes @ sizes / sizes.sum()  # of a typical row's unit
+    values = None if column.values is None else column.values[named]
+    whole = values is None or np.array_equal(values, np.rint(values))
+    serial = values is None or (whole and np.ptp(values) < 1.5 * len(values))
+    name = _NAME_POINTS[column.meaning] * whole
+    if column.meaning is Meaning.PERSON and not serial:
+        name = min(name, 2)  # it may count people, and not name them
+    if name >= _DECISIVE and size > 1:
+        return Unit(column, is_label=True)
+    if size < 1.5 or 1 / column.chance < FEWEST_GROUPS:
+        return None
+
+    pairs = _Pairs.of(column, named)
+    shares = np.bincount(labels) / len(labels)
+    differ = labels[pairs.first] != labels[pairs.second]
+    fixed = 2 * pairs.is_fixed(differ, 1 - shares @ shares)
+    fixed += sum(pairs.fixes(other) for other in columns if other is not column and other.chance < 0.9)
+    if values is not None and not (name or fixed or pairs.is_abrupt(differ)):
+        return None  # doses and days repeat evenly too
+    in_runs = np.count_nonzero(np.diff(column.codes)) < 1.1 * len(column.sizes)
+    points = name + fixed + max(2 * _is_too_even(sizes), in_runs) + (size <= _FEW_ROWS)
+    return Unit(column, is_label=bool(serial or name)) if points >= _DECISIVE else None
+
+
+def _is_too_even(sizes: Ints) -> bool:
+    """Whether the rows were gathered unit by unit.
+
+    Rows drawn one by one give each level a Poisson number, which varies least if all levels are equally
+    likely. Without the levels that got none, its variance is then its mean times the share above one.
+    """
+    return bool(sizes.mean() >= 2 and sizes.var() < 0.3 * sizes.mean() * np.mean(sizes > 1))
+
+
+@dataclass(frozen=True, eq=False)
+class _Pairs:
+    """Pairs of rows: first those with one value of a column, then those with neighbouring values.
+
+    A smooth function of a number is alike in both, and a property of a unit only in the first.
+    """
+
+    first: Ints
+    second: Ints
+    within: int
+
+    @classmethod
+    def of(cls, column: Column, named: Bools) -> "_Pairs":
+        random = np.random.default_rng(0)
+        rows = np.flatnonzero(named[column.codes])
+        rows = rows[np.argsort(column.codes[rows] + random.random(len(rows)))]
+        same = np.diff(column.codes[rows]) == 0
+        within, between = (random.permutation(np.flatnonzero(kind))[:_PAIRS] for kind in (same, ~same))
+        places = np.concatenate([within, between])
+        return cls(rows[places], rows[places + 1], len(within))
+
+    def is_fixed(self, gaps: Floats | Bools, at_random: float) -> bool:
+        inside, outside = gaps[: self.within].sum() / self.within, gaps[self.within :].mean()
+        return bool(outside > 0.5 * at_random and inside < 0.05 * outside and self.within * at_random > 10)
+
+    def fixes(self, column: Column) -> bool:
+        one, two = column.codes[self.first], column.codes[self.second]
+        if column.values is None:
+            return self.is_fixed(one != two, 1 - column.chance)
+        return self.is_fixed((column.coordinates[0, one] - column.coordinates[0, two]) ** 2 / 2, 1.0)
+
+    def is_abrupt(self, gaps: Bools) -> bool:
+        inside, outside = gaps[: self.within], gaps[self.within :]
+        error = np.sqrt(gaps.var() * (1 / len(inside) + 1 / len(outside)))
+        return bool(outside.mean() - inside.mean() > 3 * error)

@@ -1,0 +1,56 @@
+"""What a column's name says of its meaning.
+
+Patients with a few visits each and postcodes with a few customers each can give the very same cells. Only
+the name then says whether the same values will be seen again.
+"""
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+
+
+class Meaning(Enum):
+    UNIT_ID = auto()  # patient_id, CustomerNo, device_key
+    PERSON = auto()  # patient, member
+    SOME_ID = auto()  # account, ref, batch_id
+    CATEGORY = auto()  # postcode, product_id
+    TIME = auto()  # order_date, week
+    BIRTH = auto()  # date_of_birth
+    UNKNOWN = auto()
+
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_IDS = "id|uuid|guid|key|no|nr|nbr|num|number|ref|reference|identifier|hash|token"
+_PEOPLE = (
+    "patient|subject|subj|participant|respondent|person|individual|customer|cust|client|user|member|"
+    "subscriber|visitor|applicant|borrower|policyholder|cardholder|employee|student|pupil|donor|player"
+)
+_THINGS = (
+    "account|acct|loan|policy|card|session|device|machine|unit|vehicle|household|driver|animal|firm|entity"
+)
+_CATEGORIES = (
+    "postcode|postal|post|zip|zipcode|city|town|county|district|region|area|state|country|neighbou?rhood|"
+    "location|tract|airport|station|route|product|item|sku|brand|model|category|type|class|level|segment|"
+    "store|shop|branch|merchant|seller|vendor|supplier|dealer|campaign|channel|department|dept|role|title|"
+    "occupation|job|industry|diagnosis|diag|icd|drug|manager|mgr|agent|doctor|provider|hospital|school"
+)
+_TIMES = "time|timestamp|datetime|date|day|week|month|quarter|year|period|step|seq|sequence|ts|^t"
+
+# The first that matches the name's words, joined by spaces, is its meaning.
+_PATTERNS = {
+    Meaning.UNIT_ID: rf"\b({_PEOPLE}|{_THINGS}) ?({_IDS})$|\b({_PEOPLE}) ?(code|name)$|^id ?({_PEOPLE})$",
+    Meaning.PERSON: rf"^({_PEOPLE}|[pu]id|mrn)$",
+    Meaning.CATEGORY: rf"\b({_CATEGORIES})( ?({_IDS}|code|name))?$|^id ?({_CATEGORIES})$",
+    Meaning.SOME_ID: rf"^({_THINGS}|{_IDS})$|\b(id|uuid|guid|key|ref|identifier)$|^id ",
+    Meaning.BIRTH: r"birth|\b(born|dob)\b",
+    Meaning.TIME: rf"(?<!per )\b({_TIMES})( id| index| no| number)?$",
+}
+
+
+def meaning_of(name: str) -> Meaning:
+    return _meaning_of_words(" ".join(_WORD.findall(name)).lower())
+
+
+@lru_cache(1024)  # the columns of a wide table differ only in their digits
+def _meaning_of_words(words: str) -> Meaning:
+    return next((key for key, pattern in _PATTERNS.items() if re.search(pattern, words)), Meaning.UNKNOWN)

@@ -1,0 +1,52 @@
+"""What the search for twins finds. A finding holds no cell of the table, so it can be saved and shown."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from oddsmith.arrays import Floats, Ints
+
+
+class Identifier(msgspec.Struct, frozen=True, tag="identifier"):
+    """A column that names a person or unit with several rows."""
+
+    column: str
+    groups: int
+
+
+class SharedValues(msgspec.Struct, frozen=True, tag="shared_values"):
+    """Rows that are equal in `columns` are copies, or are of one person who has no identifier."""
+
+    columns: tuple[str, ...]
+    rows: int  # that have a twin
+    groups: int  # that those rows make
+
+
+class NearCopies(msgspec.Struct, frozen=True, tag="near_copies"):
+    """Some rows are far closer to each other than to any other row."""
+
+    rows: int
+    groups: int
+
+
+class TimeOrder(msgspec.Struct, frozen=True, tag="time_order"):
+    """What predicts the outcome changes along a column, or down the file if there is no such column."""
+
+    column: str | None
+
+
+Finding = Identifier | SharedValues | NearCopies | TimeOrder
+
+
+@dataclass(frozen=True, eq=False)
+class Twins:
+    """How to hold rows out, and why."""
+
+    group: Ints | None = None
+    time: Floats | None = None
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def identifiers(self) -> tuple[str, ...]:
+        """The columns to keep out of the inputs."""
+        return tuple(finding.column for finding in self.findings if isinstance(finding, Identifier))
