@@ -104,9 +104,7 @@ def test_an_error_points_at_the_place(formula, message, place):
     [
         ("hinj", "Use hinge"),
         ("", "No loss is called"),
-        ("1 - u", "negative at u = 1.3"),
-        ("1e6 + u", "negative at u = -1"),
-        ("1 - 2*exp(-1e6*(u - 7)**2)", "negative at u = 6.99"),
+        ("-exp(u)", "falls without limit"),
         ("log(u)", "undefined or infinite at u = 0"),
         ("sqrt(50 - u)", "undefined or infinite at u = 50"),
         ("1/(u - 3)**2", "undefined or infinite at u = 3"),
@@ -169,7 +167,7 @@ def test_damaged_formulas_give_a_loss_or_an_input_error():
             text = text[:at] + chance.choice(tokens) + text[at + chance.randint(0, 2) :]
         with contextlib.suppress(InputError):
             loss = losses.get(text)
-            assert np.all(loss.value([-1.0, 0.0, 1.0]) >= -1e-12), text
+            assert np.all(loss.value([-1.0, 0.0, 1.0]) >= loss.lower_bound - 1e-12), text
             accepted += 1
     assert accepted > 30
 

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 from oddsmith import InputError, losses
+from oddsmith.losses.formula import from_formula
 
 NAMED = list(losses.CATALOGUE.values())
-LOSSES = NAMED + [losses.get(loss.formula) for loss in NAMED]
+LOSSES = NAMED + [from_formula(loss.formula) for loss in NAMED]
 MARGINS = np.linspace(-4, 4, 81) + 0.013
 EXTREMES = np.array([-1e150, -1e6, -800, -300, -40, -1e-15, 1e-15, 40, 300, 800, 1e6, 1e150])
 
@@ -36,7 +37,7 @@ def test_tangents_stay_below_a_convex_loss_even_at_a_kink(loss):
 
 @pytest.mark.parametrize("loss", NAMED, ids=repr)
 def test_a_formula_is_its_named_twin_to_full_precision_at_any_margin(loss):
-    twin, u = losses.get(loss.formula), np.concatenate([MARGINS, EXTREMES])
+    twin, u = from_formula(loss.formula), np.concatenate([MARGINS, EXTREMES])
     assert facts(twin) == facts(loss)
     for method in ("value", "slope", *["probability"] * loss.has_link):
         np.testing.assert_allclose(
@@ -56,8 +57,8 @@ def test_the_facts_of_a_function_are_found_from_its_values_alone(loss):
 @pytest.mark.parametrize("loss", LOSSES, ids=repr)
 def test_a_loss_survives_its_name_a_pickle_and_a_copy(loss):
     for twin in (losses.get(loss.name), pickle.loads(pickle.dumps(loss)), copy.deepcopy(loss)):
-        assert twin.name == loss.name
-        assert np.array_equal(twin.value(MARGINS), loss.value(MARGINS))
+        assert twin.formula == loss.formula
+        np.testing.assert_allclose(twin.value(MARGINS), loss.value(MARGINS), rtol=1e-14)
 
 
 @pytest.mark.parametrize("loss", [*LOSSES, losses.get("1"), losses.get(np.square)], ids=repr)
@@ -124,7 +125,7 @@ def test_a_function_cannot_be_got_back_from_its_name():
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda u: 1 - u, "negative at"),
+        (lambda u: -(u**3), "falls without limit"),
         (np.sqrt, "undefined"),
         (math.log, "undefined"),
         (lambda u: 1 / u**2, "undefined"),

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from oddsmith import InputError, losses, theory
+from oddsmith.losses.formula import from_formula
 from oddsmith.theory import logistic
 
 ORACLE = json.loads((Path(__file__).parents[1] / "oracle.json").read_text())
@@ -69,7 +70,7 @@ ENTRIES = [entry for entry in ORACLE if entry["loss"]]
 def analysis(name, form):
     if form == "function":
         return theory.analyze(losses.from_function(losses.get(FORMULAS[name]).value))
-    return theory.analyze(name if form == "name" else FORMULAS[name])
+    return theory.analyze(name if form == "name" else from_formula(FORMULAS[name]))
 
 
 @pytest.mark.parametrize(

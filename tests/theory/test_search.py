@@ -5,6 +5,7 @@ import pytest
 from scipy.optimize import linprog, minimize_scalar
 
 from oddsmith import InputError, losses, theory
+from oddsmith.losses.formula import from_formula
 
 inf = np.inf
 
@@ -89,7 +90,11 @@ def test_a_corner_of_the_hull_is_found_between_grid_points():
 
 @pytest.mark.parametrize("loss", losses.CATALOGUE.values(), ids=repr)
 def test_closed_forms_agree_with_the_general_method(loss):
-    named, typed, grid = theory.analyze(loss), theory.analyze(loss.formula), np.linspace(0, 1, 201)
+    named, typed, grid = (
+        theory.analyze(loss),
+        theory.analyze(from_formula(loss.formula)),
+        np.linspace(0, 1, 201),
+    )
     for method in ("best_risk", "wrong_sign_risk", "gap", "calibration_function", "psi"):
         np.testing.assert_allclose(getattr(typed, method)(grid), getattr(named, method)(grid), atol=1e-10)
 

@@ -1,6 +1,5 @@
 import pickle
 import random
-import sys
 
 import numpy as np
 import pytest
@@ -79,10 +78,10 @@ def test_a_barely_kinked_function_is_caught():
 
 
 def test_symbolic_work_stops_at_its_limit_and_the_numbers_take_over(monkeypatch):
-    monkeypatch.setattr(signs, "MAX_SECONDS", 0.0)
-    tracer, analysis = sys.gettrace(), theory.analyze("log(1 + exp(-3*u))**3")
+    assert theory.analyze("log(1 + exp(-2*u))**3").proved
+    monkeypatch.setattr(signs, "MAX_EFFORT", 100)
+    analysis = theory.analyze("log(1 + exp(-3*u))**3")
     assert (analysis.calibrated, analysis.proved) == (True, False)
-    assert sys.gettrace() is tracer
 
 
 def test_a_copy_keeps_its_proof():
@@ -102,8 +101,7 @@ def test_a_copy_keeps_its_proof():
     ],
     ids=lambda text: text[:30],
 )
-def test_formulas_found_by_fuzzing_end_in_an_answer(formula, monkeypatch):
-    monkeypatch.setattr(signs, "MAX_SECONDS", 0.2)
+def test_formulas_found_by_fuzzing_end_in_an_answer(formula):
     assert is_answered(formula)
 
 

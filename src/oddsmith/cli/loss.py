@@ -12,7 +12,7 @@ from oddsmith.errors import InputError
 from oddsmith.files import check_outputs
 
 if TYPE_CHECKING:
-    from oddsmith.theory.summary import Bounds, Summary
+    from oddsmith.theory.summary import RegretBounds, LossSummary
 
 # A formula may begin with a minus sign, which would otherwise be taken for an option.
 SETTINGS = {"ignore_unknown_options": True}
@@ -91,7 +91,7 @@ def _wrapped(text: str) -> str:
     return fill(text, 85, break_on_hyphens=False).replace("\n", "\n" + labelled([("", "")]))
 
 
-def _lines(summary: "Summary") -> Iterator[tuple[str, str]]:
+def _lines(summary: "LossSummary") -> Iterator[tuple[str, str]]:
     at = summary.at_eta
     yield "Loss", summary.formula if summary.name == summary.formula else f"{summary.name}: {summary.formula}"
     yield "Calibrated", f"{_verdict(summary)}. {summary.reason}"
@@ -111,7 +111,7 @@ def _lines(summary: "Summary") -> Iterator[tuple[str, str]]:
         yield "Decision", f"flag at risk >= {summary.threshold:.2%}; add --excess for a bound on regret"
 
 
-def _regret_lines(bounds: "Bounds", threshold: float) -> Iterator[tuple[str, str]]:
+def _regret_lines(bounds: "RegretBounds", threshold: float) -> Iterator[tuple[str, str]]:
     given = f"given an excess risk of {bounds.excess:g}"
     if bounds.weighted_regret_bound is None:
         yield "Regret", f"at most {bounds.regret_bound:.4g} per row, {given} and equal costs"
@@ -129,11 +129,11 @@ def _regret_lines(bounds: "Bounds", threshold: float) -> Iterator[tuple[str, str
     )
 
 
-def _verdict(summary: "Summary") -> str:
+def _verdict(summary: "LossSummary") -> str:
     return f"{'yes' if summary.calibrated else 'NO'} ({'proved' if summary.proved else 'evidence'})"
 
 
-def _cells(summary: "Summary", with_eta: bool) -> dict[str, str]:
+def _cells(summary: "LossSummary", with_eta: bool) -> dict[str, str]:
     cells = {
         "Loss": summary.name,
         "Calibrated": _verdict(summary),
@@ -150,7 +150,7 @@ def _cells(summary: "Summary", with_eta: bool) -> dict[str, str]:
     return cells | {"Formula": "" if summary.formula == summary.name else summary.formula}
 
 
-def _table(summaries: list["Summary"], *, with_eta: bool) -> str:
+def _table(summaries: list["LossSummary"], *, with_eta: bool) -> str:
     rows = [_cells(summary, with_eta) for summary in summaries]
     columns = [[title, *(row[title] for row in rows)] for title in rows[0] if any(row[title] for row in rows)]
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]

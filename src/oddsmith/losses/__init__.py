@@ -1,22 +1,49 @@
-"""Margin losses. Theory, solvers and links all read the one definition given here."""
+"""Margin losses. Theory, solvers, links and other frameworks all read the one definition given here."""
 
 from collections.abc import Callable
 from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 from oddsmith.errors import InputError
-from oddsmith.losses.base import Loss
-from oddsmith.losses.catalogue import CATALOGUE
+from oddsmith.losses.base import BinaryLoss, Loss
+from oddsmith.losses.catalogue import CATALOGUE, catalogue_twin
+from oddsmith.losses.families import FAMILIES, family_member
 from oddsmith.losses.formula import from_formula
 from oddsmith.losses.function import from_function
+from oddsmith.losses.pair import LossPair
 
-__all__ = ["CATALOGUE", "Loss", "LossLike", "from_function", "get"]
+__all__ = [
+    "CATALOGUE",
+    "FAMILIES",
+    "BinaryLoss",
+    "Loss",
+    "LossLike",
+    "LossPair",
+    "from_function",
+    "get",
+    "per_class",
+]
 
 LossLike: TypeAlias = str | Loss | Callable[[Any], Any]
 
 
 def get(loss: LossLike) -> Loss:
-    """The loss with this name, this formula in `u` (the label, +-1, times the score), or these values."""
+    """The loss with this name, this formula or these values.
+
+    Parameters
+    ----------
+    loss : a name in `CATALOGUE`; a member of one of the `FAMILIES`, such as "focal(2)"; a formula in the
+        margin `u`, which is the label, +-1, times the score; or a function of the margin.
+
+    Returns
+    -------
+    The loss. A formula that equals a loss in `CATALOGUE` gives that loss.
+
+    Examples
+    --------
+    >>> get("softplus(-u)"), get("focal(2)").has_link, float(get("max(0, 2 - u)").value(0.5))
+    (logistic, True, 1.5)
+    """
     if isinstance(loss, Loss):
         return loss
     if not isinstance(loss, str):
@@ -29,7 +56,29 @@ def get(loss: LossLike) -> Loss:
         raise InputError(
             "A loss given as a Python function cannot be saved or loaded. Write it as a formula in u."
         )
-    if not text or (text.isidentifier() and text not in ("u", "e")):
-        choices = get_close_matches(name[:40], CATALOGUE) or CATALOGUE
+    if member := family_member(text):
+        return catalogue_twin(member)
+    if not text or (text.isidentifier() and text not in ("u", "e", "pi")):
+        known = [*CATALOGUE, *FAMILIES]
+        choices = get_close_matches(name[:40], known) or known
         raise InputError(f"No loss is called {text[:40]!r}. Use {', '.join(choices)}, or a formula in u.")
-    return from_formula(text)
+    return catalogue_twin(from_formula(text))
+
+
+def per_class(positive: LossLike, negative: LossLike) -> LossPair:
+    """A loss for each class.
+
+    Parameters
+    ----------
+    positive, negative : anything that `get` takes. Each is a loss of its own class's margin.
+
+    Returns
+    -------
+    The pair, which has `probability`, `torch`, `lightgbm` and `xgboost` as a single loss does.
+
+    Examples
+    --------
+    >>> float(per_class("logistic", "3*softplus(-u)").probability(0.0))
+    0.75
+    """
+    return LossPair(get(positive), get(negative))

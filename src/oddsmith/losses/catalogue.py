@@ -1,5 +1,6 @@
 """The named losses. Each is stable at any margin: no overflow unless the value itself overflows."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ from oddsmith.arrays import Array, namespace, sigmoid
 from oddsmith.losses.base import Loss
 
 
-def _indicator(xp: Any, condition: Array) -> Array:
-    return xp.astype(condition, xp.float64)
+def _indicator(xp: Any, u: Array, condition: Array) -> Array:
+    return xp.astype(condition, u.dtype)
 
 
 def _exp(xp: Any, u: Array) -> Array:
@@ -17,7 +18,7 @@ def _exp(xp: Any, u: Array) -> Array:
         return xp.exp(u)
 
 
-class Logistic(Loss):
+class LogisticLoss(Loss):
     name = "logistic"
     formula = "log(1 + exp(-u))"
     has_link = True
@@ -45,7 +46,7 @@ class Logistic(Loss):
         return sigmoid(score)
 
 
-class Hinge(Loss):
+class HingeLoss(Loss):
     name = "hinge"
     formula = "max(0, 1 - u)"
     kinks = (1.0,)
@@ -54,7 +55,7 @@ class Hinge(Loss):
         return xp.clip(1 - u, 0.0, None)
 
     def _slope(self, xp: Any, u: Array) -> Array:
-        return -_indicator(xp, u < 1)
+        return -_indicator(xp, u, u < 1)
 
     def _curvature(self, xp: Any, u: Array) -> Array:
         return xp.zeros_like(u)
@@ -69,7 +70,7 @@ class _LinkedWithinOne(Loss):
         return xp.abs(super()._probability(xp, xp.clip(score, -1.0, 1.0)))
 
 
-class SquaredHinge(_LinkedWithinOne):
+class SquaredHingeLoss(_LinkedWithinOne):
     name = "squared_hinge"
     formula = "max(0, 1 - u)**2"
 
@@ -80,10 +81,10 @@ class SquaredHinge(_LinkedWithinOne):
         return 2 * xp.clip(u - 1, None, 0.0)
 
     def _curvature(self, xp: Any, u: Array) -> Array:
-        return 2 * _indicator(xp, u < 1)
+        return 2 * _indicator(xp, u, u < 1)
 
 
-class Squared(_LinkedWithinOne):
+class SquaredLoss(_LinkedWithinOne):
     name = "squared"
     formula = "(1 - u)**2"
     decreasing = False
@@ -98,7 +99,7 @@ class Squared(_LinkedWithinOne):
         return xp.full_like(u, 2.0)
 
 
-class Exponential(Loss):
+class ExponentialLoss(Loss):
     name = "exponential"
     formula = "exp(-u)"
     has_link = True
@@ -131,22 +132,22 @@ class _RoundedHinge(_LinkedWithinOne):
         return 2 * self.height * xp.clip(u - 1, -self.width, 0.0)
 
     def _curvature(self, xp: Any, u: Array) -> Array:
-        return 2 * self.height * _indicator(xp, (u < 1) & (u >= 1 - self.width))
+        return 2 * self.height * _indicator(xp, u, (u < 1) & (u >= 1 - self.width))
 
 
-class ModifiedHuber(_RoundedHinge):
+class ModifiedHuberLoss(_RoundedHinge):
     name = "modified_huber"
     formula = "-4*u if u < -1 else max(0, 1 - u)**2"
     height, width = 1.0, 2.0
 
 
-class SmoothedHinge(_RoundedHinge):
+class SmoothedHingeLoss(_RoundedHinge):
     name = "smoothed_hinge"
     formula = "1/2 - u if u < 0 else max(0, 1 - u)**2/2"
     height, width = 0.5, 1.0
 
 
-class Sigmoid(Loss):
+class SigmoidLoss(Loss):
     name = "sigmoid"
     formula = "1 - tanh(u)"
     convex = False
@@ -161,7 +162,7 @@ class Sigmoid(Loss):
         return -2 * xp.tanh(u) * self._slope(xp, u)
 
 
-class Ramp(Loss):
+class RampLoss(Loss):
     name = "ramp"
     formula = "min(1, max(0, 1 - u))"
     convex = False
@@ -171,13 +172,13 @@ class Ramp(Loss):
         return xp.clip(1 - u, 0.0, 1.0)
 
     def _slope(self, xp: Any, u: Array) -> Array:
-        return -_indicator(xp, (u >= 0) & (u < 1))
+        return -_indicator(xp, u, (u >= 0) & (u < 1))
 
     def _curvature(self, xp: Any, u: Array) -> Array:
         return xp.zeros_like(u)
 
 
-class Savage(Loss):
+class SavageLoss(Loss):
     name = "savage"
     formula = "1/(1 + exp(2*u))**2"
     convex = False
@@ -196,7 +197,7 @@ class Savage(Loss):
         return sigmoid(2 * score)
 
 
-class USquared(Loss):
+class USquaredLoss(Loss):
     name = "u_squared"
     formula = "u**2"
     decreasing = False
@@ -211,7 +212,7 @@ class USquared(Loss):
         return xp.full_like(u, 2.0)
 
 
-class ExpIncreasing(Loss):
+class ExpIncreasingLoss(Loss):
     name = "exp_increasing"
     formula = "exp(u)"
     decreasing = False
@@ -222,7 +223,7 @@ class ExpIncreasing(Loss):
     _slope = _curvature = _value
 
 
-class Perceptron(Loss):
+class PerceptronLoss(Loss):
     name = "perceptron"
     formula = "max(0, -u)"
     kinks = (0.0,)
@@ -231,7 +232,7 @@ class Perceptron(Loss):
         return xp.clip(-u, 0.0, None)
 
     def _slope(self, xp: Any, u: Array) -> Array:
-        return -_indicator(xp, u < 0)
+        return -_indicator(xp, u, u < 0)
 
     def _curvature(self, xp: Any, u: Array) -> Array:
         return xp.zeros_like(u)
@@ -240,23 +241,40 @@ class Perceptron(Loss):
 CATALOGUE: dict[str, Loss] = {
     loss.name: loss
     for loss in (
-        Logistic(),
-        Hinge(),
-        SquaredHinge(),
-        Squared(),
-        Exponential(),
-        ModifiedHuber(),
-        SmoothedHinge(),
-        Sigmoid(),
-        Ramp(),
-        Savage(),
-        USquared(),
-        ExpIncreasing(),
-        Perceptron(),
+        LogisticLoss(),
+        HingeLoss(),
+        SquaredHingeLoss(),
+        SquaredLoss(),
+        ExponentialLoss(),
+        ModifiedHuberLoss(),
+        SmoothedHingeLoss(),
+        SigmoidLoss(),
+        RampLoss(),
+        SavageLoss(),
+        USquaredLoss(),
+        ExpIncreasingLoss(),
+        PerceptronLoss(),
     )
 }
 
 
-def in_catalogue(loss: Loss) -> bool:
-    """True of a copy too, but not of a subclass, which may have changed the formula."""
-    return type(loss) is type(CATALOGUE.get(loss.name))
+@lru_cache(maxsize=256)
+def catalogue_twin(loss: Loss) -> Loss:
+    """The catalogue's loss that has the same values and slopes, but for rounding, or else `loss` itself."""
+    probes = np.array([-2.5, -0.3, 0.6])
+    values = loss.value(probes)
+    for named in CATALOGUE.values():
+        if np.abs(named.value(probes) - values).max() < 1e-12 and _agree(named, loss):
+            return named
+    return loss
+
+
+def _agree(named: Loss, other: Loss) -> bool:
+    u = np.union1d(named.margins, other.margins)
+    smooth = u[~np.isin(u, other.breakpoints + named.breakpoints)]  # at a kink either slope will do
+    for expected, found, at in ((named.value, other.value, u), (named.slope, other.slope, smooth)):
+        wanted, got = (function(at).clip(-1e300, 1e300) for function in (expected, found))
+        rounding = 2 * np.finfo(float).eps * (1 + np.abs(wanted) + np.abs(at)) * np.abs(at).clip(1, 1e3)
+        if not (np.abs(wanted - got) <= rounding).all():
+            return False
+    return True

@@ -14,11 +14,11 @@ MAX_EXPONENT = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Node:
+class Expression:
     """Equal expressions are one object, so a repeated part is computed once."""
 
     kind: str
-    inputs: tuple["Node", ...]
+    inputs: tuple["Expression", ...]
     numbers: tuple[float, ...]  # a sum's constant and then its weights, or a power's exponent
 
     @property
@@ -26,27 +26,27 @@ class Node:
         return self.numbers[0] if self.kind == "sum" and not self.inputs else None
 
 
-_NODES: WeakValueDictionary[tuple, Node] = WeakValueDictionary()
+_NODES: WeakValueDictionary[tuple, Expression] = WeakValueDictionary()
 
 
-def _node(kind: str, *inputs: Node, numbers: tuple[float, ...] = ()) -> Node:
+def _node(kind: str, *inputs: Expression, numbers: tuple[float, ...] = ()) -> Expression:
     if not all(map(math.isfinite, numbers)):
         raise OverflowError
-    return _NODES.setdefault((kind, inputs, numbers), Node(kind, inputs, numbers))
+    return _NODES.setdefault((kind, inputs, numbers), Expression(kind, inputs, numbers))
 
 
-def number(value: float) -> Node:
+def number(value: float) -> Expression:
     return _node("sum", numbers=(value + 0.0,))
 
 
 U, ZERO, ONE = _node("u"), number(0), number(1)
 
 
-def _terms(x: Node) -> tuple[float, dict[Node, float]]:
+def _terms(x: Expression) -> tuple[float, dict[Expression, float]]:
     return (x.numbers[0], dict(zip(x.inputs, x.numbers[1:], strict=True))) if x.kind == "sum" else (0, {x: 1})
 
 
-def _single(x: Node) -> tuple[float, float, Node]:
+def _single(x: Expression) -> tuple[float, float, Expression]:
     """x as constant + weight * term."""
     constant, terms = _terms(x)
     if len(terms) != 1:
@@ -55,7 +55,7 @@ def _single(x: Node) -> tuple[float, float, Node]:
     return constant, weight, term
 
 
-def _factor(x: Node) -> tuple[float, Node]:
+def _factor(x: Expression) -> tuple[float, Expression]:
     """x as weight * term."""
     if x.constant is not None:
         return x.constant, ONE
@@ -63,9 +63,9 @@ def _factor(x: Node) -> tuple[float, Node]:
     return (1, x) if constant else (weight, term)
 
 
-def weighted(*parts: tuple[float, Node], plus: float = 0.0) -> Node:
+def weighted(*parts: tuple[float, Expression], plus: float = 0.0) -> Expression:
     """plus + the sum of weight * part."""
-    terms: dict[Node, float] = {}
+    terms: dict[Expression, float] = {}
     for weight, part in parts:
         constant, inner = _terms(part)
         plus += weight * constant
@@ -77,12 +77,12 @@ def weighted(*parts: tuple[float, Node], plus: float = 0.0) -> Node:
     return _without_cancellation(plus, terms) or _node("sum", *terms, numbers=(plus + 0.0, *terms.values()))
 
 
-def _without_cancellation(constant: float, terms: dict[Node, float]) -> Node | None:
-    """1 - sigmoid(x), 1 +- tanh(x) and softplus(x) - x, in forms that keep their small values."""
+def _without_cancellation(constant: float, terms: dict[Expression, float]) -> Expression | None:
+    """1 - sigmoid(x), 1 - ndtr(x), 1 +- tanh(x) and softplus(x) - x, in forms that keep small values."""
     for term, weight in terms.items():
         rest = [(share, other) for other, share in terms.items() if other is not term]
-        if term.kind == "sigmoid" and weight == -constant:
-            return weighted((constant, _node("sigmoid", negative(*term.inputs))), *rest)
+        if term.kind in ("sigmoid", "ndtr") and weight == -constant:
+            return weighted((constant, _node(term.kind, negative(*term.inputs))), *rest)
         if term.kind == "tanh" and abs(weight) == abs(constant):
             doubled = weighted((2 * weight / constant, term.inputs[0]))
             return weighted((2 * constant, _node("sigmoid", doubled)), *rest)
@@ -94,15 +94,15 @@ def _without_cancellation(constant: float, terms: dict[Node, float]) -> Node | N
     return None
 
 
-def negative(x: Node) -> Node:
+def negative(x: Expression) -> Expression:
     return weighted((-1, x))
 
 
-def subtract(x: Node, y: Node) -> Node:
+def subtract(x: Expression, y: Expression) -> Expression:
     return weighted((1, x), (-1, y))
 
 
-def multiply(x: Node, y: Node) -> Node:
+def multiply(x: Expression, y: Expression) -> Expression:
     (a, x), (b, y) = _factor(x), _factor(y)
     if ONE in (x, y):
         return weighted((a * b, y if x is ONE else x))
@@ -112,7 +112,7 @@ def multiply(x: Node, y: Node) -> Node:
     return weighted((a * b, _node("multiply", x, y)))
 
 
-def _as_one_plus_exp(x: Node) -> tuple[float, Node] | None:
+def _as_one_plus_exp(x: Expression) -> tuple[float, Expression] | None:
     """c and y such that x = c * (1 + exp(y)), with c positive."""
     constant, weight, term = _single(x)
     if term.kind != "exp" or constant <= 0 or weight <= 0:
@@ -120,7 +120,7 @@ def _as_one_plus_exp(x: Node) -> tuple[float, Node] | None:
     return constant, weighted((1, term.inputs[0]), plus=math.log(weight) - math.log(constant))
 
 
-def raised(x: Node, exponent: float) -> Node:
+def raised(x: Expression, exponent: float) -> Expression:
     if x.constant is not None:
         return number(math.pow(x.constant, exponent))
     if exponent in (0, 1):
@@ -132,7 +132,7 @@ def raised(x: Node, exponent: float) -> Node:
     return _node("power", x, numbers=(exponent,))
 
 
-def power(x: Node, exponent: Node) -> Node:
+def power(x: Expression, exponent: Expression) -> Expression:
     if exponent.constant is None:
         return exp(multiply(exponent, log(x)))
     if abs(exponent.constant) > MAX_EXPONENT:
@@ -140,15 +140,19 @@ def power(x: Node, exponent: Node) -> Node:
     return raised(x, exponent.constant)
 
 
-def _function(kind: str, of_number: Callable[[float], float]) -> Callable[[Node], Node]:
+def _function(kind: str, of_number: Callable[[float], float]) -> Callable[[Expression], Expression]:
     return lambda x: _node(kind, x) if x.constant is None else number(of_number(x.constant))
 
 
 exp, tanh, absolute = _function("exp", math.exp), _function("tanh", math.tanh), _function("abs", abs)
 positive = _function("positive", lambda value: value > 0)  # 1 where x > 0, and 0 elsewhere
+atan = _function("atan", math.atan)
+sigmoid = _function("sigmoid", lambda value: math.exp(min(value, 0)) / (1 + math.exp(-abs(value))))
+softplus = _function("softplus", lambda value: max(value, 0) + math.log1p(math.exp(-abs(value))))
+ndtr = _function("ndtr", lambda value: math.erfc(-value / math.sqrt(2)) / 2)  # the standard normal CDF
 
 
-def log(x: Node) -> Node:
+def log(x: Expression) -> Expression:
     if x.constant is not None:
         return number(math.log(x.constant))
     if x.kind == "exp":
@@ -157,12 +161,19 @@ def log(x: Node) -> Node:
         return weighted((x.numbers[0], log(x.inputs[0])))
     if x.kind == "sigmoid":
         return negative(_node("softplus", negative(*x.inputs)))
+    weight, term = _factor(x)
+    if term.kind == "ndtr" and weight > 0:
+        return weighted((1, _node("log_ndtr", *term.inputs)), plus=math.log(weight))
     if found := _as_one_plus_exp(x):
         return weighted((1, _node("softplus", found[1])), plus=math.log(found[0]))
     return _node("log1p", subtract(x, ONE)) if _terms(x)[0] == 1 else _node("log", x)
 
 
-def choose(condition: Node, then: Node, otherwise: Node) -> Node:
+def log1p(x: Expression) -> Expression:
+    return log(weighted((1, x), plus=1)) if x.constant is None else number(math.log1p(x.constant))
+
+
+def choose(condition: Expression, then: Expression, otherwise: Expression) -> Expression:
     if condition.constant is not None or then is otherwise:
         return then if condition.constant else otherwise
     if otherwise is ZERO and then.constant is not None:  # a product is several times faster than a choice
@@ -170,8 +181,8 @@ def choose(condition: Node, then: Node, otherwise: Node) -> Node:
     return _node("choose", condition, then, otherwise)
 
 
-def _extreme(kind: str) -> Callable[[Node, Node], Node]:
-    def build(x: Node, y: Node) -> Node:
+def _extreme(kind: str) -> Callable[[Expression, Expression], Expression]:
+    def build(x: Expression, y: Expression) -> Expression:
         lead = subtract(x, y).constant
         if lead is not None:
             return x if (lead > 0) == (kind == "max") else y
@@ -180,8 +191,9 @@ def _extreme(kind: str) -> Callable[[Node, Node], Node]:
     return build
 
 
-OPERATIONS: dict[str, Callable[..., Node]] = {
+OPERATIONS: dict[str, Callable[..., Expression]] = {
     "u": lambda: U,
+    "pi": lambda: number(math.pi),
     "add": lambda x, y: weighted((1, x), (1, y)),
     "subtract": subtract,
     "multiply": multiply,
@@ -196,12 +208,18 @@ OPERATIONS: dict[str, Callable[..., Node]] = {
     "log": log,
     "sqrt": lambda x: raised(x, 0.5),
     "tanh": tanh,
+    "log1p": log1p,
+    "cosh": lambda x: weighted((0.5, exp(x)), (0.5, exp(negative(x)))),
+    "atan": atan,
+    "erfc": lambda x: weighted((2, ndtr(weighted((-math.sqrt(2), x))))),
+    "sigmoid": sigmoid,
+    "softplus": softplus,
 }
 
 
-def in_order(*roots: Node) -> list[Node]:
+def in_order(*roots: Expression) -> list[Expression]:
     """Every node under the roots once, each after its inputs."""
-    done: dict[Node, None] = {}
+    done: dict[Expression, None] = {}
     stack = list(roots)
     while stack:
         if waiting := [x for x in stack[-1].inputs if x not in done]:
@@ -211,15 +229,15 @@ def in_order(*roots: Node) -> list[Node]:
     return list(done)
 
 
-def derivatives(root: Node) -> dict[Node, Node]:
+def derivatives(root: Expression) -> dict[Expression, Expression]:
     """The derivative of the root and of every node under it."""
-    found: dict[Node, Node] = {}
+    found: dict[Expression, Expression] = {}
     for node in in_order(root):
         found[node] = _derivative(node, [found[x] for x in node.inputs])
     return found
 
 
-def _derivative(node: Node, slopes: list[Node]) -> Node:
+def _derivative(node: Expression, slopes: list[Expression]) -> Expression:
     match node.kind, node.inputs:
         case "u", _:
             return ONE
@@ -240,7 +258,7 @@ def _derivative(node: Node, slopes: list[Node]) -> Node:
     return multiply(_OUTER_DERIVATIVES[node.kind](node.inputs[0]), slopes[0])
 
 
-def _power_derivative(x: Node, exponent: float, slope: Node) -> Node:
+def _power_derivative(x: Expression, exponent: float, slope: Expression) -> Expression:
     outer = weighted((exponent, raised(x, exponent - 1)))
     if x.kind != "max" or x.inputs[1] is not ZERO:
         return multiply(outer, slope)
@@ -250,16 +268,26 @@ def _power_derivative(x: Node, exponent: float, slope: Node) -> Node:
     return chained if exponent > 1 else choose(positive(y), chained, ZERO)
 
 
-def _sigmoid_slope(x: Node) -> Node:
+def _sigmoid_slope(x: Expression) -> Expression:
     return multiply(_node("sigmoid", x), _node("sigmoid", negative(x)))
 
 
-_OUTER_DERIVATIVES: dict[str, Callable[[Node], Node]] = {
+def _inverse_mills_slope(x: Expression) -> Expression:
+    """The inverse Mills ratio is the normal density over its CDF, both of which underflow long before it."""
+    ratio = _node("inverse_mills", x)
+    return multiply(ratio, weighted((-1, x), (-1, ratio)))
+
+
+_OUTER_DERIVATIVES: dict[str, Callable[[Expression], Expression]] = {
     "abs": lambda x: weighted((2, positive(x)), plus=-1),
     "exp": exp,
     "log": lambda x: raised(x, -1),
     "log1p": lambda x: raised(weighted((1, x), plus=1), -1),
     "softplus": lambda x: _node("sigmoid", x),
     "sigmoid": _sigmoid_slope,
+    "atan": lambda x: raised(weighted((1, raised(x, 2)), plus=1), -1),
+    "ndtr": lambda x: weighted((1 / math.sqrt(2 * math.pi), exp(weighted((-0.5, raised(x, 2)))))),
+    "log_ndtr": lambda x: _node("inverse_mills", x),
+    "inverse_mills": _inverse_mills_slope,
     "tanh": lambda x: weighted((4, _sigmoid_slope(weighted((2, x))))),
 }

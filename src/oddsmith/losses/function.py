@@ -9,7 +9,7 @@ import numpy as np
 from oddsmith.arrays import Floats
 from oddsmith.errors import InputError
 from oddsmith.losses.grid import simplest, spread
-from oddsmith.losses.inferred import InferredLoss, Limits
+from oddsmith.losses.inferred import InferredLoss, OneSidedLimits
 
 
 def from_function(function: Callable[[Any], Any]) -> "FunctionLoss":
@@ -17,6 +17,19 @@ def from_function(function: Callable[[Any], Any]) -> "FunctionLoss":
 
     Its derivatives are finite differences, nothing about it can be proved, and a model trained with it
     cannot be saved. A formula has none of these limits.
+
+    Parameters
+    ----------
+    function : from the margin, which is the label, +-1, times the score, to the loss.
+
+    Returns
+    -------
+    The loss, with its kinks, convexity and link found from its values.
+
+    Examples
+    --------
+    >>> from_function(lambda u: max(0, 2 - u)).kinks
+    (2.0,)
     """
     if not callable(function):
         raise InputError(f"A loss is a name, a formula in u or a function, not {type(function).__name__}.")
@@ -27,7 +40,7 @@ def from_function(function: Callable[[Any], Any]) -> "FunctionLoss":
 
 class FunctionLoss(InferredLoss):
     steps = (1e-5, 1e-4)
-    precision = 1e-7
+    precision = slope_noise = 1e-7
 
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self.function = function
@@ -61,11 +74,11 @@ class FunctionLoss(InferredLoss):
                 return (right - left) / ((u + step) - (u - step))
             return (left - 2 * self._call(u) + right) / step**2
 
-    def _limits(self, at: Floats, step: Floats) -> Limits:
+    def _limits(self, at: Floats, step: Floats) -> OneSidedLimits:
         """By the parabola through three points on each side."""
         outwards = np.stack([-step, step])
         first, second, third = (self.value(at + count * outwards) for count in (1, 2, 3))
-        return Limits(
+        return OneSidedLimits(
             3 * (first - second) + third, (5 * (second - first) - 3 * (third - second)) / (2 * outwards)
         )
 
@@ -78,7 +91,7 @@ class FunctionLoss(InferredLoss):
         return False
 
     @cached_property
-    def joints(self) -> tuple[float, ...]:
+    def breakpoints(self) -> tuple[float, ...]:
         """Kinks and jumps, found by halving a window around whatever is roughest in it.
 
         Each halving shrinks the fourth difference 16-fold on a smooth stretch, 4-fold where only the
@@ -99,11 +112,11 @@ class FunctionLoss(InferredLoss):
             found += zip(width[broken].tolist(), (low + width / 2)[broken].tolist(), strict=True)
             low, width = (low + width / 8 * roughness.argmax(axis=0))[going], width[going] / 2
             history = np.vstack([history[1:], roughest])[:, going]
-        joints: list[float] = []
+        breakpoints: list[float] = []
         for slack, centre in sorted(found):
-            if all(abs(centre - joint) > 2 * slack + 1e-9 * self.scale.width for joint in joints):
-                joints.append(simplest(centre, slack))
-        return tuple(sorted(joints))
+            if all(abs(centre - point) > 2 * slack + 1e-9 * self.scale.width for point in breakpoints):
+                breakpoints.append(simplest(centre, slack))
+        return tuple(sorted(breakpoints))
 
 
 def _takes_arrays(function: Callable[[Any], Any]) -> bool:

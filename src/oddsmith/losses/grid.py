@@ -14,7 +14,7 @@ MAX_POINTS = 30_000
 
 
 @dataclass(frozen=True)
-class Scale:
+class LossScale:
     """The loss changes by about `height` between margins of 0 and +-`width`."""
 
     width: float
@@ -25,7 +25,7 @@ def mirrored(margins: Floats) -> Floats:
     return np.unique(np.concatenate([-margins, [0.0], margins])) + 0.0
 
 
-def find_scale(value: Curve) -> Scale:
+def find_scale(value: Curve) -> LossScale:
     sizes = 2.0 ** np.arange(-100, 101)
     at_zero = float(value(np.zeros(1))[0])
     with np.errstate(all="ignore"):
@@ -34,22 +34,22 @@ def find_scale(value: Curve) -> Scale:
         change -= change[0]  # a jump at zero has no width
     height = min(abs(at_zero), change.max())
     if not 0 < height < np.inf:
-        return Scale(1.0, float(max(change[100], np.nan_to_num(at_zero, posinf=0.0))) or 1.0)
-    return Scale(float(sizes[np.argmax(change >= height / 2)]), float(height))
+        return LossScale(1.0, float(max(change[100], np.nan_to_num(at_zero, posinf=0.0))) or 1.0)
+    return LossScale(float(sizes[np.argmax(change >= height / 2)]), float(height))
 
 
-def spread(scale: Scale, joints: Iterable[float] = ()) -> Floats:
-    """Margins of every size and both signs, closest together near the scale and around each joint."""
-    joints = np.abs(list(joints))
-    farthest = REACH * max(scale.width, 1e-4 * joints.max(initial=0))
+def spread(scale: LossScale, breakpoints: Iterable[float] = ()) -> Floats:
+    """Margins of every size and both signs, closest together near the scale and around each breakpoint."""
+    breakpoints = np.abs(list(breakpoints))
+    farthest = REACH * max(scale.width, 1e-4 * breakpoints.max(initial=0))
     sizes = [np.geomspace(scale.width / REACH, farthest, 360), scale.width * np.geomspace(0.01, 1000, 1000)]
     offsets = mirrored(np.geomspace(1e-9, 0.1, 25))
-    return mirrored(np.concatenate([*sizes, np.outer(joints, 1 + offsets).ravel()]))
+    return mirrored(np.concatenate([*sizes, np.outer(breakpoints, 1 + offsets).ravel()]))
 
 
-def resolve(value: Curve, scale: Scale, joints: Iterable[float]) -> Floats:
+def resolve(value: Curve, scale: LossScale, breakpoints: Iterable[float]) -> Floats:
     """Symmetric margins between which the loss is straight to about a millionth of its height."""
-    margins = spread(scale, joints)
+    margins = spread(scale, breakpoints)
     found, low, high = [margins], margins[:-1], margins[1:]
     for _ in range(24):
         middle = (low + high) / 2

@@ -9,10 +9,10 @@ import numpy as np
 from oddsmith.arrays import Array, Floats, is_tensor, to_numpy
 from oddsmith.errors import InputError
 from oddsmith.losses.base import Loss
-from oddsmith.losses.grid import boundary
+from oddsmith.losses.link import SlopeLink
 
 
-class Limits(NamedTuple):
+class OneSidedLimits(NamedTuple):
     """The value and the slope as some margins are approached: a row from the left, a row from the right."""
 
     values: Floats
@@ -20,66 +20,64 @@ class Limits(NamedTuple):
 
 
 class InferredLoss(Loss):
-    steps: tuple[float, float]  # how far from a joint to look, in widths: near, and less near
+    steps: tuple[float, float]  # how far from a breakpoint to look, in widths: near, and less near
     precision: float  # the least relative change of slope that is not rounding error
+    slope_noise: float  # the error in any slope, as a share of the slope at 0
 
     @abstractmethod
     def _derivative(self, order: int, u: Floats) -> Floats:
         """The value, slope or curvature on a flat NumPy array."""
 
     @abstractmethod
-    def _limits(self, at: Floats, step: Floats) -> Limits: ...
+    def _limits(self, at: Floats, step: Floats) -> OneSidedLimits: ...
 
     @abstractmethod
     def _overflows(self, u: float) -> bool:
         """Whether the value at `u` is missing only for lack of floating-point range."""
 
-    def _on_cpu(self, order: int, u: Array) -> Array:
+    def _evaluate(self, order: int, u: Array) -> Array:
         margins = np.asarray(to_numpy(u), dtype=np.float64)
         result = self._derivative(order, margins.ravel()).reshape(margins.shape)
         return u.new_tensor(result) if is_tensor(u) else result[()]
 
     def _value(self, xp: Any, u: Array) -> Array:
-        return self._on_cpu(0, u)
+        return self._evaluate(0, u)
 
     def _slope(self, xp: Any, u: Array) -> Array:
-        return self._on_cpu(1, u)
+        return self._evaluate(1, u)
 
     def _curvature(self, xp: Any, u: Array) -> Array:
-        return self._on_cpu(2, u)
+        return self._evaluate(2, u)
 
     def _probability(self, xp: Any, score: Array) -> Array:
-        reach = self._link_reach
-        return xp.clip(super()._probability(xp, xp.clip(score, -reach, reach)), 0.0, 1.0) + 0.0
+        return self._link.probability(score)
 
     def check(self) -> None:
-        """Refuse a loss that is undefined or negative at some margin."""
+        """Refuse a loss that is undefined at some margin, or about which no theorem speaks."""
         if 1e100 < abs(self.value(0.0)) < np.inf or self.scale.height > 1e100:
             raise InputError(f"The loss {self.name} exceeds 1e100 near u = 0. Divide it by a constant.")
         u = self.margins
         values = self.value(u)
         inwards = np.where(u > 0, np.roll(values, 1), np.roll(values, -1))
         # Follow the loss outwards from 0: where it first goes missing, has it merely grown too large?
-        lost = ~np.isfinite(values) & ((inwards < 1e100) | (u == 0))
+        lost = ~np.isfinite(values) & ((np.abs(inwards) < 1e100) | (u == 0))
         undefined = [at for at in u[lost] if at == 0 or not self._overflows(at)] + self._poles()
         if undefined:
             raise InputError(
                 f"The loss {self.name} is undefined or infinite at u = {min(undefined, key=abs):.6g}. "
                 "A loss needs a finite value at every margin."
             )
-        negative = values < -self._rounding(u, 0.0)
-        if negative.any():
-            at = u[negative][np.argmin(np.abs(np.log(np.abs(u[negative]) / self.scale.width + 1e-30) - 1))]
+        if self.lower_bound == -np.inf and not self.convex:
             raise InputError(
-                f"The loss {self.name} is negative at u = {at:.6g}, where it is {self.value(at):.6g}. "
-                "A loss must be at least 0 everywhere: add a constant, or use max(0, ...)."
+                f"The loss {self.name} falls without limit and is not convex, so no test of calibration "
+                "applies. Give it a floor, with max(0, ...)."
             )
 
     def _poles(self) -> list[float]:
-        """Joints at which the value soars, although no float lands on the pole itself."""
-        at = np.array(self.joints)
+        """Breakpoints at which the value soars, although no float lands on the pole itself."""
+        at = np.array(self.breakpoints)
         near, nearer = (self.value(at + np.outer([-step, step], self._widths(at))) for step in (1e-7, 1e-14))
-        return at[(nearer / 1e3 > near + self.scale.height).any(axis=0)].tolist()
+        return at[(np.abs(nearer) / 1e3 > np.abs(near) + self.scale.height).any(axis=0)].tolist()
 
     def _widths(self, at: Floats) -> Floats:
         return np.maximum(np.abs(at), self.scale.width)
@@ -88,7 +86,7 @@ class InferredLoss(Loss):
         """Generous rounding error in values, given that terms as large as the margin may have cancelled."""
         return 1e-13 * (np.abs(values) + self.scale.height * (1 + np.abs(u) / self.scale.width))
 
-    def _breaks(self, at: Floats) -> Limits:
+    def _breaks(self, at: Floats) -> OneSidedLimits:
         """How far the value and the slope jump at each margin, or 0 where they do not."""
         widths = self._widths(at)
         with np.errstate(all="ignore"):
@@ -103,7 +101,7 @@ class InferredLoss(Loss):
             bends = abs(bend) > np.maximum(
                 0.9 * abs(wider_bend), self.precision * (steepness + size / widths)
             )
-        return Limits(np.where(jumps, jump, 0.0), np.where(bends, bend, 0.0))
+        return OneSidedLimits(np.where(jumps, jump, 0.0), np.where(bends, bend, 0.0))
 
     def limits_at_zero(self) -> tuple[tuple[float, float], tuple[float, float]]:
         zero = np.zeros(1)
@@ -117,31 +115,36 @@ class InferredLoss(Loss):
         return (values[0], values[1]), (slopes[0], slopes[1])
 
     @cached_property
-    def _joint_breaks(self) -> Limits:
-        return self._breaks(np.array(self.joints))
+    def _discontinuities(self) -> OneSidedLimits:
+        return self._breaks(np.array(self.breakpoints))
 
     @cached_property
     def kinks(self) -> tuple[float, ...]:  # type: ignore[override]
-        return tuple(at for at, bend in zip(self.joints, self._joint_breaks.slopes, strict=True) if bend)
+        return tuple(
+            at for at, bend in zip(self.breakpoints, self._discontinuities.slopes, strict=True) if bend
+        )
 
     @cached_property
     def jumps(self) -> tuple[float, ...]:  # type: ignore[override]
-        return tuple(at for at, jump in zip(self.joints, self._joint_breaks.values, strict=True) if jump)
+        return tuple(
+            at for at, jump in zip(self.breakpoints, self._discontinuities.values, strict=True) if jump
+        )
 
     @cached_property
     def _finite_samples(self) -> tuple[Floats, Floats]:
         values = self.value(self.margins)
-        return self.margins[values < 1e300], values[values < 1e300]
+        finite = np.abs(values) < 1e300
+        return self.margins[finite], values[finite]
 
     @cached_property
     def convex(self) -> bool:  # type: ignore[override]
-        if self.jumps or (self._joint_breaks.slopes < 0).any():
+        if self.jumps or (self._discontinuities.slopes < 0).any():
             return False
         for stride in (1, 8, 64):  # a faint bulge shows only against a long chord
             u, values = (samples[::stride] for samples in self._finite_samples)
             share = (u[1:-1] - u[:-2]) / (u[2:] - u[:-2])
             chords = (1 - share) * values[:-2] + share * values[2:]
-            if (values[1:-1] > chords + self._rounding(u[1:-1], values[:-2] + values[2:])).any():
+            if (values[1:-1] > chords + self._rounding(u[1:-1], abs(values[:-2]) + abs(values[2:]))).any():
                 return False
         return True
 
@@ -151,38 +154,22 @@ class InferredLoss(Loss):
         return bool((values <= np.minimum.accumulate(values) + self._rounding(u, values)).all())
 
     @cached_property
-    def _link_reach(self) -> float:
-        """The score beyond which the slopes say no more about the probability."""
-        faintest = 0.0 if self.precision < 1e-10 else self.precision * abs(self.slope(0.0))
+    def lower_bound(self) -> float:  # type: ignore[override]
+        u, values = self._finite_samples
+        negative = values < -self._rounding(u, 0.0)
+        if not negative.any():
+            return 0.0
+        # A tail that levels off falls less over each thousandfold stretch; even a logarithm falls no less.
+        near, far, farthest = self.value(np.outer([1e-6, 1e-3, 1], self.margins[[0, -1]])).clip(-1e300, 1e300)
+        falling = (far - farthest > 1e-3 * self.scale.height) & (far - farthest > 0.99 * (near - far))
+        if (falling | (farthest == -1e300)).any():
+            return -np.inf
+        return 2 * float(values[negative].min())  # with room for a dip between two margins
 
-        def informative(score: Floats) -> Array:
-            favoured, against = self.slope(score), self.slope(-score)
-            return (favoured < 0) & (against < -faintest) & (against > -1e300)
-
-        scores = self.margins[self.margins >= 0]
-        usable = int(np.logical_and.accumulate(informative(scores)).sum())
-        if usable in (0, len(scores)):
-            return float(scores[-1]) if usable else 0.0
-        return float(boundary(informative, scores[usable - 1], scores[usable])[1])
+    @cached_property
+    def _link(self) -> SlopeLink:
+        return SlopeLink(self, self, self.slope_noise)
 
     @cached_property
     def has_link(self) -> bool:  # type: ignore[override]
-        """Whether the best score rises with the probability all the way to certainty, without resting."""
-        reach = self._link_reach
-        if not reach or any(abs(at) <= reach * (1 + 1e-9) for at in self.kinks + self.jumps):
-            return False
-        if self.convex:
-            return True
-        scores = self.margins[(self.margins >= 0) & (self.margins < reach)]
-        scores = scores[self.slope(-scores) < 1e-6 * self.slope(0.0)]
-        eta = self._probability(np, scores)
-        if not len(eta) or eta[-1] < 0.999 or (eta < np.maximum.accumulate(eta) - 1e-4).any():
-            return False
-        # Each of these scores is stationary for its probability. Is it also the best?
-        chosen = np.searchsorted(eta, np.linspace(0.5, 0.999, 50)).clip(max=len(eta) - 1)
-        eta, scores = eta[chosen, None], scores[chosen, None]
-        rivals, own = (
-            eta * self.value(t).clip(max=1e300) + (1 - eta) * self.value(-t).clip(max=1e300)
-            for t in (self.margins, scores)
-        )
-        return bool((rivals >= own - 1e-8 * self.scale.height).all())
+        return self._link.exists

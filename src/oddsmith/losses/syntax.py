@@ -17,17 +17,31 @@ from oddsmith.errors import InputError
 
 MAX_CHARACTERS = 1000
 MAX_OPERATIONS = 200
-FUNCTIONS = ("max", "min", "abs", "exp", "log", "sqrt", "tanh")
+FUNCTIONS = (
+    "max",
+    "min",
+    "abs",
+    "exp",
+    "log",
+    "log1p",
+    "sqrt",
+    "tanh",
+    "cosh",
+    "atan",
+    "erfc",
+    "sigmoid",
+    "softplus",
+)
 
 _OPERATORS = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide", ast.Pow: "power"}
 _ALLOWED = f"Use u, numbers, + - * / **, {', '.join(FUNCTIONS)} and 'a if u < 0 else b'."
 
 
 @dataclass(frozen=True)
-class Step:
+class FormulaStep:
     """One operation on the results of earlier steps. The last step is the whole formula."""
 
-    operation: str  # "u", "number", "less" (0 or 1), "if", an operator or a function
+    operation: str  # "u", "pi", "number", "less" (0 or 1), "if", an operator or a function
     inputs: tuple[int, ...]
     column: int
     number: float = 0.0
@@ -40,8 +54,8 @@ def mistake(text: str, column: int, problem: str) -> InputError:
     return InputError(f"Cannot use the loss: {problem}\n  {shown}\n  {' ' * (column - start)}^")
 
 
-def parse(text: str) -> list[Step]:
-    reader = _Reader(text)
+def parse(text: str) -> list[FormulaStep]:
+    reader = _FormulaReader(text)
     reader.read(_syntax_tree(text))
     return reader.steps
 
@@ -71,17 +85,17 @@ def _syntax_tree(text: str) -> ast.expr:
     return tree
 
 
-class _Reader:
+class _FormulaReader:
     """Each method appends steps and returns the position of the one that holds its result."""
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.steps: list[Step] = []
+        self.steps: list[FormulaStep] = []
 
     def read(self, node: ast.expr) -> int:
         match node:
-            case ast.Name(id="u"):
-                return self._emit(node, "u")
+            case ast.Name(id="u" | "pi" as name):
+                return self._emit(node, name)
             case ast.Name(id="e"):
                 return self._emit(node, "exp", self._number(node, 1))
             case ast.Name(id=name):
@@ -150,7 +164,7 @@ class _Reader:
         return self._emit(node, "number", number=float(number))
 
     def _emit(self, node: ast.expr, operation: str, *inputs: int, number: float = 0.0) -> int:
-        self.steps.append(Step(operation, inputs, node.col_offset, number))
+        self.steps.append(FormulaStep(operation, inputs, node.col_offset, number))
         return len(self.steps) - 1
 
     def _refuse(self, node: ast.expr, problem: str) -> InputError:

@@ -1,4 +1,4 @@
-"""Everything that the theory says about one loss."""
+"""Everything that the theory says about one loss for two classes."""
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache
@@ -6,29 +6,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from oddsmith import losses
 from oddsmith.arrays import Floats
 from oddsmith.errors import InputError
-from oddsmith.losses import Loss, LossLike
+from oddsmith.losses import Loss
 from oddsmith.losses.grid import boundary
 from oddsmith.theory import bounds
-from oddsmith.theory.checks import eta_and_score, plain, positive, within
+from oddsmith.theory.checks import cost_threshold, eta_and_score, plain, positive, within
 from oddsmith.theory.conjugate import conjugate
 from oddsmith.theory.minimizers import Minimizers, find_minimizers
-from oddsmith.theory.risk import mix, risk_slope, risks_of
+from oddsmith.theory.risk import mix, require_lower_bound, risk_slope, risks_of
 from oddsmith.theory.verdict import judge
 
 Route = Literal["threshold", "weighted"]
-
-
-def analyze(loss: LossLike) -> "Analysis":
-    """The theory of a loss given by name, as a formula in `u`, or as a function."""
-    return _analysis(losses.get(loss))
-
-
-@lru_cache(maxsize=64)
-def _analysis(loss: Loss) -> "Analysis":
-    return Analysis(loss)
 
 
 class Analysis:
@@ -42,7 +31,7 @@ class Analysis:
         return f"{self.loss.name} is {'' if self.calibrated else 'not '}calibrated. {self.reason}"
 
     def __reduce__(self) -> tuple:
-        return analyze, (self.loss,)
+        return Analysis, (self.loss,)
 
     @property
     def calibrated(self) -> bool:
@@ -62,6 +51,11 @@ class Analysis:
     def witness(self) -> float | None:
         """For a loss that fails, an eta at which a score of the wrong sign, or 0, is optimal."""
         return judge(self.loss).witness
+
+    @property
+    def threshold(self) -> float | None:
+        """The eta at which the best score changes sign: one half, unless the loss is not calibrated."""
+        return 0.5 if self.calibrated else None
 
     @property
     def slope_at_zero(self) -> float | None:
@@ -84,7 +78,7 @@ class Analysis:
 
     def wrong_sign_risk(self, eta: Any) -> Any:
         """The infimum over the scores of the wrong sign, among which 0 counts for both classes."""
-        return self.best_risk(eta) + self.gap(eta)
+        return plain(self._risks.wrong_sign(within("eta", eta, 0, 1)))
 
     def gap(self, eta: Any) -> Any:
         """The least that a score of the wrong sign costs over the best score."""
@@ -92,6 +86,7 @@ class Analysis:
 
     def excess(self, eta: Any, t: Any) -> Any:
         """What the score costs over the best score. Its mean over rows is the excess risk."""
+        require_lower_bound(self.loss)
         return plain(np.maximum(self.conditional_risk(eta, t) - self.best_risk(eta), 0.0))
 
     def minimizers(self, eta: float) -> Minimizers:
@@ -138,9 +133,9 @@ class Analysis:
         self, regret: Any, *, cost_miss: float = 1, cost_false_alarm: float = 1, route: Route = "threshold"
     ) -> Any:
         """psi for any costs: the least excess risk at which a regret, per row in cost units, is possible."""
-        guarantee, regret_unit, excess_unit = self._guarantee(cost_miss, cost_false_alarm, route)
-        stake = within("regret", regret, 0, guarantee.largest * regret_unit) / regret_unit
-        return plain(excess_unit * guarantee.psi(np.minimum(stake, guarantee.largest)))
+        transform, regret_unit, excess_unit = self._transform(cost_miss, cost_false_alarm, route)
+        stake = within("regret", regret, 0, transform.largest * regret_unit) / regret_unit
+        return plain(excess_unit * transform.psi(np.minimum(stake, transform.largest)))
 
     def regret_bound(
         self,
@@ -164,19 +159,19 @@ class Analysis:
         Noise conditions are your assertions about z = 2 |eta - c|. `massart=h` says that z >= h for every
         row, and `tsybakov=(A, beta)` that P(0 < z <= s) <= A * s**beta for every s > 0.
         """
-        guarantee, regret_unit, excess_unit = self._guarantee(cost_miss, cost_false_alarm, route)
+        transform, regret_unit, excess_unit = self._transform(cost_miss, cost_false_alarm, route)
         excess = within("excess", excess, 0) / excess_unit
-        stake = guarantee.inverse(excess)
+        stake = transform.inverse(excess)
         if (excess == 0).any() and self.calibrated:  # exactly 0, where rounding in psi would leave a trace
             stake = np.where(excess == 0, 0.0, stake)
         if massart is not None:
-            least_stake = float(within("massart", positive("massart", massart), 0, guarantee.largest))
-            stake = np.minimum(stake, guarantee.under_massart(excess, least_stake))
+            least_stake = float(within("massart", positive("massart", massart), 0, transform.largest))
+            stake = np.minimum(stake, transform.under_massart(excess, least_stake))
         if tsybakov is not None:
             if np.shape(tsybakov) != (2,):
                 raise InputError("tsybakov must be a pair (A, beta).")
             scale, exponent = positive("A", tsybakov[0]), float(within("beta", tsybakov[1], 0, 1e6))
-            stake = np.minimum(stake, guarantee.under_tsybakov(excess, scale, exponent))
+            stake = np.minimum(stake, transform.under_tsybakov(excess, scale, exponent))
         return plain(regret_unit * stake)
 
     def comparator_bound(self, excess: Any, *, approximation: Any, **options: Any) -> Any:
@@ -188,21 +183,20 @@ class Analysis:
         return self.regret_bound(within("excess + approximation", total, 0), **options)
 
     @cached_property
-    def _equal_costs(self) -> bounds.Guarantee:
+    def _equal_costs(self) -> bounds.PsiTransform:
+        require_lower_bound(self.loss)
         return bounds.equal_costs(self._risks)
 
     @cached_property
     def _least_gap_beyond(self) -> Callable[[Floats], Floats]:
         return bounds.least_gap_beyond(self._risks)
 
-    def _guarantee(
+    def _transform(
         self, cost_miss: float, cost_false_alarm: float, route: Route
-    ) -> tuple[bounds.Guarantee, float, float]:
+    ) -> tuple[bounds.PsiTransform, float, float]:
         """The guarantee for these costs, and what a unit of its stake and of its excess are worth."""
-        total = positive("cost_miss", cost_miss) + positive("cost_false_alarm", cost_false_alarm)
-        threshold = float(cost_false_alarm) / total
-        if not 0 < threshold < 1:
-            raise InputError("One cost is negligible beside the other. Keep their ratio within 1e15.")
+        require_lower_bound(self.loss)
+        threshold, total = cost_threshold(cost_miss, cost_false_alarm)
         if route == "weighted":
             return bounds.weighted(self._equal_costs, threshold), total / 2, total
         if route != "threshold":
@@ -211,10 +205,12 @@ class Analysis:
 
 
 @lru_cache(maxsize=256)
-def _thresholded(analysis: Analysis, threshold: float) -> bounds.Guarantee:
+def _thresholded(analysis: Analysis, threshold: float) -> bounds.PsiTransform:
     if not analysis.loss.has_link:
         raise InputError(
             f"Scores trained with {analysis.loss.name} do not determine probabilities, so no threshold "
             "guarantees anything for unequal costs. Weight the classes by the costs, with route='weighted'."
         )
-    return bounds.thresholded(risks_of(analysis.loss), threshold, analysis.link(threshold))
+    loss, risks = analysis.loss, risks_of(analysis.loss)
+    single_dip = bool(risks.closed_form or loss.convex)
+    return bounds.thresholded(loss, risks.best, threshold, analysis.link(threshold), single_dip)

@@ -11,13 +11,14 @@ from functools import cached_property
 import numpy as np
 
 from oddsmith.arrays import Floats
+from oddsmith.losses import BinaryLoss
 from oddsmith.losses.grid import boundary
 from oddsmith.theory.hull import convex_minorant
 from oddsmith.theory.risk import LeastRisk, Risks, bounded_risk, difference, polish
 
 
 @dataclass(frozen=True)
-class Guarantee:
+class PsiTransform:
     """psi(mean stake of the wrong decisions) <= excess, for a convex psi on [0, largest]."""
 
     psi: Callable[[Floats], Floats]
@@ -54,10 +55,10 @@ def _stakes(largest: float, *corners: float) -> Floats:
     return np.unique([*np.linspace(0, largest, 1025), *largest * np.geomspace(1e-7, 1e-3, 25), *corners])
 
 
-def equal_costs(risks: Risks) -> Guarantee:
+def equal_costs(risks: Risks) -> PsiTransform:
     """psi is the convex minorant of the gap (Bartlett, Jordan and McAuliffe, 2006)."""
     already_convex = risks.closed_form or risks.loss.convex
-    return Guarantee(risks.gap if already_convex else convex_minorant(risks.gap, _stakes(1.0)))
+    return PsiTransform(risks.gap if already_convex else convex_minorant(risks.gap, _stakes(1.0)))
 
 
 def least_gap_beyond(risks: Risks) -> Callable[[Floats], Floats]:
@@ -73,23 +74,27 @@ def least_gap_beyond(risks: Risks) -> Callable[[Floats], Floats]:
     )
 
 
-def weighted(unweighted: Guarantee, threshold: float) -> Guarantee:
+def weighted(unweighted: PsiTransform, threshold: float) -> PsiTransform:
     """Positives weigh 1 - c in training, negatives c, and scores are cut at 0 (Scott, 2012)."""
 
     def psi(z: Floats) -> Floats:
         weight = 2 * threshold * (1 - threshold) + abs(1 - 2 * threshold) * z / 2
         return weight * unweighted.psi(np.minimum(z / 2 / weight, 1.0))
 
-    return Guarantee(psi, 2 * max(threshold, 1 - threshold))
+    return PsiTransform(psi, 2 * max(threshold, 1 - threshold))
 
 
-def thresholded(risks: Risks, threshold: float, cut: float) -> Guarantee:
-    """Training is unweighted, and scores are cut at the link of c (Reid and Williamson, 2009)."""
-    loss = risks.loss
+def thresholded(
+    loss: BinaryLoss,
+    best_risk: Callable[[Floats], Floats],
+    threshold: float,
+    cut: float,
+    single_dip: bool = False,
+) -> PsiTransform:
+    """Scores are cut at `cut`, which is the link of c if there is one (Reid and Williamson, 2009)."""
 
     def wrong_side(**scores: float) -> Callable[[Floats], Floats]:
         # With a single dip in the risk, the least bad of the wrong scores is the cut itself.
-        single_dip = risks.closed_form or loss.convex
         return (lambda eta: bounded_risk(loss, eta, cut)) if single_dip else LeastRisk(loss, **scores)
 
     sides = ((1, 2 * (1 - threshold), wrong_side(high=cut)), (-1, 2 * threshold, wrong_side(low=cut)))
@@ -98,8 +103,9 @@ def thresholded(risks: Risks, threshold: float, cut: float) -> Guarantee:
         least = np.full_like(z, np.inf)
         for direction, largest, wrong in sides:
             eta = np.asarray(np.clip(threshold + direction * z / 2, 0, 1))
-            least = np.minimum(least, np.where(z <= largest, difference(wrong(eta), risks.best(eta)), np.inf))
+            excess = difference(loss, wrong(eta), best_risk(eta))
+            least = np.minimum(least, np.where(z <= largest, excess, np.inf))
         return np.where(z > 0, least, 0.0)
 
     smaller, largest = sorted((2 * threshold, 2 * (1 - threshold)))
-    return Guarantee(convex_minorant(least_excess, _stakes(largest, smaller)), largest)
+    return PsiTransform(convex_minorant(least_excess, _stakes(largest, smaller)), largest)

@@ -38,11 +38,31 @@ def eta_and_score(eta: Any, score: Any) -> tuple[Floats, Floats]:
     return eta, score
 
 
+def distributions(p: Any, classes: int) -> Floats:
+    """One probability a class, on the last axis."""
+    p = within("a probability", p, 0, 1)
+    if p.shape[-1:] != (classes,):
+        raise InputError(f"Give one probability for each of the {classes} classes, not shape {p.shape}.")
+    totals = p.sum(axis=-1, keepdims=True)
+    if (off := np.abs(totals - 1) > 1e-6).any():
+        raise InputError(f"The classes' probabilities must sum to 1, not {totals[off][0]:.7g}.")
+    return p
+
+
 def positive(name: str, value: Any) -> float:
     number = within(name, value)
     if number.ndim or not 0 < number < np.inf:
         raise InputError(f"{name} must be one finite number above 0.")
     return float(number)
+
+
+def cost_threshold(cost_miss: Any, cost_false_alarm: Any) -> tuple[float, float]:
+    """The probability from which flagging is cheapest, and the sum of the two costs."""
+    total = positive("cost_miss", cost_miss) + positive("cost_false_alarm", cost_false_alarm)
+    threshold = float(cost_false_alarm) / total
+    if not 0 < threshold < 1:
+        raise InputError("One cost is negligible beside the other. Keep their ratio within 1e15.")
+    return threshold, total
 
 
 def plain(values: Any) -> Any:

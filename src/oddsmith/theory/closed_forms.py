@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Floats
+from oddsmith.losses import Loss, catalogue
 
 
 class ClosedForm(NamedTuple):
@@ -29,18 +30,20 @@ _QUADRATIC = ClosedForm(lambda q: 4 * q * (1 - q), np.square)
 _FREE_AT_ZERO = ClosedForm(np.zeros_like, np.zeros_like)
 _EXPONENTIAL = ClosedForm(lambda q: 2 * np.sqrt(q * (1 - q)), lambda z: z**2 / (1 + np.sqrt(1 - z**2)))
 
-CLOSED_FORMS = {
-    "logistic": ClosedForm(_entropy, _logistic_psi),
-    "hinge": _LINEAR,
-    "squared_hinge": _QUADRATIC,
-    "squared": _QUADRATIC,
-    "exponential": _EXPONENTIAL,
-    "modified_huber": _QUADRATIC,
-    "smoothed_hinge": ClosedForm(lambda q: q * (3 - 4 * q) / (2 - 2 * q), lambda z: z**2 / (1 + z)),
-    "sigmoid": _LINEAR,
-    "ramp": ClosedForm(np.positive, np.positive),
-    "savage": ClosedForm(lambda q: q * (1 - q), lambda z: z**2 / 4),
-    "u_squared": _FREE_AT_ZERO,
-    "exp_increasing": ClosedForm(_EXPONENTIAL.best_risk, np.zeros_like),
-    "perceptron": _FREE_AT_ZERO,
+CLOSED_FORMS: dict[type[Loss], ClosedForm] = {
+    catalogue.LogisticLoss: ClosedForm(_entropy, _logistic_psi),
+    catalogue.HingeLoss: _LINEAR,
+    catalogue.SquaredHingeLoss: _QUADRATIC,
+    catalogue.SquaredLoss: _QUADRATIC,
+    catalogue.ExponentialLoss: _EXPONENTIAL,
+    catalogue.ModifiedHuberLoss: _QUADRATIC,
+    catalogue.SmoothedHingeLoss: ClosedForm(
+        lambda q: q * (3 - 4 * q) / (2 - 2 * q), lambda z: z**2 / (1 + z)
+    ),
+    catalogue.SigmoidLoss: _LINEAR,
+    catalogue.RampLoss: ClosedForm(np.positive, np.positive),
+    catalogue.SavageLoss: ClosedForm(lambda q: q * (1 - q), lambda z: z**2 / 4),
+    catalogue.USquaredLoss: _FREE_AT_ZERO,
+    catalogue.ExpIncreasingLoss: ClosedForm(_EXPONENTIAL.best_risk, np.zeros_like),
+    catalogue.PerceptronLoss: _FREE_AT_ZERO,
 }

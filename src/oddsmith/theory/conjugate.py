@@ -19,7 +19,8 @@ def conjugate(loss: Loss, v: Floats) -> Floats:
 
     def handicapped(u: Floats) -> Floats:
         """The loss, raised just enough that rounding at huge margins cannot pass for a gain."""
-        return bounded_value(loss, u) * (1 + 2e-15)
+        values = bounded_value(loss, u)
+        return values + 2e-15 * np.abs(values)
 
     def shortfall(u: Floats) -> Floats:
         return handicapped(u) - u * slopes

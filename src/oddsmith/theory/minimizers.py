@@ -13,7 +13,7 @@ import numpy as np
 from oddsmith.arrays import Floats
 from oddsmith.losses import Loss
 from oddsmith.losses.grid import boundary, mirrored, simplest
-from oddsmith.theory.risk import bounded_risk, polish, risk_slope
+from oddsmith.theory.risk import bounded_risk, has_lower_bound, polish, risk_slope
 
 _TOLERANCES = np.array([1e-14, 1e-11, 1e-8])
 
@@ -57,8 +57,10 @@ def _describe(low: float, high: float) -> str:
 
 
 def find_minimizers(loss: Loss, eta: float) -> Minimizers:
+    if not has_lower_bound(loss):
+        return _where_level(loss, eta)
     scores, risks = _with_polished_dips(loss, eta)
-    height = max(risks.min(), (min(eta, 1 - eta) or 1) * loss.scale.height)
+    height = max(risks.min() - loss.lower_bound, (min(eta, 1 - eta) or 1) * loss.scale.height)
     nearly_best = np.flatnonzero(risks <= risks.min() + _TOLERANCES[-1] * height)
     intervals, approached = [], []
     for run in np.split(nearly_best, np.flatnonzero(np.diff(nearly_best) > 1) + 1):
@@ -68,7 +70,7 @@ def find_minimizers(loss: Loss, eta: float) -> Minimizers:
         lows, highs = _edges(
             loss, eta, scores, [run[risks[run] <= ceiling] for ceiling in ceilings], ceilings
         )
-        cheapest = _cheapest_joints(loss, eta, risks[run].min(), lows[0], highs[0])
+        cheapest = _cheapest_breakpoints(loss, eta, risks[run].min(), lows[0], highs[0])
         low, high = _end(loss, lows, cheapest[:1]), _end(loss, highs, cheapest[-1:])
         wide = highs[0] - lows[0] >= max(0.6 * (highs[1] - lows[1]), 1e-7 * loss.scale.width)
         beyond_reach = max(lows[0], -highs[0]) > loss.margins[-1] / 1e3
@@ -83,6 +85,23 @@ def find_minimizers(loss: Loss, eta: float) -> Minimizers:
             else:
                 intervals.append((point, point))
     return Minimizers(intervals, dict.fromkeys(approached))
+
+
+def _where_level(loss: Loss, eta: float) -> Minimizers:
+    """A loss with no lower bound is convex, and its slopes keep the precision that its huge values lose."""
+    scores = loss.margins
+    slopes = risk_slope(loss, eta, scores)
+    ends = []
+    for direction in (1, -1):  # the first score at which the risk has stopped falling, from each side
+        inwards, falling = scores[::direction], direction * slopes[::direction] < 0
+        stop = int(np.logical_and.accumulate(falling).sum())
+        if stop == len(scores):
+            return Minimizers(approached=[direction * np.inf])
+        found = boundary(
+            lambda t, sign=direction: sign * risk_slope(loss, eta, t) < 0, *inwards[[stop - 1, stop]]
+        )[1]  # type: ignore[misc]
+        ends.append(simplest(float(found), 1e-13 * loss.scale.width) if stop else -direction * np.inf)
+    return Minimizers([(min(ends), max(ends))])
 
 
 def _with_polished_dips(loss: Loss, eta: float) -> tuple[Floats, Floats]:
@@ -100,36 +119,38 @@ def _edges(loss: Loss, eta: float, scores: Floats, runs: list, ceilings: Floats)
     return np.where(inside == outside, np.copysign(np.inf, scores[inside]), edges)
 
 
-def _cheapest_joints(loss: Loss, eta: float, least: float, low: float, high: float) -> list[float]:
-    joints = np.array(loss.joints)
-    at = np.union1d(joints if eta > 0 else [], 0.0 - joints if eta < 1 else [])
+def _cheapest_breakpoints(loss: Loss, eta: float, least: float, low: float, high: float) -> list[float]:
+    breakpoints = np.array(loss.breakpoints)
+    at = np.union1d(breakpoints if eta > 0 else [], 0.0 - breakpoints if eta < 1 else [])
     return at[(at >= low) & (at <= high) & (bounded_risk(loss, eta, at) <= least)].tolist()
 
 
-def _joint_near(loss: Loss, score: float, slack: float = 0.0) -> float | None:
-    nearest = float(min(mirrored(np.array(loss.joints)), key=lambda at: abs(at - score)))
+def _breakpoint_near(loss: Loss, score: float, slack: float = 0.0) -> float | None:
+    nearest = float(min(mirrored(np.array(loss.breakpoints)), key=lambda at: abs(at - score)))
     return nearest if abs(nearest - score) <= slack + 1e-9 * max(abs(score), loss.scale.width) else None
 
 
-def _end(loss: Loss, edges: Floats, outermost_joint: list[float]) -> float | None:
+def _end(loss: Loss, edges: Floats, outermost_breakpoint: list[float]) -> float | None:
     """Where the edges lead as the tolerance vanishes, or None if they keep receding."""
     if np.isinf(edges[0]):
         return float(edges[0])
-    if (joint := _joint_near(loss, edges[0])) is not None:
-        return joint
+    if (point := _breakpoint_near(loss, edges[0])) is not None:
+        return point
     if np.isinf(edges).any() or abs(edges[0] - edges[1]) > abs(edges[1] - edges[2]) / 2:
-        return outermost_joint[0] if outermost_joint else None  # a high power closes in too slowly to tell
+        return (
+            outermost_breakpoint[0] if outermost_breakpoint else None
+        )  # a high power closes in too slowly to tell
     last, before = edges[0] - edges[1], edges[1] - edges[2]
     remaining = last * last / (before - last) if before else 0.0  # the rest of a geometric series
     slack = 0.05 * abs(remaining) + 1e-13 * max(abs(edges[0]), loss.scale.width)
-    joint = _joint_near(loss, edges[0] + remaining, slack)
-    return simplest(float(edges[0] + remaining), slack) if joint is None else joint
+    point = _breakpoint_near(loss, edges[0] + remaining, slack)
+    return simplest(float(edges[0] + remaining), slack) if point is None else point
 
 
 def _lowest_point(loss: Loss, eta: float, low: float, high: float) -> float:
     """Risks are too flat to place a smooth minimum precisely, but their slope changes sign there."""
-    joint = _joint_near(loss, (low + high) / 2, (high - low) / 2)
-    if joint is not None:
-        return joint
+    point = _breakpoint_near(loss, (low + high) / 2, (high - low) / 2)
+    if point is not None:
+        return point
     point = float(boundary(lambda t: risk_slope(loss, eta, t) < 0, low, high)[1])
     return simplest(point, 1e-14 * max(abs(point), loss.scale.width))

@@ -12,53 +12,53 @@ from itertools import pairwise
 import sympy
 
 from oddsmith.losses import Loss
-from oddsmith.losses.syntax import Step, parse
-from oddsmith.theory.shape import Shape
+from oddsmith.losses.syntax import FormulaStep, parse
+from oddsmith.theory.shape import LossShape
 from oddsmith.theory.signs import (
     Expr,
-    Interval,
-    OutOfEffort,
+    OpenInterval,
     U,
     Undecided,
     apply,
     bounded_effort,
     constant_sign,
+    derivative,
     on_pieces,
     sign,
     value_at,
 )
 
 ZERO = sympy.Integer(0)
-NEGATIVE, POSITIVE = Interval(-sympy.oo, ZERO), Interval(ZERO, sympy.oo)
-Piece = tuple[Interval, Expr]
+NEGATIVE, POSITIVE = OpenInterval(-sympy.oo, ZERO), OpenInterval(ZERO, sympy.oo)
+Piece = tuple[OpenInterval, Expr]
 
 
-def proved_shape(loss: Loss) -> Shape | None:
+def proved_shape(loss: Loss) -> LossShape | None:
     """The shape of a formula loss, or None if it cannot be established with bounded effort."""
     steps, convex, decreasing = parse(loss.formula), loss.convex, loss.decreasing
     try:
         with bounded_effort():
             return _prove(steps, convex, decreasing)
-    except (Undecided, OutOfEffort, RecursionError, sympy.polys.BasePolynomialError):
+    except (Undecided, RecursionError, sympy.polys.BasePolynomialError):
         return None
 
 
-def _prove(steps: list[Step], convex: bool, decreasing: bool) -> Shape | None:
+def _prove(steps: list[FormulaStep], convex: bool, decreasing: bool) -> LossShape | None:
     """Try only the property that the loss was seen to have."""
     if not convex and not decreasing:
         never_rewards = _never_rewards(steps)
-        return Shape(False, False, True, 0, (0, 0), (0, 0), proved=True) if never_rewards else None
+        return LossShape(False, False, True, 0, (0, 0), (0, 0), proved=True) if never_rewards else None
     left, right = (
         on_pieces(lambda part: _smooth_form(steps, U, part), half) for half in (NEGATIVE, POSITIVE)
     )
     if not (_is_convex if convex else _is_decreasing)(steps, left + right):
         return None
-    beside = (left[-1][1], right[0][1])
+    nearby = (left[-1][1], right[0][1])
     before, at_zero, after = _digits(
-        value_at(beside[0], ZERO), _value(steps, ZERO), value_at(beside[1], ZERO)
+        value_at(nearby[0], ZERO), _value(steps, ZERO), value_at(nearby[1], ZERO)
     )
-    slope_before, slope_after = _digits(*(value_at(form.diff(U), ZERO) for form in beside))
-    return Shape(
+    slope_before, slope_after = _digits(*(value_at(derivative(form), ZERO) for form in nearby))
+    return LossShape(
         convex, not convex, False, at_zero, (before, after), (slope_before, slope_after), proved=True
     )
 
@@ -74,7 +74,7 @@ def _digits(*numbers: Expr) -> list[Decimal]:
     return decimals
 
 
-def _smooth_form(steps: list[Step], u: Expr, within: Interval) -> Expr:
+def _smooth_form(steps: list[FormulaStep], u: Expr, within: OpenInterval) -> Expr:
     """The formula at `u`, with each max, min, abs and condition settled for the whole interval."""
 
     def nonzero(x: Expr) -> Expr:
@@ -88,8 +88,9 @@ def _smooth_form(steps: list[Step], u: Expr, within: Interval) -> Expr:
 
     operations: dict[str, Callable[..., Expr]] = {
         "u": lambda: u,
-        "add": lambda x, y: x + y,
-        "subtract": lambda x, y: x - y,
+        "pi": lambda: sympy.pi,
+        "add": lambda x, y: apply(sympy.Add, x, y),
+        "subtract": lambda x, y: apply(sympy.Add, x, -y),
         "multiply": lambda x, y: apply(sympy.Mul, x, y),
         "divide": lambda x, y: apply(sympy.Mul, x, power(y, sympy.Integer(-1))),
         "power": power,
@@ -101,6 +102,12 @@ def _smooth_form(steps: list[Step], u: Expr, within: Interval) -> Expr:
         "log": lambda x: apply(sympy.log, nonzero(x)),
         "sqrt": lambda x: power(x, sympy.Rational(1, 2)),
         "tanh": lambda x: 1 - 2 / (1 + apply(sympy.exp, 2 * x)),
+        "log1p": lambda x: apply(sympy.log, nonzero(1 + x)),
+        "cosh": lambda x: (apply(sympy.exp, x) + apply(sympy.exp, -x)) / 2,
+        "atan": lambda x: apply(sympy.atan, x),
+        "erfc": lambda x: apply(sympy.erfc, x),
+        "sigmoid": lambda x: 1 / (1 + apply(sympy.exp, -x)),
+        "softplus": lambda x: apply(sympy.log, 1 + apply(sympy.exp, x)),
     }
 
     @cache
@@ -116,15 +123,15 @@ def _smooth_form(steps: list[Step], u: Expr, within: Interval) -> Expr:
     return result(len(steps) - 1)
 
 
-def _value(steps: list[Step], point: Expr) -> Expr:
+def _value(steps: list[FormulaStep], point: Expr) -> Expr:
     return _smooth_form(steps, point, POSITIVE)  # of a constant, the interval is never consulted
 
 
-def _signs(form: Expr, within: Interval) -> set[int]:
+def _signs(form: Expr, within: OpenInterval) -> set[int]:
     return {found for _, found in on_pieces(lambda part: sign(form, part), within)}
 
 
-def _value_steps(steps: list[Step], pieces: list[Piece]) -> set[int]:
+def _value_steps(steps: list[FormulaStep], pieces: list[Piece]) -> set[int]:
     """The signs of the changes in value on arriving at each cut and on leaving it."""
     changes = []
     for ((_, cut), before), (_, after) in pairwise(pieces):
@@ -133,26 +140,26 @@ def _value_steps(steps: list[Step], pieces: list[Piece]) -> set[int]:
     return set(map(constant_sign, changes))
 
 
-def _is_convex(steps: list[Step], pieces: list[Piece]) -> bool:
+def _is_convex(steps: list[FormulaStep], pieces: list[Piece]) -> bool:
     bends = (
-        value_at(after.diff(U), cut) - value_at(before.diff(U), cut)
+        value_at(derivative(after), cut) - value_at(derivative(before), cut)
         for ((_, cut), before), (_, after) in pairwise(pieces)
     )
     return (
         _value_steps(steps, pieces) == {0}
         and all(constant_sign(bend) >= 0 for bend in bends)
-        and all(-1 not in _signs(form.diff(U).diff(U), part) for part, form in pieces)
+        and all(-1 not in _signs(derivative(derivative(form)), part) for part, form in pieces)
     )
 
 
-def _is_decreasing(steps: list[Step], pieces: list[Piece]) -> bool:
+def _is_decreasing(steps: list[FormulaStep], pieces: list[Piece]) -> bool:
     return 1 not in _value_steps(steps, pieces) and all(
-        1 not in _signs(form.diff(U), part) for part, form in pieces
+        1 not in _signs(derivative(form), part) for part, form in pieces
     )
 
 
-def _never_rewards(steps: list[Step]) -> bool:
-    def penalty_for_being_right(part: Interval) -> int:
+def _never_rewards(steps: list[FormulaStep]) -> bool:
+    def penalty_for_being_right(part: OpenInterval) -> int:
         return sign(_smooth_form(steps, U, part) - _smooth_form(steps, -U, part), part)
 
     pieces = on_pieces(penalty_for_being_right, POSITIVE)

@@ -5,9 +5,9 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, Ints
-from oddsmith.losses import Loss
-from oddsmith.losses.catalogue import in_catalogue
+from oddsmith.arrays import Array, Bools, Floats, Ints
+from oddsmith.errors import InputError
+from oddsmith.losses import BinaryLoss, Loss
 from oddsmith.theory.closed_forms import CLOSED_FORMS
 from oddsmith.theory.hull import lower_hull
 
@@ -26,12 +26,35 @@ def risk_slope(loss: Loss, eta: Array, score: Array) -> Floats:
 
 
 def bounded_value(loss: Loss, u: Array) -> Floats:
-    """The loss, with overflow capped and with rounding below zero removed, as searches need it."""
-    return np.maximum(np.fmin(loss.value(u), 1e300), 0.0)
+    """The loss, with overflow capped and with rounding below its lower bound removed, as searches need it."""
+    values = np.maximum(np.fmin(loss.value(u), 1e300), max(loss.lower_bound, -1e300))
+    # Where huge values of opposite signs cancel, their rounding must not pass for a gain.
+    return values + 1e-15 * np.abs(values) if loss.lower_bound == -np.inf else values
 
 
-def bounded_risk(loss: Loss, eta: Array, score: Array) -> Floats:
-    return eta * bounded_value(loss, score) + (1 - eta) * bounded_value(loss, -score)
+def bounded_risk(loss: BinaryLoss, eta: Array, score: Array) -> Floats:
+    positive, negative = loss.by_class
+    return eta * bounded_value(positive, score) + (1 - eta) * bounded_value(negative, -score)
+
+
+def falls_without_limit(loss: BinaryLoss, eta: Array, direction: float) -> Bools:
+    """Whether the risk tends to minus infinity as the score goes to `direction` times infinity."""
+    positive = loss.by_class[0]
+    far = direction * positive.margins[-1]
+    drop = bounded_risk(loss, eta, far / 1e3) - bounded_risk(loss, eta, far)
+    return (drop > 1e-3 * positive.scale.height) & (not has_lower_bound(loss))
+
+
+def has_lower_bound(loss: BinaryLoss) -> bool:
+    return all(own.lower_bound > -np.inf for own in loss.by_class)
+
+
+def require_lower_bound(loss: BinaryLoss) -> None:
+    if not has_lower_bound(loss):
+        raise InputError(
+            f"The loss {loss.name} has no lower bound, so its least risk can be minus infinity and an excess "
+            "risk bounds nothing. Give it a floor, with max(0, ...)."
+        )
 
 
 def polish(function: Callable[[Floats], Floats], grid: Floats, at: Ints) -> tuple[Floats, Floats]:
@@ -57,10 +80,12 @@ class LeastRisk:
     minimum whether or not the loss is convex.
     """
 
-    def __init__(self, loss: Loss, low: float = -np.inf, high: float = np.inf) -> None:
-        self.loss = loss
-        self.scores = np.unique(loss.margins.clip(low, high))
-        if_positive, if_negative = bounded_value(loss, self.scores), bounded_value(loss, -self.scores)
+    def __init__(self, loss: BinaryLoss, low: float = -np.inf, high: float = np.inf) -> None:
+        positive, negative = loss.by_class
+        self.loss, self.convex = loss, positive.convex and negative.convex
+        self.escapes = [] if has_lower_bound(loss) else [np.sign(end) for end in (low, high) if np.isinf(end)]
+        self.scores = np.unique(np.union1d(positive.margins, negative.margins).clip(low, high))
+        if_positive, if_negative = bounded_value(positive, self.scores), bounded_value(negative, -self.scores)
         order = np.lexsort((if_negative, if_positive))
         cheapest_yet = np.minimum.accumulate(if_negative[order])
         undominated = order[np.diff(cheapest_yet, prepend=np.inf) < 0]
@@ -69,20 +94,26 @@ class LeastRisk:
 
     def __call__(self, eta: Floats) -> Floats:
         blocks = np.array_split(eta.ravel(), 1 + eta.size // _BLOCK)
-        return np.concatenate([self._search(block) for block in blocks]).reshape(eta.shape)
+        least = np.concatenate([self._search(block) for block in blocks]).reshape(eta.shape)
+        for direction in self.escapes:
+            least = np.where(falls_without_limit(self.loss, eta, direction), -np.inf, least)
+        return least
 
     def _search(self, eta: Floats) -> Floats:
         with np.errstate(divide="ignore"):
             corner = np.searchsorted(self.slopes, -eta / (1 - eta))
         # Without convexity, the next corner may lie in another dip, which polishing shows to be deeper.
-        rivals = corner + np.array([[0]] if self.loss.convex else [[-1], [0], [1]])
+        rivals = corner + np.array([[0]] if self.convex else [[-1], [0], [1]])
         at = self.corners.take(rivals, mode="clip")
         return polish(lambda score: bounded_risk(self.loss, eta, score), self.scores, at)[0].min(axis=0)
 
 
-def difference(larger: Floats, smaller: Floats) -> Floats:
-    """larger - smaller, or exactly 0 where they differ by no more than rounding."""
-    return np.where(larger - smaller > 2e-15 * smaller, larger - smaller, 0.0)
+def difference(loss: BinaryLoss, larger: Floats, smaller: Floats) -> Floats:
+    """larger - smaller for two risks, or exactly 0 where they differ by no more than rounding."""
+    offset = sum(-own.lower_bound for own in loss.by_class if own.lower_bound > -np.inf)
+    with np.errstate(invalid="ignore"):
+        excess = larger - smaller
+    return np.where(excess > 2e-15 * (np.nan_to_num(np.abs(smaller)) + offset), excess, 0.0)
 
 
 class Risks:
@@ -90,7 +121,9 @@ class Risks:
 
     def __init__(self, loss: Loss) -> None:
         self.loss = loss
-        self.closed_form = CLOSED_FORMS.get(loss.name) if in_catalogue(loss) else None
+        self.closed_form = CLOSED_FORMS.get(
+            type(loss)
+        )  # not of a subclass, which may have changed the formula
 
     @cached_property
     def _any_sign(self) -> LeastRisk:
@@ -104,12 +137,16 @@ class Risks:
         rarer = np.minimum(eta, 1 - eta)
         return self.closed_form.best_risk(rarer) if self.closed_form else self._any_sign(rarer)
 
+    def wrong_sign(self, eta: Floats) -> Floats:
+        rarer = np.minimum(eta, 1 - eta)
+        return self.best(rarer) + self.gap(1 - 2 * rarer) if self.closed_form else self._not_negative(rarer)
+
     def gap(self, z: Floats) -> Floats:
         """The least excess of a score with the wrong sign, or of 0, where |2 eta - 1| = z."""
         if self.closed_form:
             return self.closed_form.psi(z)
         eta = (1 - z) / 2
-        return np.where(z > 0, difference(self._not_negative(eta), self._any_sign(eta)), 0.0)
+        return np.where(z > 0, difference(self.loss, self._not_negative(eta), self._any_sign(eta)), 0.0)
 
 
 @lru_cache(maxsize=64)

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
-from oddsmith.losses import Loss
-from oddsmith.losses.catalogue import in_catalogue
+from oddsmith.losses import CATALOGUE, FAMILIES, Loss
 
 Number = float | Decimal  # a proof gives enough digits to keep unequal numbers apart
 
 
 @dataclass(frozen=True)
-class Shape:
+class LossShape:
     """Pairs are the limits at a margin of 0, from the left and from the right."""
 
     convex: bool
@@ -22,13 +21,18 @@ class Shape:
     proved: bool
 
 
-def observed_shape(loss: Loss) -> Shape:
+def is_declared(loss: Loss) -> bool:
+    """Whether its facts are the catalogue's. A subclass may have changed the formula, so it is not."""
+    return type(loss) in (*map(type, CATALOGUE.values()), *FAMILIES.values())
+
+
+def observed_shape(loss: Loss) -> LossShape:
     """What the catalogue declares, which its tests prove from each formula, or else what a grid shows."""
-    return Shape(
+    return LossShape(
         loss.convex,
         loss.decreasing,
         False,
         loss.value(0.0),
         *loss.limits_at_zero(),
-        proved=in_catalogue(loss),
+        proved=is_declared(loss),
     )

@@ -1,18 +1,16 @@
-"""Exact signs of SymPy expressions in u on an interval, by steps that each take bounded time.
+"""Exact signs of SymPy expressions in u on an interval, with bounded effort.
 
-SymPy can be made to multiply out enormous integers or polynomials in one uninterruptible call. `apply`
-and `_factor` refuse such work beforehand, and `bounded_effort` stops everything else.
+SymPy can be made to multiply out enormous integers or polynomials in one call, so each step is refused
+beforehand if its input is too large, and is charged by that size. The limits count symbols, never seconds:
+a formula that is proved on one machine is proved on all.
 """
 
-import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import reduce
-from inspect import CO_GENERATOR
-from itertools import count
+from itertools import islice
 from math import comb, prod
-from types import FrameType
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import sympy
@@ -22,24 +20,24 @@ Expr: TypeAlias = Any
 Finding = TypeVar("Finding")
 
 U = sympy.Symbol("u")
-MAX_SECONDS = 1.5
+MAX_EFFORT = 30_000  # symbols read in one proof; ten times what the hardest loss in the tests takes
+MAX_SYMBOLS = 600  # in one expression
 MAX_DEGREE = 64
 MAX_TERMS = 2000
+_TERM_EFFORT = 20  # factoring a term takes about as long as reading this many symbols
+
+_effort_left: ContextVar[int] = ContextVar("effort_left")
 
 
 class Undecided(Exception):
     """The question is beyond these methods."""
 
 
-class OutOfEffort(BaseException):
-    """Not an Exception, so that no handler inside SymPy swallows it."""
-
-
 class _RootInside(Exception):
     """An expression vanishes at `args[0]`, inside the interval."""
 
 
-class Interval(NamedTuple):
+class OpenInterval(NamedTuple):
     """Open at both ends."""
 
     low: Expr
@@ -48,23 +46,38 @@ class Interval(NamedTuple):
 
 @contextmanager
 def bounded_effort() -> Iterator[None]:
-    """Limit this thread's processor time. Unlike a signal, a trace function works in any thread."""
-    calls, deadline = count(), time.thread_time() + MAX_SECONDS
-
-    def on_call(frame: FrameType, *_: object) -> None:
-        if next(calls) % 251 or time.thread_time() < deadline:
-            return
-        # Python ignores an exception in a finaliser or a closing generator, and then stops tracing.
-        in_sympy = frame.f_globals.get("__name__", "").startswith("sympy.")
-        if in_sympy and not frame.f_code.co_flags & CO_GENERATOR:
-            raise OutOfEffort
-
-    previous = sys.gettrace()
-    sys.settrace(on_call)
+    """Give what runs inside an allowance of its own, whichever thread it is in."""
+    token = _effort_left.set(MAX_EFFORT)
     try:
         yield
     finally:
-        sys.settrace(previous)
+        _effort_left.reset(token)
+
+
+def _spend(effort: int) -> None:
+    _effort_left.set(_effort_left.get() - effort)
+    if _effort_left.get() < 0:
+        raise Undecided
+
+
+def _charged(expression: Expr, passes: int = 1) -> Expr:
+    """The expression, once the work of reading it so many times has been paid for."""
+    symbols = sum(1 for _ in islice(sympy.preorder_traversal(expression), MAX_SYMBOLS + 1))
+    if symbols > MAX_SYMBOLS:
+        raise Undecided
+    _spend(passes * symbols)
+    return expression
+
+
+def _expandable(expression: Expr) -> Expr:
+    """The expression, once the work of multiplying it out over a common denominator has been paid for."""
+    for side in _charged(expression).as_numer_denom():
+        _spend(_TERM_EFFORT * _terms(side))
+    return expression
+
+
+def derivative(expression: Expr) -> Expr:
+    return _charged(_charged(expression, passes=10).diff(U))
 
 
 def _digits(number: Expr) -> int:
@@ -82,7 +95,7 @@ def apply(function: Callable[..., Expr], *arguments: Expr) -> Expr:
         if hides_power or (exponent.is_number and abs(exponent.evalf()) > 10_000):
             raise Undecided
     result = function(*arguments) if function is not sympy.Pow or _modest(*arguments) else sympy.nan
-    if result.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I):
+    if _charged(result).has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I):
         raise Undecided
     if not all(_modest(*power.args) for power in result.atoms(sympy.Pow)):
         raise Undecided
@@ -97,7 +110,7 @@ def _modest(base: Expr, exponent: Expr) -> bool:
 
 def _terms(expression: Expr) -> int:
     """How many terms multiplying out would write."""
-    if expression.is_Pow:
+    if expression.is_Pow and expression.exp.is_Rational:
         times = int(abs(expression.exp))
         return comb(_terms(expression.base) + times - 1, times)
     if expression.is_Add or expression.is_Mul:
@@ -115,26 +128,28 @@ def value_at(expression: Expr, point: Expr) -> Expr:
 
 def constant_sign(number: Expr) -> int:
     try:
-        estimate = number.evalf(30, strict=True)
+        estimate = _charged(number).evalf(30, strict=True)
     except PrecisionExhausted:
-        estimate = sympy.expand(number)
+        estimate = sympy.expand(_expandable(number))
     if not estimate.is_Number or estimate is sympy.nan:
         raise Undecided
     return int(sympy.sign(estimate))
 
 
-def on_pieces(ask: Callable[[Interval], Finding], within: Interval) -> list[tuple[Interval, Finding]]:
+def on_pieces(
+    ask: Callable[[OpenInterval], Finding], within: OpenInterval
+) -> list[tuple[OpenInterval, Finding]]:
     """Ask on the interval, cutting it wherever a sign that the question needs turns out to change."""
     try:
         return [(within, ask(within))]
     except _RootInside as found:
         (root,) = found.args
-    return on_pieces(ask, Interval(within.low, root)) + on_pieces(ask, Interval(root, within.high))
+    return on_pieces(ask, OpenInterval(within.low, root)) + on_pieces(ask, OpenInterval(root, within.high))
 
 
-def sign(expression: Expr, within: Interval) -> int:
+def sign(expression: Expr, within: OpenInterval) -> int:
     """1, -1 or 0 if the expression is positive, negative or zero throughout. Call it under `on_pieces`."""
-    if not expression.has(U):
+    if not _charged(expression).has(U):
         return constant_sign(expression)
     if expression.is_Mul:
         return prod(sign(factor, within) for factor in expression.args)
@@ -143,8 +158,10 @@ def sign(expression: Expr, within: Interval) -> int:
         if base <= 0 and not (expression.exp.is_Integer and (base or expression.exp > 0)):
             raise Undecided
         return abs(base) if expression.exp.is_even else base
-    if isinstance(expression, sympy.exp):
+    if isinstance(expression, sympy.exp | sympy.erfc):
         return 1
+    if isinstance(expression, sympy.atan):
+        return sign(expression.args[0], within)
     if isinstance(expression, sympy.log):
         return sign(expression.args[0] - 1, within)
     if expression.is_polynomial(U):
@@ -152,8 +169,8 @@ def sign(expression: Expr, within: Interval) -> int:
     return _sum_sign(expression, within)
 
 
-def _polynomial_sign(expression: Expr, within: Interval) -> int:
-    polynomial = sympy.Poly(expression, U, domain="EX")
+def _polynomial_sign(expression: Expr, within: OpenInterval) -> int:
+    polynomial = sympy.Poly(_expandable(expression), U, domain="EX")
     if polynomial.degree() < 1:
         return constant_sign(polynomial.as_expr())
     coefficients = polynomial.all_coeffs()
@@ -162,6 +179,7 @@ def _polynomial_sign(expression: Expr, within: Interval) -> int:
     if len(monic) == 2:
         roots = [-monic[1]]
     elif len(monic) <= MAX_DEGREE and all(coefficient.is_Rational for coefficient in monic):
+        _spend(len(monic) ** 3)
         roots = sympy.Poly(monic, U).real_roots()
     else:
         raise Undecided
@@ -172,7 +190,7 @@ def _polynomial_sign(expression: Expr, within: Interval) -> int:
     return leading * (-1) ** len(ahead)
 
 
-def _sum_sign(expression: Expr, within: Interval) -> int:
+def _sum_sign(expression: Expr, within: OpenInterval) -> int:
     if not expression.is_Add:
         raise Undecided
     signs = {sign(term, within) for term in expression.args} - {0}
@@ -206,5 +224,5 @@ def _factor(expression: Expr) -> Expr:
         return symbols.setdefault(unit * rest, sympy.Dummy(positive=True)) ** (rate / unit)
 
     hidden = {x: prod(map(as_power, sympy.Add.make_args(x.args[0]))) for x in expression.atoms(sympy.exp)}
-    factored = sympy.factor(expression.xreplace(hidden))
+    factored = sympy.factor(_expandable(expression.xreplace(hidden)))
     return factored.xreplace({symbol: sympy.exp(term) for term, symbol in symbols.items()})

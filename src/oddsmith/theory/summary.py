@@ -21,7 +21,7 @@ class AtEta:
 
 
 @dataclass(frozen=True)
-class Bounds:
+class RegretBounds:
     """Per row, in the units of the costs."""
 
     excess: float
@@ -30,7 +30,7 @@ class Bounds:
 
 
 @dataclass(frozen=True)
-class Summary:
+class LossSummary:
     name: str
     formula: str
     calibrated: bool
@@ -45,7 +45,7 @@ class Summary:
     psi: dict[float, float]
     threshold: float
     at_eta: AtEta
-    bounds: Bounds | None
+    bounds: RegretBounds | None
 
     def to_dict(self) -> dict[str, Any]:
         """One flat mapping."""
@@ -61,7 +61,7 @@ def summarize(
     cost_miss: float = 1,
     cost_false_alarm: float = 1,
     **noise: Any,
-) -> Summary:
+) -> LossSummary:
     """Without an `eta`, the example is the witness of a loss that fails, and otherwise 0.8."""
     loss = analysis.loss
     threshold = positive("cost_false_alarm", cost_false_alarm) / (
@@ -77,8 +77,8 @@ def summarize(
         options = {"cost_miss": cost_miss, "cost_false_alarm": cost_false_alarm, **noise}
         unweighted = analysis.regret_bound(excess, **options) if threshold == 0.5 or loss.has_link else None
         weighted = None if threshold == 0.5 else analysis.regret_bound(excess, route="weighted", **options)
-        bounds = Bounds(excess, unweighted, weighted)
-    return Summary(
+        bounds = RegretBounds(excess, unweighted, weighted)
+    return LossSummary(
         name=loss.name,
         formula=loss.formula,
         calibrated=analysis.calibrated,

@@ -16,11 +16,13 @@ from oddsmith.losses import Loss, LossLike
 from oddsmith.losses.formula import FormulaLoss
 from oddsmith.losses.grid import simplest
 from oddsmith.theory.risk import risks_of
-from oddsmith.theory.shape import Number, Shape, observed_shape
+from oddsmith.theory.shape import LossShape, Number, is_declared, observed_shape
+
+NO_PROOF = "This is numerical evidence: no proof was found."
 
 
 @dataclass(frozen=True)
-class Verdict:
+class LossVerdict:
     calibrated: bool
     proved: bool  # by a symbolic argument; a search on a grid is only evidence
     reason: str
@@ -28,7 +30,16 @@ class Verdict:
 
 
 def require_calibrated(loss: LossLike) -> None:
-    """Raise InputError, with the reason, unless the loss is classification-calibrated."""
+    """Raise InputError, with the reason, unless the loss is classification-calibrated.
+
+    Parameters
+    ----------
+    loss : a catalogue name, a formula in the margin `u`, or a function.
+
+    Examples
+    --------
+    >>> require_calibrated("hinge")
+    """
     loss = losses.get(loss)
     if not _observed_verdict(loss).calibrated and not (verdict := judge(loss)).calibrated:
         raise InputError(
@@ -62,42 +73,45 @@ def require_link(loss: LossLike) -> None:
 
 
 @lru_cache(maxsize=64)
-def judge(loss: Loss) -> Verdict:
-    if isinstance(loss, FormulaLoss):
+def shape_of(loss: Loss) -> LossShape:
+    """The proved shape if there is one, and otherwise what a grid shows."""
+    if isinstance(loss, FormulaLoss) and not is_declared(loss):
         from oddsmith.theory.proof import proved_shape  # SymPy takes longer to import than all the rest
 
-        if (shape := proved_shape(loss)) and (verdict := _argue(shape)):
-            return verdict
-    verdict = _observed_verdict(loss)
-    if verdict.proved:
-        return verdict
-    return replace(verdict, reason=f"{verdict.reason} This is numerical evidence: no proof was found.")
+        return proved_shape(loss) or observed_shape(loss)
+    return observed_shape(loss)
 
 
 @lru_cache(maxsize=64)
-def _observed_verdict(loss: Loss) -> Verdict:
+def judge(loss: Loss) -> LossVerdict:
+    verdict = _argue(shape_of(loss)) or _observed_verdict(loss)
+    return verdict if verdict.proved else replace(verdict, reason=f"{verdict.reason} {NO_PROOF}")
+
+
+@lru_cache(maxsize=64)
+def _observed_verdict(loss: Loss) -> LossVerdict:
     shape = observed_shape(loss)
     return _argue(shape) or _search(loss, shape)
 
 
-def _argue(shape: Shape) -> Verdict | None:
+def _argue(shape: LossShape) -> LossVerdict | None:
     """The verdict of the first theorem whose hypotheses the shape meets."""
     left, right = shape.slopes
     if shape.never_rewards:
         reason = "A margin u > 0 never costs less than -u, so the wrong sign is always as good as the right."
-        return Verdict(False, shape.proved, reason, 0.75)
+        return LossVerdict(False, shape.proved, reason, 0.75)
     if shape.convex:
         return _derivative_test(right, shape.proved) if left == right else _kink_at_zero(shape)
     return _decreasing_loss(shape) if shape.decreasing else None
 
 
-def _derivative_test(slope: Number, proved: bool) -> Verdict:
+def _derivative_test(slope: Number, proved: bool) -> LossVerdict:
     """The risk is convex in the score, and its slope at 0 is (2 eta - 1) times the loss's."""
     facts = f"It is convex and differentiable at 0, with slope {float(slope) + 0.0:.4g} there"
     if slope < 0:
-        return Verdict(True, proved, f"{facts}, so the risk always falls towards the likelier class.")
+        return LossVerdict(True, proved, f"{facts}, so the risk always falls towards the likelier class.")
     outcome = "a score of 0 is always best" if slope == 0 else "the risk falls towards the less likely class"
-    return Verdict(False, proved, f"{facts}, so {outcome}.", 0.75)
+    return LossVerdict(False, proved, f"{facts}, so {outcome}.", 0.75)
 
 
 def _stuck_at_zero(left: Number, right: Number) -> float:
@@ -105,7 +119,7 @@ def _stuck_at_zero(left: Number, right: Number) -> float:
     return float((left - right) / (left + right)) if right < 0 else 1.0  # type: ignore[operator]
 
 
-def _kink_at_zero(shape: Shape) -> Verdict:
+def _kink_at_zero(shape: LossShape) -> LossVerdict:
     reach = _stuck_at_zero(*shape.slopes)
     digits = max(4, 2 - int(np.log10(reach)))
     etas = (
@@ -113,10 +127,10 @@ def _kink_at_zero(shape: Shape) -> Verdict:
     )
     slopes = " and ".join(f"{float(slope) + 0.0:.{digits}g}" for slope in shape.slopes)
     reason = f"It is convex with a kink at 0 (slopes {slopes}), so for {etas} the right sign cannot beat 0."
-    return Verdict(False, shape.proved, reason, simplest(0.5 + reach / 4, reach / 8))
+    return LossVerdict(False, shape.proved, reason, simplest(0.5 + reach / 4, reach / 8))
 
 
-def _decreasing_loss(shape: Shape) -> Verdict | None:
+def _decreasing_loss(shape: LossShape) -> LossVerdict | None:
     """Flipping a wrong score t gains |2 eta - 1| * (loss(-|t|) - loss(|t|)), which only grows with |t|.
 
     That leaves the scores next to 0, which lose to a small score of the right sign if the loss drops
@@ -132,10 +146,10 @@ def _decreasing_loss(shape: Shape) -> Verdict | None:
     reason = (
         f"It is not convex, but it never rises and it {how}, so the right sign always beats the wrong one."
     )
-    return Verdict(True, shape.proved, reason)
+    return LossVerdict(True, shape.proved, reason)
 
 
-def _search(loss: Loss, shape: Shape) -> Verdict:
+def _search(loss: Loss, shape: LossShape) -> LossVerdict:
     """Compare the best risks of the two signs directly."""
     left, right = shape.slopes
     z = np.union1d(np.geomspace(1e-3, 0.01, 10), np.arange(1, 201) / 200)
@@ -146,9 +160,9 @@ def _search(loss: Loss, shape: Shape) -> Verdict:
         reason = (
             f"It is not convex, and the right sign beat the wrong one at all {len(z)} values of eta searched."
         )
-        return Verdict(True, False, reason)
+        return LossVerdict(True, False, reason)
     witness = float(1 + failing[len(failing) // 2]) / 2
     reason = (
         f"It is not convex, and at eta = {witness:.7g} no score of the right sign beats the best wrong one."
     )
-    return Verdict(False, False, reason, witness)
+    return LossVerdict(False, False, reason, witness)

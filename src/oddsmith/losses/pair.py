@@ -1,0 +1,38 @@
+"""A loss for each class, as in Scott, "Calibrated asymmetric surrogate losses" (2012)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from oddsmith.arrays import Array
+from oddsmith.losses.base import BinaryLoss, Loss
+from oddsmith.losses.inferred import InferredLoss
+from oddsmith.losses.link import SlopeLink
+
+
+@dataclass(frozen=True, repr=False)
+class LossPair(BinaryLoss):
+    """A positive row with score t costs `positive(t)`, and a negative one `negative(-t)`."""
+
+    positive: Loss
+    negative: Loss
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return f"{self.positive.name} for positives and {self.negative.name} for negatives"
+
+    @property
+    def by_class(self) -> tuple[Loss, Loss]:
+        return self.positive, self.negative
+
+    @property
+    def has_link(self) -> bool:  # type: ignore[override]
+        return self._link.exists
+
+    @cached_property
+    def _link(self) -> SlopeLink:
+        noise = [loss.slope_noise for loss in self.by_class if isinstance(loss, InferredLoss)]
+        return SlopeLink(self.positive, self.negative, max(noise, default=0.0))
+
+    def _probability(self, xp: Any, score: Array) -> Array:
+        return self._link.probability(score)
