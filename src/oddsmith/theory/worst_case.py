@@ -64,6 +64,5 @@ def transform_below(regrets: Floats, gaps: Floats) -> PsiTransform:
     corners, _ = lower_hull(regrets, gaps)
     hull, widths = np.interp(regrets, regrets[corners], gaps[corners]), np.diff(regrets)
     sag = np.diff(np.diff(hull) / widths) * np.maximum(widths[:-1], widths[1:]) / 2
-    lowered = np.maximum(hull - np.pad(sag, 1), 0.0)
-    corners, _ = lower_hull(regrets, lowered)
-    return PsiTransform(lambda theta: np.interp(theta, regrets[corners], lowered[corners]))
+    lowered = np.minimum.accumulate(np.maximum(hull - np.pad(sag, 1), 0.0)[::-1])[::-1]
+    return PsiTransform(lambda theta: np.interp(theta, regrets, lowered))
