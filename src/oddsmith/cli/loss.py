@@ -1,18 +1,15 @@
 """`oddsmith loss`: is a loss calibrated, and what regret does it guarantee?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from textwrap import fill
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from oddsmith.cli.output import labelled, print_json
 from oddsmith.errors import InputError
 from oddsmith.files import check_outputs
-
-if TYPE_CHECKING:
-    from oddsmith.theory.summary import RegretBounds, LossSummary
 
 # A formula may begin with a minus sign, which would otherwise be taken for an option.
 SETTINGS = {"ignore_unknown_options": True}
@@ -23,7 +20,7 @@ def command(
         list[str] | None,
         Argument(
             metavar="[LOSS]...",
-            help="Catalogue names, or formulas in the margin u such as 'max(0, 1 - u)**2'. "
+            help="Catalogue names such as hinge or 'focal(2)', or formulas in the margin u such as 'max(0, 1 - u)**2'. "
             "Several are compared. None lists the catalogue.",
             show_default=False,
         ),
@@ -35,8 +32,31 @@ def command(
     eta: Annotated[
         float | None, Option(help="Show the best score for a row with this probability of being positive.")
     ] = None,
-    cost_miss: Annotated[float, Option(help="The cost of missing a positive.")] = 1.0,
-    cost_false_alarm: Annotated[float, Option(help="The cost of flagging a negative.")] = 1.0,
+    cost_miss: Annotated[
+        float | None, Option(help="The cost of missing a positive.", show_default="1")
+    ] = None,
+    cost_false_alarm: Annotated[
+        float | None, Option(help="The cost of flagging a negative.", show_default="1")
+    ] = None,
+    costs: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A cost for each true class and action: bound the regret from --excess in log loss.",
+        ),
+    ] = None,
+    negative: Annotated[
+        str | None,
+        Option(metavar="LOSS", help="Another loss for negative rows: at which risk is the pair calibrated?"),
+    ] = None,
+    classes: Annotated[int, Option(metavar="K", help="The number of classes.")] = 2,
+    form: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="With three or more classes: one_vs_rest, pairwise, max, constrained, or softmax for logistic.",
+        ),
+    ] = None,
     massart: Annotated[
         float | None, Option(metavar="H", help="Assume that 2 |eta - threshold| >= H for every row.")
     ] = None,
@@ -45,113 +65,99 @@ def command(
         Option(metavar="A BETA", help="Assume that P(0 < 2 |eta - threshold| <= s) <= A s^BETA for every s."),
     ] = None,
     plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw the loss, its risks and psi: .png, .svg or .pdf.")
+        Path | None,
+        Option(metavar="FILE", help="Draw the loss, where it decides wrongly, and psi: .png, .svg or .pdf."),
     ] = None,
     as_json: Annotated[
         bool, Option("--json", help="Print JSON: an object for one loss, else a list.")
     ] = False,
 ) -> None:
     """Say whether minimising a loss leads to the right decision, and what regret it guarantees."""
-    from oddsmith.losses import CATALOGUE
-    from oddsmith.theory import analyze
-    from oddsmith.theory.summary import summarize
+    from oddsmith.display import loss as wording
+    from oddsmith.losses import CATALOGUE, FAMILIES
+    from oddsmith.theory import analyze, summary
 
     if unknown := [text for text in losses or [] if text.startswith("--") and text[2:3].isalpha()]:
         raise InputError(f"There is no option {unknown[0]}. See 'oddsmith loss --help'.")
+    row = _given(eta=eta, massart=massart, tsybakov=tsybakov)
+    error_costs = _given(cost_miss=cost_miss, cost_false_alarm=cost_false_alarm)
+    variant = _given(negative=negative, form=form, classes=None if classes == 2 else classes)
+    if costs:
+        _refuse("--costs", row | error_costs | variant | _given(plot=plot))
+        _bound_for_matrix(costs, losses or [], excess, as_json)
+        return
     if excess is None and (massart is not None or tsybakov):
         raise InputError("A noise condition sharpens the bound from an excess risk. Add --excess.")
     if plot and not losses:
         raise InputError("Name the losses to draw, as in: oddsmith loss hinge --plot hinge.png")
+    summarize: Any = summary.summarize
+    if classes != 2:
+        _refuse("--classes", row | error_costs)
+        summarize = summary.summarize_multiclass
+    elif negative is not None:
+        _refuse("--negative", row)
+        summarize = summary.summarize_per_class
     check_outputs([plot], [])
-    analyses = [analyze(text) for text in losses or CATALOGUE]
-    costs = {"cost_miss": cost_miss, "cost_false_alarm": cost_false_alarm}
-    summaries = [
-        summarize(one, eta=eta, excess=excess, massart=massart, tsybakov=tsybakov, **costs)
-        for one in analyses
-    ]
+    analyses = [analyze(text, **variant) for text in losses or [*CATALOGUE, *FAMILIES]]
+    summaries = [summarize(analysis, excess=excess, **row, **error_costs) for analysis in analyses]
     if plot:
         from oddsmith.display.plots.loss import save_overview
 
         save_overview(plot, analyses, eta=eta, excess=excess)
     if as_json:
-        found = [summary.to_dict() for summary in summaries]
+        found = [each.to_dict() for each in summaries]
         print_json(found[0] if len(found) == 1 else found)
         return
     if len(summaries) == 1:
-        print(labelled((label, _wrapped(text)) for label, text in _lines(summaries[0])))
+        _print_lines(wording.lines(summaries[0]))
     else:
-        print(_table(summaries, with_eta=eta is not None))
-    if excess is not None and (massart is not None or tsybakov):
-        print(labelled([("Assuming", "the noise condition that you gave")]))
+        print(wording.table(summaries, with_eta=eta is not None))
+    if massart is not None or tsybakov:
+        _print_lines([("Assuming", "the noise condition that you gave")])
     if plot:
         print(labelled([("Wrote", str(plot))]))
 
 
-def _wrapped(text: str) -> str:
-    return fill(text, 85, break_on_hyphens=False).replace("\n", "\n" + labelled([("", "")]))
+def _bound_for_matrix(path: Path, names: list[str], excess: float | None, as_json: bool) -> None:
+    from oddsmith import losses
+    from oddsmith.display.loss import cost_matrix_lines
+    from oddsmith.regret import cost_matrix_upper
+    from oddsmith.tables import read_costs
 
-
-def _lines(summary: "LossSummary") -> Iterator[tuple[str, str]]:
-    at = summary.at_eta
-    yield "Loss", summary.formula if summary.name == summary.formula else f"{summary.name}: {summary.formula}"
-    yield "Calibrated", f"{_verdict(summary)}. {summary.reason}"
-    yield (
-        "Witness" if at.eta == summary.witness else "Example",
-        f"at eta = {at.eta:.10g} the best score is {at.minimizers}",
-    )
-    yield (
-        "Risk there",
-        f"{at.best_risk:.4g} at best, {at.wrong_sign_risk:.4g} with the wrong sign: a gap of {at.gap:.4g}",
-    )
-    yield "Least excess", ", ".join(f"psi({theta:g}) = {value:.4g}" for theta, value in summary.psi.items())
-    yield "Probabilities", "a score determines one" if summary.has_link else "scores do not determine them"
-    if summary.bounds:
-        yield from _regret_lines(summary.bounds, summary.threshold)
-    elif summary.threshold != 0.5:
-        yield "Decision", f"flag at risk >= {summary.threshold:.2%}; add --excess for a bound on regret"
-
-
-def _regret_lines(bounds: "RegretBounds", threshold: float) -> Iterator[tuple[str, str]]:
-    given = f"given an excess risk of {bounds.excess:g}"
-    if bounds.weighted_regret_bound is None:
-        yield "Regret", f"at most {bounds.regret_bound:.4g} per row, {given} and equal costs"
-        return
-    if bounds.regret_bound is None:
-        yield "Regret", "no bound for unequal costs, unless the loss is weighted"
-    else:
-        yield (
-            "Regret",
-            f"at most {bounds.regret_bound:.4g} per row, {given}, flagging at risk >= {threshold:.2%}",
+    if excess is None or not all(losses.get(name).score_is_log_odds for name in names):
+        raise InputError(
+            "--costs bounds the regret from an excess log loss, "
+            f"as in: oddsmith loss logistic --costs {path} --excess 0.01"
         )
-    yield (
-        "If weighted",
-        f"at most {bounds.weighted_regret_bound:.4g} per row, with the loss times the costs and a cut at 0",
+    bound = cost_matrix_upper(excess, read_costs(path))
+    if as_json:
+        print_json(
+            {
+                "excess": excess,
+                "regret_bound": bound.value,
+                "pinsker_bound": bound.pinsker,
+                "spread": bound.spread,
+            }
+        )
+    else:
+        _print_lines(cost_matrix_lines(bound))
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _refuse(option: str, others: dict[str, Any]) -> None:
+    if others:
+        raise InputError(
+            f"--{next(iter(others)).replace('_', '-')} does not go with {option}. Leave one out."
+        )
+
+
+def _print_lines(lines: Iterable[tuple[str, str]]) -> None:
+    indent = "\n" + labelled([("", "")])
+    print(
+        labelled(
+            (label, fill(text, 85, break_on_hyphens=False).replace("\n", indent)) for label, text in lines
+        )
     )
-
-
-def _verdict(summary: "LossSummary") -> str:
-    return f"{'yes' if summary.calibrated else 'NO'} ({'proved' if summary.proved else 'evidence'})"
-
-
-def _cells(summary: "LossSummary", with_eta: bool) -> dict[str, str]:
-    cells = {
-        "Loss": summary.name,
-        "Calibrated": _verdict(summary),
-        "Convex": "yes" if summary.convex else "no",
-        "Link": "yes" if summary.has_link else "no",
-        "Psi(0.1)": f"{summary.psi[0.1]:.4g}",
-    }
-    if bounds := summary.bounds:
-        cells["Regret <="] = "no bound" if bounds.regret_bound is None else f"{bounds.regret_bound:.4g}"
-        if bounds.weighted_regret_bound is not None:
-            cells["If weighted"] = f"{bounds.weighted_regret_bound:.4g}"
-    if with_eta:
-        cells |= {"Gap": f"{summary.at_eta.gap:.4g}", "Best score": str(summary.at_eta.minimizers)}
-    return cells | {"Formula": "" if summary.formula == summary.name else summary.formula}
-
-
-def _table(summaries: list["LossSummary"], *, with_eta: bool) -> str:
-    rows = [_cells(summary, with_eta) for summary in summaries]
-    columns = [[title, *(row[title] for row in rows)] for title in rows[0] if any(row[title] for row in rows)]
-    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
-    return "\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True))

@@ -10,6 +10,7 @@ from oddsmith.lazy import exports
 
 if TYPE_CHECKING:
     from oddsmith.regret.compared import challenger_lower, expected_cost
+    from oddsmith.regret.cost_matrix import cost_matrix_upper
     from oddsmith.regret.known import exact, exact_excess
     from oddsmith.regret.result import Regret
     from oddsmith.regret.surrogate import floor_upper, miscalibration_upper
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Regret",
     "challenger_lower",
+    "cost_matrix_upper",
     "exact",
     "exact_excess",
     "expected_cost",
@@ -31,6 +33,7 @@ __getattr__ = exports(
     {
         "Regret": "result",
         "challenger_lower": "compared",
+        "cost_matrix_upper": "cost_matrix",
         "exact": "known",
         "exact_excess": "known",
         "expected_cost": "compared",

@@ -137,6 +137,7 @@ class ConstrainedForm(MulticlassForm):
 class SoftmaxForm(MulticlassForm):
     name = "softmax"
     formula = "-log(softmax(t)_y)"
+    most_classes = 3000  # its closed form fills a square matrix
 
     def class_losses(self, loss: Loss, scores: Floats) -> Floats:
         return -log_softmax(scores)

@@ -1,6 +1,6 @@
 """Everything that the theory says about one loss in one form, for three or more classes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -47,6 +47,16 @@ class MulticlassAnalysis:
     def formula(self) -> str:
         """The loss of a row of class y."""
         return self._form.formula
+
+    @property
+    def searchable(self) -> bool:
+        """Whether the classes are few enough for risks, gaps and the bound to be found."""
+        return self.classes <= self._form.most_classes
+
+    @property
+    def is_decidable(self) -> bool:
+        """Whether there is a verdict. Past the search it takes a theorem, or a failure among three classes."""
+        return self.searchable or bool(self._theorem or self._witness_among_three)
 
     @property
     def calibrated(self) -> bool:
@@ -129,13 +139,16 @@ class MulticlassAnalysis:
     def _rounded(self, gaps: Floats) -> Floats:
         return np.where(gaps > self._least_gap, gaps, 0.0)
 
-    @cached_property
-    def _search(self) -> Callable[[Floats], tuple[Floats, Floats]]:
-        if self.classes > self._form.most_classes:
+    def _require_searchable(self) -> None:
+        if not self.searchable:
             raise InputError(
-                f"The best scores of the {self.form} form are searched for up to {self._form.most_classes} "
+                f"The {self.form} form is analysed for up to {self._form.most_classes} "
                 f"classes, not {self.classes:,}. Analyse fewer classes."
             )
+
+    @cached_property
+    def _search(self) -> ScoreSearch:
+        self._require_searchable()
         return ScoreSearch(self.loss, self._form, self.classes)
 
     def _with_each_on_top(self, p: Floats, tops: int | None = None) -> tuple[Floats, Floats]:
@@ -156,10 +169,12 @@ class MulticlassAnalysis:
         return transform_below(*least_gaps(self._gap_of_second, self.classes))
 
     @cached_property
+    def _theorem(self) -> LossVerdict | None:
+        return self._form.theorem(self.loss) if judge(self.loss).calibrated else None
+
+    @cached_property
     def _verdict(self) -> LossVerdict:
-        verdict = self._form.theorem(self.loss) if judge(self.loss).calibrated else None
-        if verdict is None:
-            verdict = self._searched_verdict()
+        verdict = self._theorem or self._searched_verdict()
         return verdict if verdict.proved else replace(verdict, reason=f"{verdict.reason} {NO_PROOF}")
 
     def _searched_verdict(self) -> LossVerdict:
@@ -173,15 +188,18 @@ class MulticlassAnalysis:
         )
 
     @cached_property
+    def _witness_among_three(self) -> tuple[float, ...] | None:
+        """A failure with three classes is one with more, if the others can be given the lowest scores."""
+        if not (self._form.ignores_absent_classes and self.loss.decreasing):
+            return None
+        few = MulticlassAnalysis(self.loss, 3, self._form).witness
+        return few and (*few, *[0.0] * (self.classes - 3))
+
+    @cached_property
     def _witness(self) -> tuple[float, ...] | None:
-        if (
-            self.classes > self._form.most_classes
-            and self._form.ignores_absent_classes
-            and self.loss.decreasing
-        ):
-            few = MulticlassAnalysis(self.loss, 3, self._form)._witness
-            if few is not None:
-                return (*few, *[0.0] * (self.classes - 3))
+        if self.classes > 3 and self._witness_among_three:
+            return self._witness_among_three
+        self._require_searchable()
         for candidates in self._candidates():
             failing = candidates[self._gap_of_second(candidates) == 0]
             if len(failing):
@@ -190,7 +208,6 @@ class MulticlassAnalysis:
 
     def _candidates(self) -> Iterator[Floats]:
         """Round numbers first, the most even leading, since failures are commonest with no majority."""
-        self._search  # noqa: B018  (refuses too many classes before they are listed)
         twentieths = np.array(
             [shares for shares in _partitions(20, self.classes, 20) if shares[0] > shares[1]]
         )
@@ -204,6 +221,7 @@ class SoftmaxAnalysis(MulticlassAnalysis):
 
     def _with_each_on_top(self, p: Floats, tops: int | None = None) -> tuple[Floats, Floats]:
         """The nearest distribution with a class on top pools it with all that would otherwise be above it."""
+        self._require_searchable()
         likeliest = np.flip(np.sort(p, axis=-1), axis=-1)
         means = (p[..., None] + (np.cumsum(likeliest, axis=-1) - likeliest)[..., None, :]) / np.arange(
             1, self.classes + 1

@@ -105,14 +105,20 @@ class PerClassAnalysis:
         (0.1, 0.01)
         """
         require_lower_bound(self.loss)
-        excess, threshold, total, cut = within("excess", excess, 0), self.threshold or 0.5, 2.0, 0.0
-        if cost_miss is not None or cost_false_alarm is not None:
-            own = threshold
-            threshold, total = cost_threshold(*(1 if c is None else c for c in (cost_miss, cost_false_alarm)))
-            if abs(threshold - own) > 1e-9 and self.calibrated:
-                cut = self._cut(threshold)
+        excess = within("excess", excess, 0)
+        threshold, total = cost_threshold(*self.costs(cost_miss, cost_false_alarm))
+        cut = self._cut(threshold) if abs(threshold - (self.threshold or threshold)) > 1e-9 else 0.0
         stake = _transform(self, threshold, cut).inverse(excess)
         return plain(total / 2 * np.where((excess == 0) & self.calibrated, 0.0, stake))
+
+    def costs(
+        self, cost_miss: float | None = None, cost_false_alarm: float | None = None
+    ) -> tuple[float, float]:
+        """The costs of a miss and a false alarm that `regret_bound` uses. One that is given alone is against 1."""
+        if cost_miss is None and cost_false_alarm is None:
+            threshold = self.threshold or 0.5
+            return 2 * (1 - threshold), 2 * threshold
+        return 1.0 if cost_miss is None else cost_miss, 1.0 if cost_false_alarm is None else cost_false_alarm
 
     def _cut(self, threshold: float) -> float:
         if not self.loss.has_link:

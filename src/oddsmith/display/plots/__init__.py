@@ -14,6 +14,7 @@ _PICTURES = {
     "recalibration": "recalibration",
     "reliability": "probabilities",
     "roc": "probabilities",
+    "simplex": "loss",
     "subgroups": "groups",
 }
 

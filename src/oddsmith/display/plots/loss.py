@@ -1,22 +1,28 @@
 """Pictures of a loss: its curve, the risks that it gives a row, and the regret that it guarantees."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import cycle, product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.tri import Triangulation
 
 from oddsmith.arrays import Floats
 from oddsmith.display.plots import style
 from oddsmith.errors import InputError
 from oddsmith.files import FilePath, replacing
-from oddsmith.theory import Analysis
+from oddsmith.theory import Analysis, MulticlassAnalysis, PerClassAnalysis, analyze
+from oddsmith.theory.risk import has_lower_bound
 
 ETAS = (0.2, 0.5, 0.65, 0.9)
 FORMATS = (".png", ".svg", ".pdf")
+_SIDE = 90  # cells along an edge of the simplex
+_CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, 0.75**0.5]])
 
 
 def loss_curve(analyses: Analysis | Sequence[Analysis], ax: Axes | None = None) -> Axes:
@@ -62,12 +68,16 @@ def conditional_risks(analysis: Analysis, ax: Axes | None = None, *, etas: Seque
 
 
 def psi_curve(
-    analyses: Analysis | Sequence[Analysis], ax: Axes | None = None, *, excess: float | None = None
+    analyses: Analysis | MulticlassAnalysis | Sequence[Analysis | MulticlassAnalysis],
+    ax: Axes | None = None,
+    *,
+    excess: float | None = None,
 ) -> Axes:
     """The least excess risk for each regret, with the gap where it lies above, and the bound at `excess`."""
     ax, theta, top = style.axes(ax), np.linspace(0, 1, 401), 0.0
     for analysis, look in _styled(analyses):
-        psi, gap = analysis.psi(theta), analysis.gap((1 + theta) / 2)
+        psi = analysis.psi(theta)
+        gap = analysis.gap((1 + theta) / 2) if isinstance(analysis, Analysis) else psi
         ax.plot(theta, psi, **look)
         if (gap - psi).max() > 1e-3 * gap.max():
             ax.plot(theta, gap, ":", color=look["color"], label="its gap, before the hull")
@@ -79,29 +89,108 @@ def psi_curve(
     return ax
 
 
+def simplex(analysis: MulticlassAnalysis, ax: Axes | None = None) -> Axes:
+    """Every distribution over three classes: red where the best scores can decide wrongly, else blue by gap."""
+    if analysis.classes != 3:
+        raise InputError(f"The simplex is a picture of three classes, not {analysis.classes}. Use classes=3.")
+    ax = style.axes(ax)
+    points = np.array([(i, j, _SIDE - i - j) for i in range(_SIDE + 1) for j in range(_SIDE + 1 - i)]) / _SIDE
+    mesh = Triangulation(*(points @ _CORNERS).T)
+    centres = np.sort(points[mesh.triangles].mean(axis=1)).round(9)  # a gap ignores the order of the classes
+    centres[:, 1:] += [-1e-3, 1e-3]  # and so that no cell sits on a tie for the lead
+    gaps = analysis.gap(centres / centres.sum(axis=1, keepdims=True))
+    blues = LinearSegmentedColormap.from_list("gap", ["#EAF3FA", style.BLUE]).with_extremes(under=style.RED)
+    cells = ax.tripcolor(
+        mesh, np.where(gaps > 0, gaps, -1), cmap=blues, vmin=0, vmax=gaps.max() or 1, rasterized=True
+    )
+    if gaps.any():
+        bar = ax.inset_axes((0.9, 0.45, 0.025, 0.45))
+        ax.figure.colorbar(cells, cax=bar).outline.set_visible(False)
+        bar.set_title("Gap", color=style.INK, fontsize=style.FONT - 1)
+        bar.tick_params(labelsize=style.FONT - 1, labelcolor=style.INK, length=2)
+    for label, corner in enumerate(_CORNERS):
+        tie = np.array([_CORNERS.mean(axis=0), (_CORNERS.sum(axis=0) - corner) / 2])
+        ax.plot(*tie.T, color=style.INK, linewidth=0.7)
+        offset = (0, 9 if corner[1] else -11)
+        ax.annotate(
+            f"Class {label + 1} certain",
+            corner,
+            offset,
+            textcoords="offset points",
+            ha="center",
+            va="center",
+            color=style.INK,
+            fontsize=style.FONT - 1,
+        )
+    if not gaps.all():
+        ax.fill([], [], color=style.RED, label="a wrong class can be on top")
+    if analysis.witness:
+        ax.plot(
+            *np.array(analysis.witness) @ _CORNERS,
+            "o",
+            color="white",
+            markeredgecolor=style.INK,
+            label="witness",
+        )
+    if ax.get_legend_handles_labels()[0]:
+        style.legend(ax)
+    ax.set(xlim=(-0.15, 1.15), ylim=(-0.1, 0.96), aspect="equal")
+    ax.set_axis_off()
+    return ax
+
+
 def save_overview(
-    path: FilePath, analyses: Sequence[Analysis], *, eta: float | None = None, excess: float | None = None
+    path: FilePath, analyses: Sequence[Any], *, eta: float | None = None, excess: float | None = None
 ) -> None:
-    """The three pictures side by side. Several losses share them, and have no picture of risks."""
+    """The loss, what it does to a row, and psi, side by side. Several losses share the first and the last."""
     if Path(path).suffix.lower() not in FORMATS:
         raise InputError(f"Cannot draw to {path}. End its name with {', '.join(FORMATS)}.")
-    panels = 3 if len(analyses) == 1 else 2
-    figure = Figure(figsize=(style.SIZE[0] * panels, style.SIZE[1] + 0.3), layout="constrained")
-    axes = figure.subplots(1, panels)
-    loss_curve(analyses, axes[0])
-    if len(analyses) == 1:
-        conditional_risks(analyses[0], axes[1], etas=ETAS if eta is None else sorted({0.2, 0.5, eta}))
-    psi_curve(analyses, axes[-1], excess=excess)
+    first, own = analyses[0], dict.fromkeys(loss for analysis in analyses for loss in analysis.loss.by_class)
+    panels: list[Callable[[Axes], Axes]] = [partial(loss_curve, [analyze(loss) for loss in own])]
+    if isinstance(first, Analysis) and len(analyses) == 1:
+        panels.append(
+            partial(conditional_risks, first, etas=ETAS if eta is None else sorted({0.2, 0.5, eta}))
+        )
+    if isinstance(first, MulticlassAnalysis) and len(analyses) == 1 and first.classes == 3:
+        panels.append(partial(simplex, first))
+    if bounded := [analysis for analysis in analyses if has_lower_bound(analysis.loss)]:
+        is_pair = isinstance(first, PerClassAnalysis)
+        panels.append(
+            partial(_gap_curves, bounded) if is_pair else partial(psi_curve, bounded, excess=excess)
+        )
+    figure = Figure(figsize=(style.SIZE[0] * len(panels), style.SIZE[1] + 0.3), layout="constrained")
+    for draw, ax in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
+        draw(ax)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=130)
 
 
-def _styled(analyses: Analysis | Sequence[Analysis]) -> list[tuple[Analysis, dict[str, Any]]]:
+def _gap_curves(analyses: Sequence[PerClassAnalysis], ax: Axes) -> Axes:
+    """What the wrong sign costs at each probability. It vanishes at the pair's threshold."""
+    ax, eta, top = style.axes(ax), np.linspace(0, 1, 401), 0.0
+    for analysis, look in _styled(analyses):
+        gap = analysis.gap(eta)
+        ax.plot(eta, gap, **look)
+        top = max(top, gap.max())
+        if analysis.threshold:
+            style.mark(ax, analysis.threshold, f"threshold {analysis.threshold:.4g}" * (len(analyses) == 1))
+    _frame(ax, (0, 1), top or 1.0, "Probability η", "Least cost of the wrong sign")
+    return ax
+
+
+def _styled(analyses: Any) -> list[tuple[Any, dict[str, Any]]]:
     looks = cycle(product(("-", "--", "-."), style.COLOURS))
     return [
-        (analysis, {"linestyle": dashes, "color": colour, "label": style.literal(analysis.loss.name, 28)})
+        (
+            analysis,
+            {
+                "linestyle": dashes,
+                "color": colour,
+                "label": style.literal(analysis.loss.by_class[0].name, 28),
+            },
+        )
         for analysis, (dashes, colour) in zip(
-            [analyses] if isinstance(analyses, Analysis) else analyses, looks, strict=False
+            analyses if isinstance(analyses, Sequence) else [analyses], looks, strict=False
         )
     ]
 
@@ -124,6 +213,7 @@ def _ceiling(analysis: Analysis, values: Floats) -> float:
 
 
 def _frame(ax: Axes, limits: tuple[float, float], top: float, x: str, y: str, columns: int = 2) -> None:
-    ax.set(xlim=limits, ylim=(-0.03 * top, 1.06 * top))
+    bottom = min(0.0, ax.dataLim.ymin)
+    ax.set(xlim=limits, ylim=(bottom - 0.03 * (top - bottom), top + 0.06 * (top - bottom)))
     style.label(ax, x, y)
     style.legend(ax, columns)
