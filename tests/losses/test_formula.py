@@ -29,6 +29,12 @@ MEANINGS = {
     "max(0, 1 - u)**1.5 + abs(u + 2)**3": lambda u: max(0, 1 - u) ** 1.5 + abs(u + 2) ** 3,
     "1/u if u > 0.5 else 4 - 4*u": lambda u: 1 / u if u > 0.5 else 4 - 4 * u,
     "u*u if -1 < u <= 2 and not u > 1 or u < -50 else 1": lambda u: u * u if -1 < u <= 1 or u < -50 else 1,
+    "(1 - sigmoid(u))**2 * softplus(-u)": lambda u: log(1 + exp(-u)) / (1 + exp(u)) ** 2,
+    "log1p(u**2) + log(cosh(1 - u))": lambda u: log(1 + u**2) + log(mpmath.cosh(1 - u)),
+    "(2*atan(u) - 1)**2 / pi": lambda u: (2 * mpmath.atan(u) - 1) ** 2 / mpmath.pi,
+    "erfc(u/40)": lambda u: mpmath.erfc(u / 40),
+    "-log(erfc(-u/sqrt(2))/2)": lambda u: -log(mpmath.erfc(-u / sqrt(2)) / 2),
+    "exp(-u/2) - 1": lambda u: exp(-u / 2) - 1,
     "(u < 0) * 2 + +1": lambda u: (u < 0) * 2 + 1,
 }
 
@@ -64,6 +70,44 @@ def test_kinks_and_jumps_are_found_exactly(formula, kinks, jumps, convex):
     typed = losses.get(formula)
     for loss in (typed, losses.from_function(typed.value)):
         assert (loss.kinks, loss.jumps, loss.convex) == (kinks, jumps, convex)
+
+
+@pytest.mark.parametrize(
+    ("formula", "name"),
+    [
+        *((loss.formula, name) for name, loss in losses.CATALOGUE.items()),
+        ("-log(sigmoid(u))", "logistic"),
+        ("log(2*cosh(u/2)) - u/2", "logistic"),
+        ("max(0, -u) + log1p(exp(-abs(u)))", "logistic"),
+        ("focal(0)", "logistic"),
+        ("1 - u if u < 1 else 0", "hinge"),
+        ("u*u - 2*u + 1", "squared"),
+    ],
+)
+def test_a_formula_that_equals_a_catalogue_loss_is_that_loss(formula, name):
+    assert losses.get(formula) is losses.get(name)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "softplus(-u)/log(2)",
+        "min(1e4, max(0, 1 - u))",
+        "max(0, 1 - u) + exp(-1e6*(u - 7)**2)",
+        "exp(-u) + 1e-12",
+    ],
+)
+def test_a_formula_that_differs_anywhere_stays_a_formula(formula):
+    assert losses.get(formula).name == formula
+
+
+@pytest.mark.parametrize(
+    ("formula", "at", "slope"),
+    [("2*max(0, -u) + 2*log1p(exp(-abs(u)))", 0, -1), ("(u < 1)*(2 - u) + (u >= 1)/max(1, u)", 1, -1)],
+)
+def test_the_slope_is_right_where_two_parts_switch_together(formula, at, slope):
+    loss = losses.get(formula)
+    assert (loss.slope(at), loss.has_link) == (slope, True)
 
 
 def test_names_forgive_case_and_formulas_forgive_spacing():

@@ -12,7 +12,9 @@ from oddsmith import InputError, losses
 from oddsmith.losses.formula import from_formula
 
 NAMED = list(losses.CATALOGUE.values())
-LOSSES = NAMED + [from_formula(loss.formula) for loss in NAMED]
+LOSSES = (
+    NAMED + [from_formula(loss.formula) for loss in NAMED] + [losses.get(name) for name in losses.FAMILIES]
+)
 MARGINS = np.linspace(-4, 4, 81) + 0.013
 EXTREMES = np.array([-1e150, -1e6, -800, -300, -40, -1e-15, 1e-15, 40, 300, 800, 1e6, 1e150])
 

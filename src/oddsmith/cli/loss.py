@@ -20,8 +20,8 @@ def command(
         list[str] | None,
         Argument(
             metavar="[LOSS]...",
-            help="Catalogue names such as hinge or 'focal(2)', or formulas in the margin u such as 'max(0, 1 - u)**2'. "
-            "Several are compared. None lists the catalogue.",
+            help="Catalogue names such as hinge or 'focal(2)', or formulas in the margin u such as "
+            "'max(0, 1 - u)**2'. Several are compared. None lists the catalogue.",
             show_default=False,
         ),
     ] = None,
@@ -54,7 +54,7 @@ def command(
         str | None,
         Option(
             metavar="NAME",
-            help="With three or more classes: one_vs_rest, pairwise, max, constrained, or softmax for logistic.",
+            help="For more classes: one_vs_rest, pairwise, max, constrained, or softmax for logistic.",
         ),
     ] = None,
     massart: Annotated[

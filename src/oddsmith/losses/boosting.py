@@ -81,11 +81,13 @@ def _is_positive(labels: Any) -> Bools:
 def _slope_and_hessian(loss: "Loss", margins: Floats) -> tuple[Floats, Floats]:
     """Where a loss is straight or bends down, Newton's step is infinite or uphill.
 
-    Such a loss is given at least the Hessian that keeps each row's step within the loss's own width.
+    Such a loss is given at least the Hessian that keeps each row's step within the loss's own width. With
+    a kink every row is given it, or else the few on the steep side would push a leaf to and fro across.
     """
     slope, hessian = loss.slope(margins), loss.curvature(margins)
-    if not _always_bends_up(loss):
-        hessian = np.maximum(hessian, np.abs(slope) / loss.scale.width)
+    if loss.kinks or not _always_bends_up(loss):
+        steepness = np.maximum(np.abs(slope), abs(loss.slope(0.0)) if loss.kinks else 0.0)
+        hessian = np.maximum(hessian, steepness / loss.scale.width)
     return slope.clip(-LARGEST, LARGEST), hessian.clip(0.0, LARGEST)
 
 

@@ -237,11 +237,29 @@ def derivatives(root: Expression) -> dict[Expression, Expression]:
     return found
 
 
+def right_derivative(root: Expression) -> Expression:
+    """The derivative, with every branch taken as it is just to the right of u.
+
+    Where two parts switch together, as in max(0, -u) + log1p(exp(-abs(u))) at 0, a slope that took one from
+    the left and one from the right would belong to neither side.
+    """
+    slope = derivatives(root)[root]
+    rebuilt: dict[Expression, Expression] = {}
+    for node in in_order(slope):
+        inputs = [rebuilt[x] for x in node.inputs]
+        trend = derivatives(*inputs)[inputs[0]] if node.kind == "positive" else ZERO
+        if trend.constant is None or trend.constant > 0:
+            rebuilt[node] = _node("positive_after", *inputs, trend)
+        else:
+            rebuilt[node] = _node(node.kind, *inputs, numbers=node.numbers)
+    return rebuilt[slope]
+
+
 def _derivative(node: Expression, slopes: list[Expression]) -> Expression:
     match node.kind, node.inputs:
         case "u", _:
             return ONE
-        case "positive", _:
+        case "positive" | "positive_after", _:
             return ZERO
         case "sum", _:
             return weighted(*zip(node.numbers[1:], slopes, strict=True))
@@ -251,7 +269,7 @@ def _derivative(node: Expression, slopes: list[Expression]) -> Expression:
             return choose(condition, *slopes[1:])
         case "max", (x, y):
             return choose(positive(subtract(x, y)), *slopes)
-        case "min", (x, y):  # on reaching a cap the slope still counts, so training can leave it
+        case "min", (x, y):
             return choose(positive(subtract(x, y)), slopes[1], slopes[0])
         case "power", (x,):
             return _power_derivative(x, node.numbers[0], slopes[0])

@@ -97,9 +97,8 @@ class DistanceWeightedLoss(FamilyLoss):
 
 
 def _lum_formula(a: float, c: float) -> str:
-    power, lean, total = _written(a), _written(c), _written(1 + c)
-    past = f"max(0, {total}*u - {lean})"
-    return f"1 - u if u < {lean}/{total} else (1 + {past}/{power})**-{power}/{total}"
+    bend, power, total = _written(c / (1 + c)), _written(a), _written(1 + c)
+    return f"1 - u if u < {bend} else (1 + {total}*max(0, u - {bend})/{power})**-{power}/{total}"
 
 
 def _written(number: float) -> str:

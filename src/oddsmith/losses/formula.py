@@ -6,7 +6,14 @@ import numpy as np
 
 from oddsmith.arrays import Array, Floats, is_tensor
 from oddsmith.losses import expression
-from oddsmith.losses.expression import MAX_EXPONENT, Expression, derivatives, in_order, subtract
+from oddsmith.losses.expression import (
+    MAX_EXPONENT,
+    Expression,
+    derivatives,
+    in_order,
+    right_derivative,
+    subtract,
+)
 from oddsmith.losses.grid import LossScale, boundary, mirrored, simplest, spread
 from oddsmith.losses.inferred import InferredLoss, OneSidedLimits
 from oddsmith.losses.program import Program
@@ -50,8 +57,8 @@ class FormulaLoss(InferredLoss):
     def __init__(self, text: str) -> None:
         self.name = self.formula = text
         value = _build(text)
-        slope = derivatives(value)[value]
-        self._programs = (Program(value), Program(slope), Program(derivatives(slope)[slope]))
+        slope = right_derivative(value)
+        self._programs = (Program(value), Program(slope), Program(right_derivative(slope)))
         self._both = Program(value, slope)
 
     def __reduce__(self) -> tuple:

@@ -64,11 +64,12 @@ def _ordinary(xp: Any, as_float: Callable[[Array], Array]) -> Arithmetic:
         "log_ndtr": lambda _, x: _special(x).log_ndtr(x),
         "inverse_mills": _plain(_inverse_mills),
         "positive": lambda _, x: as_float(x > 0),
+        "positive_after": lambda _, x, trend: as_float((x > 0) | ((x == 0) & (trend > 0))),
         "choose": lambda _, condition, x, y: xp.where(condition > 0, x, y),
     }
 
 
-FLOATS = _ordinary(np, lambda holds: holds.astype(np.float64))
+FLOATS = _ordinary(np, lambda holds: np.asarray(holds, np.float64))
 
 
 class SignedLog(NamedTuple):
@@ -146,6 +147,7 @@ WIDE: Arithmetic = {
     "sigmoid": lambda _, x: SignedLog(1.0, -np.logaddexp(0, -_narrow(x))),
     "softplus": lambda _, x: _wide_choice(_narrow(x) > 36, x, _wide_log1p((), _wide_exp((), x))),
     "positive": lambda _, x: _widen(1.0 * (x.sign > 0)),
+    "positive_after": lambda _, x, trend: _widen(FLOATS["positive_after"]((), x.sign, trend.sign)),
     "choose": lambda _, condition, x, y: _wide_choice(condition.sign > 0, x, y),
 }
 

@@ -11,6 +11,7 @@ so some distribution attains it. For each pair of actions the largest term is a 
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any
@@ -19,24 +20,22 @@ import numpy as np
 from scipy.optimize import linprog, minimize_scalar
 
 from oddsmith.arrays import Floats
+from oddsmith.data.inputs import column_names
 from oddsmith.decisions.matrix import cost_matrix
 from oddsmith.errors import InputError
 from oddsmith.regret.result import Regret
+from oddsmith.tables.cost_file import CostFile
 from oddsmith.theory.checks import within
 
 MOST_ACTIONS = 20  # each round of the sharp bound solves a linear programme for every pair
-_LOG_RATES = (
-    math.log(1e-5),
-    math.log(1e3),
-)  # in units of the costs' spread; past them Pinsker or the cap is exact
+# In units of the costs' spread. Below them Pinsker's bound is as good, and above them the largest regret.
+_LOG_RATES = (math.log(1e-5), math.log(1e3))
 
 
 @dataclass(frozen=True)
 class CostMatrixRegret(Regret):
     excess: float = math.nan
-    spread: float = (
-        math.nan
-    )  # the largest range, over the classes, of the difference between two actions' costs
+    spread: float = math.nan  # the widest range, over the classes, of one action's cost less another's
     pinsker: float = math.nan  # the simpler bound, spread * sqrt(excess / 2)
 
 
@@ -65,7 +64,10 @@ def cost_matrix_upper(
     """
     if np.ndim(excess):
         raise InputError("excess must be one number.")
-    excess, matrix = float(within("excess", excess, 0)), cost_matrix(costs, classes)
+    excess, matrix = (
+        float(within("excess", excess, 0)),
+        cost_matrix(costs, _classes_of(costs) if classes is None else classes),
+    )
     by_action = (1 - np.eye(len(matrix.classes)) if matrix.values is None else matrix.values).T
     spread = max(float(np.ptp(own - by_action, axis=1).max()) for own in by_action)
     value = pinsker = spread * math.sqrt(excess / 2) if spread else 0.0
@@ -79,6 +81,19 @@ def cost_matrix_upper(
     meaning = "the most that the true probabilities would save"
     assumes = f"that the excess log loss is at most {excess:g}, and that each row gets its cheapest action"
     return CostMatrixRegret(value, "bound", meaning, 1.0, assumes, excess, spread, pinsker)
+
+
+def _classes_of(costs: Any) -> list[Any]:
+    """The labels of the rows, or their positions if they have none."""
+    if isinstance(costs, CostFile):
+        return [row[0] for row in costs.cells[1:]]
+    if isinstance(costs, Mapping):
+        return list(costs)
+    rows = np.atleast_2d(np.asarray(costs, dtype=object))
+    if not column_names(costs):
+        return list(range(len(rows)))
+    labels_are_indexed = hasattr(costs, "index") and not any(isinstance(cell, str) for cell in rows[:, 0])
+    return list(costs.index if labels_are_indexed else rows[:, 0])
 
 
 def _sharp_bound(excess: float, by_action: Floats) -> float:

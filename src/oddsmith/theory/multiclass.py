@@ -55,7 +55,7 @@ class MulticlassAnalysis:
 
     @property
     def is_decidable(self) -> bool:
-        """Whether there is a verdict. Past the search it takes a theorem, or a failure among three classes."""
+        """Whether there is a verdict. Past the search it takes a theorem, or a failure with three."""
         return self.searchable or bool(self._theorem or self._witness_among_three)
 
     @property

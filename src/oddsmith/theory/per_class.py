@@ -114,7 +114,7 @@ class PerClassAnalysis:
     def costs(
         self, cost_miss: float | None = None, cost_false_alarm: float | None = None
     ) -> tuple[float, float]:
-        """The costs of a miss and a false alarm that `regret_bound` uses. One that is given alone is against 1."""
+        """The costs of a miss and a false alarm that `regret_bound` uses. If one is given, the other is 1."""
         if cost_miss is None and cost_false_alarm is None:
             threshold = self.threshold or 0.5
             return 2 * (1 - threshold), 2 * threshold

@@ -90,7 +90,7 @@ def psi_curve(
 
 
 def simplex(analysis: MulticlassAnalysis, ax: Axes | None = None) -> Axes:
-    """Every distribution over three classes: red where the best scores can decide wrongly, else blue by gap."""
+    """Every distribution over three classes: red where a wrong class can be on top, else blue by gap."""
     if analysis.classes != 3:
         raise InputError(f"The simplex is a picture of three classes, not {analysis.classes}. Use classes=3.")
     ax = style.axes(ax)
