@@ -1,6 +1,7 @@
 """The theory engine. No other library has one, so the targets are absolute."""
 
 import sys
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -35,3 +36,21 @@ def psi():
 
 def command():
     limit("oddsmith loss hinge", process(sys.executable, "-m", "oddsmith", "loss", "hinge"), seconds=1)
+
+
+def three_classes():
+    """The verdict, a gap and the regret bound, from the text."""
+    factors = count(2)
+
+    def analysed(formula, form):
+        analysis = theory.analyze(f"{next(factors)} * ({formula})", classes=3, form=form)
+        return (
+            analysis.calibrated,
+            analysis.witness,
+            analysis.gap((0.4, 0.35, 0.25)),
+            analysis.regret_bound(0.01),
+        )
+
+    for formula in (*CONVEX[:2], NOT_CONVEX[0], "sigmoid(-u)**2 * softplus(-u)"):
+        for form in ("one_vs_rest", "pairwise", "max", "constrained"):
+            limit(f"three classes, {form}: {formula}", partial(analysed, formula, form), seconds=2)

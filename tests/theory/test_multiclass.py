@@ -54,6 +54,7 @@ def test_the_four_hinges(form, scores, risk, gap):
     assert analysis.gap(p) == pytest.approx(gap)
     np.testing.assert_allclose(np.diff(analysis.best_scores(p)), np.diff(scores), atol=1e-9)
     assert (analysis.calibrated, analysis.witness) == ((True, None) if gap else (False, p))
+    assert analysis.proved
     assert analysis.gap((0.6, 0.3, 0.1)) > 0.1  # a majority class hides the failure
 
 

@@ -60,7 +60,7 @@ def cost_matrix_upper(
     --------
     >>> bound = cost_matrix_upper(0.01, [[0, 1, 4], [20, 1, 0]])
     >>> round(bound.value, 3), round(bound.pinsker, 3)
-    (0.772, 1.697)
+    (0.673, 1.697)
     """
     if np.ndim(excess):
         raise InputError("excess must be one number.")

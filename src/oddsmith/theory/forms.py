@@ -12,6 +12,7 @@ import numpy as np
 from oddsmith.arrays import Floats, log_softmax
 from oddsmith.errors import InputError
 from oddsmith.losses import Loss
+from oddsmith.losses.catalogue import HingeLoss
 from oddsmith.theory.risk import bounded_value
 from oddsmith.theory.shape import is_declared
 from oddsmith.theory.verdict import LossVerdict, shape_of
@@ -54,6 +55,11 @@ class OneVsRestForm(MulticlassForm):
         return bounded_value(loss, scores) + _sum_of_others(bounded_value(loss, -scores))
 
     def theorem(self, loss: Loss) -> LossVerdict | None:
+        if type(loss) is HingeLoss:
+            reason = (
+                "Every class with a probability below 1/2 has the best score -1, so with no majority all tie."
+            )
+            return LossVerdict(False, True, reason)
         if not loss.has_link:
             return None
         reason = (
@@ -76,6 +82,9 @@ class PairwiseForm(MulticlassForm):
         return bounded_value(loss, scores[..., None] - scores[..., rivals]) @ np.ones(classes - 1)
 
     def theorem(self, loss: Loss) -> LossVerdict | None:
+        if type(loss) is HingeLoss:
+            reason = "With no majority, the two likeliest classes can share the best score (Liu, 2007)."
+            return LossVerdict(False, True, reason)
         if not (loss.convex and loss.decreasing) or loss.kinks:
             return None
         reason = "It is convex, differentiable and never rises, so the best scores keep the classes' order."

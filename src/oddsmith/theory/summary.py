@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from oddsmith.theory.analysis import Analysis
 from oddsmith.theory.checks import cost_threshold, within
 from oddsmith.theory.forms import FORMS, SoftmaxForm
@@ -178,8 +176,8 @@ def summarize_multiclass(analysis: MulticlassAnalysis, *, excess: float | None =
     """The example is the witness of a loss that fails, and otherwise a distribution with no majority."""
     figures: dict[str, Any] = {}
     if analysis.searchable or excess is not None:
-        shares = np.arange(2 * analysis.classes, analysis.classes, -1)
-        p = analysis.witness or tuple((shares / shares.sum()).tolist())
+        others = analysis.classes - 2
+        p = analysis.witness or (0.4, 0.35, *[0.25 / others] * others)
         figures = {
             "p": p,
             "best_scores": tuple(analysis.best_scores(p).tolist()),
