@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from oddsmith import InputError, theory
+from oddsmith import InputError, LinearClassifier, losses, theory
 
 
 @pytest.mark.parametrize("name", ["exponential", "hinge", "savage", "u_squared"])
@@ -45,3 +45,14 @@ def test_a_loss_with_no_link_is_refused_with_the_reason():
     for name in ("hinge", "sigmoid", "ramp"):
         with pytest.raises(InputError, match="same best score"):
             theory.require_link(name)
+
+
+@pytest.mark.parametrize("name", ["exponential", "hinge"])
+def test_subtracting_a_constant_changes_no_fit(name):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 3))
+    y = x[:, 0] + rng.normal(size=300) > 0.5
+    named, lowered = (LinearClassifier(loss).fit(x, y) for loss in (name, f"{losses.get(name).formula} - 1"))
+    np.testing.assert_allclose(lowered.coef_, named.coef_, atol=1e-6)
+    with pytest.raises(InputError, match="no lower bound"):
+        LinearClassifier("1 - u").fit(x, y)

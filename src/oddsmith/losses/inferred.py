@@ -164,7 +164,7 @@ class InferredLoss(Loss):
         falling = (far - farthest > 1e-3 * self.scale.height) & (far - farthest > 0.99 * (near - far))
         if (falling | (farthest == -1e300)).any():
             return -np.inf
-        return 2 * float(values[negative].min())  # with room for a dip between two margins
+        return 1.01 * float(values[negative].min())  # with room for a dip between two margins
 
     @cached_property
     def _link(self) -> SlopeLink:

@@ -9,6 +9,7 @@ import numpy as np
 from oddsmith.arrays import Array, Floats, namespace, to_device_of
 from oddsmith.design import Block
 from oddsmith.losses import Loss
+from oddsmith.losses.shifted import non_negative
 
 
 class Criterion(Protocol):
@@ -41,6 +42,9 @@ class Margin:
 
     loss: Loss
     shape: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "loss", non_negative(self.loss))
 
     def losses(self, scores: Array, labels: Array) -> Array:
         return self.loss.value(signs(labels) * scores)

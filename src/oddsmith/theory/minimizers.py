@@ -10,7 +10,7 @@ from numbers import Real
 
 import numpy as np
 
-from oddsmith.arrays import Floats
+from oddsmith.arrays import Bools, Floats
 from oddsmith.losses import Loss
 from oddsmith.losses.grid import boundary, mirrored, simplest
 from oddsmith.theory.risk import bounded_risk, has_lower_bound, polish, risk_slope
@@ -89,19 +89,23 @@ def find_minimizers(loss: Loss, eta: float) -> Minimizers:
 
 def _where_level(loss: Loss, eta: float) -> Minimizers:
     """A loss with no lower bound is convex, and its slopes keep the precision that its huge values lose."""
-    scores = loss.margins
-    slopes = risk_slope(loss, eta, scores)
-    ends = []
-    for direction in (1, -1):  # the first score at which the risk has stopped falling, from each side
-        inwards, falling = scores[::direction], direction * slopes[::direction] < 0
-        stop = int(np.logical_and.accumulate(falling).sum())
-        if stop == len(scores):
-            return Minimizers(approached=[direction * np.inf])
-        found = boundary(
-            lambda t, sign=direction: sign * risk_slope(loss, eta, t) < 0, *inwards[[stop - 1, stop]]
-        )[1]  # type: ignore[misc]
-        ends.append(simplest(float(found), 1e-13 * loss.scale.width) if stop else -direction * np.inf)
-    return Minimizers([(min(ends), max(ends))])
+    low, high = (_end_of_descent(loss, eta, direction) for direction in (1, -1))
+    if low == np.inf or high == -np.inf:
+        return Minimizers(approached=[low])
+    return Minimizers([(min(low, high), max(low, high))])
+
+
+def _end_of_descent(loss: Loss, eta: float, direction: int) -> float:
+    """The first score at which the risk has stopped falling, going right (1) or left (-1)."""
+
+    def is_falling(score: Floats) -> Bools:
+        return direction * risk_slope(loss, eta, score) < 0
+
+    scores = loss.margins[::direction]
+    stop = int(np.logical_and.accumulate(is_falling(scores)).sum())
+    if stop in (0, len(scores)):
+        return direction * (np.inf if stop else -np.inf)
+    return simplest(float(boundary(is_falling, scores[stop - 1], scores[stop])[1]), 1e-13 * loss.scale.width)
 
 
 def _with_polished_dips(loss: Loss, eta: float) -> tuple[Floats, Floats]:
