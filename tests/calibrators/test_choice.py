@@ -10,10 +10,10 @@ from scipy.special import expit
 from sklearn.metrics import log_loss
 
 from oddsmith import calibrate
-from oddsmith.calibrators import Rows
-from oddsmith.calibrators.choice import Contest
+from oddsmith.calibrators.choice import CalibratorSearch
 from oddsmith.calibrators.comparison import before_and_after
-from oddsmith.calibrators.plan import Plan
+from oddsmith.calibrators.data import CalibrationData
+from oddsmith.data.dataset import Dataset
 from oddsmith.decisions import shift_prior
 
 
@@ -75,7 +75,9 @@ def test_the_reported_gain_owes_nothing_to_the_rows_that_measure_it(draw):
     folds = np.arange(600) % 5
     spoilt = np.where(folds == 3, 1 - y, y)
     honest, other = (
-        before_and_after(Contest(Rows.of(logits, labels, None, "logits"), "auto", Plan(folds=folds)))
+        before_and_after(
+            CalibratorSearch(CalibrationData.of(Dataset(logits, labels, 2), "logits"), fold=folds)
+        )
         for labels in (y, spoilt)
     )
     assert honest[3] == other[3]
@@ -126,7 +128,7 @@ def test_a_surveys_large_weights_do_not_pass_for_evidence(draw):
 
 def test_a_table_of_counts_is_split_case_by_case():
     prob, y = np.repeat([0.1, 0.3, 0.7, 0.9], 2), np.tile([0, 1], 4)
-    fix = calibrate(y=y, prob=prob, weight=[7000, 3000, 6000, 4000, 4000, 6000, 3000, 7000])
+    fix = calibrate(y=y, prob=prob, count=[7000, 3000, 6000, 4000, 4000, 6000, 3000, 7000])
     assert_allclose(fix.predict(prob=[0.1, 0.3, 0.7, 0.9]), [0.3, 0.4, 0.6, 0.7], atol=0.01)
 
 
@@ -134,11 +136,11 @@ def test_in_time_order_only_earlier_rows_predict_later_ones(draw):
     logits, y = draw(600)
     days = np.random.default_rng(0).permutation(600)
     fix = calibrate(y=y, logits=logits, time=pd.Timestamp("2026-01-01") + pd.to_timedelta(days, "D"))
-    parts = fix.evidence.contest.trial.parts
-    for train, test in parts.splits(parts.all):
-        assert max(days[parts.each[k].rows].max() for k in train) < days[parts.each[test].rows].min()
+    folds = fix.rows.search.folds
+    for train, test in folds.splits(folds.all):
+        assert days[np.isin(folds.fold, train)].max() < days[folds.fold == test].min()
     assert fix.comparison.rows == 400
-    assert "4 periods in time order" in fix.comparison.held_out
+    assert "4 periods in time order" in fix.to_dict()["held_out"]["how"]
 
 
 def test_a_subgroup_that_the_repair_harms_is_named(draw):

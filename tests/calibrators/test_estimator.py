@@ -2,14 +2,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import make_classification
+from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import log_loss
-from sklearn.model_selection import KFold, LeaveOneOut, RepeatedKFold, TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, KFold, LeaveOneOut, RepeatedKFold, TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -24,7 +27,11 @@ def exact():
 
 
 @parametrize_with_checks(
-    [CalibratedClassifier(RidgeClassifier(solver="cholesky"), cv=2), CalibratedClassifier(exact(), cv=2)]
+    [CalibratedClassifier(RidgeClassifier(solver="cholesky"), cv=2), CalibratedClassifier(exact(), cv=2)],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "count repeats a row, and a weight has no unit"
+        for kind in ("dense", "sparse")
+    },
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
@@ -129,18 +136,58 @@ def test_a_fitted_classifier_is_kept_and_calibrated_on_the_new_rows(keep):
 
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("method", sorted({*methods_for(2), *methods_for(3), "auto"}))
-def test_with_the_same_folds_row_order_does_not_matter_and_weights_are_repeats(classes, method):
+def test_a_count_is_repeated_rows_and_the_unit_of_the_weights_is_nothing(classes, method):
     classes = classes if method in (*methods_for(2), "auto") else 3
     X, y = table(150, classes)
-    random = np.random.default_rng(0)
-    weight, fold = random.integers(0, 3, 150), np.arange(150) % 3
+    count = np.random.default_rng(0).integers(0, 3, 150)
 
-    def predicted(rows, **weights):
-        splits = [(np.flatnonzero(fold[rows] != k), np.flatnonzero(fold[rows] == k)) for k in range(3)]
-        return CalibratedClassifier(exact(), method, splits).fit(X[rows], y[rows], **weights).predict_proba(X)
+    def predicted(rows=slice(None), **given):
+        return CalibratedClassifier(GaussianNB(), method, 3).fit(X[rows], y[rows], **given).predict_proba(X)
 
-    repeated = random.permutation(np.arange(150).repeat(weight))
-    assert_allclose(predicted(np.arange(150), sample_weight=weight), predicted(repeated), atol=1e-6)
+    assert_allclose(predicted(count=count), predicted(np.arange(150).repeat(count)), atol=1e-6)
+    assert_allclose(predicted(sample_weight=count), predicted(sample_weight=count * 4), atol=1e-6)
+
+
+class Recorder(ClassifierMixin, BaseEstimator):
+    given = []  # noqa: RUF012
+
+    def fit(self, X, y, cat_features=None, offset=None, sample_weight=None):
+        Recorder.given.append((X[:, 1], cat_features, offset, sample_weight))
+        self.classes_ = np.unique(y)
+        return self
+
+    def decision_function(self, X):
+        return X[:, 0]
+
+
+def test_fit_parameters_reach_the_estimator_cut_to_its_rows(numbered):
+    Recorder.given.clear()
+    CalibratedClassifier(Recorder(), "platt").fit(*numbered, cat_features=[0], offset=np.arange(24))
+    assert len(Recorder.given) == 6
+    assert all(names == [0] and list(offset) == list(rows) for rows, names, offset, _ in Recorder.given)
+
+
+def test_metadata_goes_where_it_is_requested(numbered):
+    Recorder.given.clear()
+    with config_context(enable_metadata_routing=True):
+        inner = make_pipeline(Recorder().set_fit_request(offset="shift", sample_weight=True))
+        model = CalibratedClassifier(inner, "platt", GroupKFold(3))
+        model.fit(
+            *numbered, sample_weight=np.arange(24.0) + 1, groups=np.arange(24) // 8, shift=np.arange(24)
+        )
+        with pytest.raises(UnsetMetadataPassedError):
+            CalibratedClassifier(Recorder()).fit(*numbered, sample_weight=np.ones(24))
+    assert [len(set(rows // 8)) for rows, *_ in Recorder.given] == [3, 2, 2, 2]
+    assert all(list(rows) == list(offset) == list(weight - 1) for rows, _, offset, weight in Recorder.given)
+
+
+def test_outcomes_are_matched_to_a_frame_by_their_index():
+    X, y = table()
+    one, other = (
+        CalibratedClassifier(GaussianNB(), "platt").fit(pd.DataFrame(X), pd.Series(y)[::step])
+        for step in (1, -1)
+    )
+    assert one.calibrator_ == other.calibrator_
 
 
 def test_the_same_seed_gives_the_same_model_and_frames_keep_their_names():

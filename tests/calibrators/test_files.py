@@ -169,14 +169,12 @@ def test_a_fit_on_few_negatives_gives_the_full_datas_base_rate_and_cost():
     assert oddsmith.audit(y=frame.y, prob=prob, **costs).decision.cost.value == pytest.approx(full, rel=0.01)
 
 
-def test_an_audit_tries_recalibration_only_when_asked_and_on_a_bounded_sample(draw):
+def test_an_audit_tries_recalibration_on_a_bounded_sample(draw):
     logits, y = draw(300_000, bias=-6)
-    audit = oddsmith.audit(y=y, logits=logits)
-    audit.to_dict(), audit.lines()
-    assert "trial" not in vars(audit.recalibration.contest)
+    audit = oddsmith.audit(y=y, logits=logits, recalibration="auto")
     comparison = audit.recalibration.comparison
     assert comparison.rows < 160_000
-    assert "a sample of all 300,000" in comparison.held_out
+    assert comparison.scheme.sampled_from == 300_000
     assert comparison.gain["brier"].before == pytest.approx(audit.metrics["brier"].value, rel=0.02)
 
 

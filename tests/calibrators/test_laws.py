@@ -1,6 +1,10 @@
 """What every calibrator must obey. A newly registered one inherits all of it."""
 
+import re
+from dataclasses import astuple
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -27,14 +31,62 @@ def test_row_order_does_not_matter(draw, method, classes):
     assert_allclose(one.predict(logits=logits), other.predict(logits=logits), atol=1e-7)
 
 
-@pytest.mark.parametrize(("method", "classes"), NAMED)
-@pytest.mark.parametrize("seed", range(3))
-def test_whole_weights_equal_repeated_rows(draw, method, classes, seed):
-    logits, y = draw(80, classes, seed=seed)
-    weight = np.random.default_rng(seed).integers(0, 4, 80)
-    weighted = calibrate(y=y, logits=logits, weight=weight, method=method)
-    repeated = calibrate(y=y.repeat(weight), logits=logits.repeat(weight, axis=0), method=method)
-    assert_allclose(weighted.predict(logits=logits), repeated.predict(logits=logits), atol=1e-7)
+@every_method
+def test_a_count_equals_repeated_rows(draw, method, classes):
+    logits, y = draw(80, classes)
+    random = np.random.default_rng(0)
+    count, weight = random.integers(0, 30 // classes**2 * 4, 80), random.lognormal(size=80)
+    rows = random.permutation(np.arange(80).repeat(count))
+    counted = calibrate(y=y, logits=logits, weight=weight, count=count, method=method)
+    repeated = calibrate(y=y[rows], logits=logits[rows], weight=weight[rows], method=method)
+    assert_same(counted, repeated, logits, method)
+    assert counted.record.rows == repeated.record.rows
+
+
+@every_method
+@pytest.mark.parametrize("unit", [2, 1e-3, 7e40])
+def test_the_unit_of_the_weights_changes_nothing(draw, method, classes, unit):
+    logits, y = draw(150, classes)
+    weight = np.random.default_rng(0).integers(1, 9, 150)
+    plain, scaled = (calibrate(y=y, logits=logits, weight=weight * k, method=method) for k in (1, unit))
+    assert_same(plain, scaled, logits, method)
+
+
+def assert_same(one, other, logits, method):
+    assert_allclose(one.predict(logits=logits), other.predict(logits=logits), atol=1e-7)
+    if method == "auto":
+        assert_allclose(*(astuple(fix.comparison.gain["brier"]) for fix in (one, other)), atol=1e-7)
+
+
+def test_columns_are_matched_by_their_index(draw):
+    logits, y = draw(300)
+    frame = pd.DataFrame({"y": y, "logits": logits, "weight": np.linspace(1, 9, 300), "count": y + 1})
+    mixed = {name: frame[name].sample(frac=1, random_state=seed) for seed, name in enumerate(frame)}
+    assert_same(calibrate(**frame, method="platt"), calibrate(**mixed, method="platt"), logits, "platt")
+
+
+@pytest.mark.parametrize("method", [*methods_for(2), "auto"])
+@pytest.mark.parametrize("kind", ["prob", "logits"])
+def test_a_file_holds_no_rows_exact_output(draw, tmp_path, method, kind):
+    """Nor one that is doubled or mirrored in the range, as limits are."""
+    logits, y = draw(300, slope=1)
+    logits[:3] = -np.inf
+    values = expit(logits) if kind == "prob" else logits
+    calibrate(y=y, method=method, **{kind: values}).save(tmp_path / "fix.json")
+    saved = np.array(re.findall(r"-?\d+\.\d+(?:e-?\d+)?", (tmp_path / "fix.json").read_text()), float)
+    low, high = logits[3:].min(), logits[3:].max()
+    secrets = np.r_[values[3:], logits[3:], low - np.log(2), 2 * low - high, 2 * high - low]
+    assert not np.isclose(saved[:, None], secrets, rtol=1e-7, atol=0).any()
+
+
+@pytest.mark.parametrize(("method", "classes"), [one for one in EVERY if one[0] not in ("none", "intercept")])
+def test_scores_may_fall_as_the_risk_rises(draw, tmp_path, recwarn, method, classes):
+    score, y = draw(300, classes)
+    calibrate(y=y, scores=-score, method=method).save(tmp_path / "fix.json")
+    falling, rising = oddsmith.load(tmp_path / "fix.json"), calibrate(y=y, scores=score, method=method)
+    assert_allclose(falling.predict(scores=-score), rising.predict(scores=score), atol=1e-7)
+    assert "the map falls" in falling.notes[0]
+    assert not recwarn
 
 
 @every_method
@@ -50,9 +102,11 @@ def test_a_zero_weight_equals_no_row(draw, method, classes):
 @pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1e9, 0), (86400, 1.7e9), (1, -2020)])
 def test_shifting_or_rescaling_a_score_changes_nothing(draw, method, scale, shift):
     score, y = draw(300)
-    new = np.linspace(-12, 12, 41)
+    # Between two rows, a step is at a round number in the score's own units.
+    new = score if method.endswith(("isotonic", "venn_abers")) else np.linspace(-12, 12, 41)
     plain, moved = (calibrate(y=y, scores=values, method=method) for values in (score, scale * score + shift))
-    assert_allclose(moved.predict(scores=scale * new + shift), plain.predict(scores=new), atol=1e-7)
+    tolerance = 1e-3 if method == "centered_isotonic" else 1e-7  # as is the centre of a step of few rows
+    assert_allclose(moved.predict(scores=scale * new + shift), plain.predict(scores=new), atol=tolerance)
 
 
 @pytest.mark.parametrize("method", [*methods_for(4, "scores"), "auto"])
@@ -96,8 +150,7 @@ def test_probabilities_and_logits_are_the_same_outputs(draw, method, classes):
     from_logits, from_prob = (
         calibrate(y=y, method=method, **kind) for kind in ({"logits": logits}, {"prob": prob})
     )
-    if method != "venn_abers":  # which jumps at each fitted value, so that rounding there shows
-        assert_allclose(from_logits.predict(prob=prob), from_logits.predict(logits=logits), atol=1e-7)
+    assert_allclose(from_logits.predict(prob=prob), from_logits.predict(logits=logits), atol=1e-7)
     if method != "centered_isotonic":  # whose centres are means on the input's own scale
         assert_allclose(from_prob.predict(prob=prob), from_logits.predict(logits=logits), atol=1e-7)
 

@@ -70,18 +70,15 @@ def test_two_groups_get_their_own_rates(two_groups, method):
     assert_allclose(fix.predict(scores=[-1, 1]), [1 / 4, 3 / 4], atol=1e-9)
 
 
-@pytest.mark.parametrize(("weight", "expected"), [(1, [1 / 3, 2 / 3]), (1 / 8, [0.45, 0.55])])
-def test_platts_targets_count_the_weights(weight, expected):
-    fix = calibrate(
-        y=[0, 1, 0, 1], scores=[-1, -1, 1, 1], weight=weight * np.array([3, 1, 1, 3]), method="platt"
-    )
-    assert_allclose(fix.predict(scores=[-1, 1]), expected, atol=1e-9)
+def test_platts_targets_go_by_the_counts():
+    fix = calibrate(y=[0, 1, 0, 1], scores=[-1, -1, 1, 1], count=[3, 1, 1, 3], method="platt")
+    assert_allclose(fix.predict(scores=[-1, 1]), [1 / 3, 2 / 3], atol=1e-9)
 
 
 @pytest.mark.parametrize("method", [*methods_for(2), "auto"])
 def test_calibrated_probabilities_are_not_spoilt(method):
     prob, y = np.repeat([0.01, 0.1, 0.5], 2), np.tile([0, 1], 3)
-    fix = calibrate(y=y, prob=prob, weight=1e6 * np.where(y, prob, 1 - prob), method=method)
+    fix = calibrate(y=y, prob=prob, count=1e6 * np.where(y, prob, 1 - prob), method=method)
     assert_allclose(fix.predict(prob=[0.01, 0.1, 0.5]), [0.01, 0.1, 0.5], atol=1e-5)
 
 
@@ -124,13 +121,15 @@ def test_venn_abers_by_hand_whatever_the_labels(no, yes):
 @pytest.mark.parametrize("seed", range(4))
 def test_venn_abers_is_isotonic_refitted_with_each_outcome(draw, seed):
     score, y = draw(120, slope=0.2 * seed + 0.1, seed=seed)
-    score, at = score.round(1), np.linspace(-9, 9, 37).round(2)
-    weight = np.random.default_rng(seed).uniform(0.1, 3, 120)
+    score = score.round(1)
+    seen = np.unique(score)
+    at = np.r_[-99, seen[::4], (seen[:-1] + seen[1:])[1::4] / 2, 99]
+    count = np.random.default_rng(seed).integers(1, 4, 120)
 
     def refitted(new, outcome):
-        return IsotonicRegression().fit([*score, new], [*y, outcome], [*weight, 1]).predict([new])[0]
+        return IsotonicRegression().fit([*score, new], [*y, outcome], [*count, 1]).predict([new])[0]
 
-    found = calibrate(y=y, scores=score, weight=weight, method="venn_abers").interval(scores=at)
+    found = calibrate(y=y, scores=score, count=count, method="venn_abers").interval(scores=at)
     assert_allclose(found, [[refitted(new, outcome) for new in at] for outcome in (0, 1)], atol=1e-12)
 
 

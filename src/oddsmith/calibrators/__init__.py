@@ -3,6 +3,5 @@
 from oddsmith.calibrators.base import Calibrator
 from oddsmith.calibrators.choice import fit_map
 from oddsmith.calibrators.registry import METHODS, AnyCalibrator, methods_for
-from oddsmith.calibrators.rows import Rows
 
-__all__ = ["METHODS", "AnyCalibrator", "Calibrator", "Rows", "fit_map", "methods_for"]
+__all__ = ["METHODS", "AnyCalibrator", "Calibrator", "fit_map", "methods_for"]

@@ -1,13 +1,13 @@
 """Two-class methods for more classes, as scikit-learn's users know them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from oddsmith.arrays import Floats
 from oddsmith.calibrators.base import Calibrator
 from oddsmith.calibrators.choice import fit_map
-from oddsmith.calibrators.rows import Rows
+from oddsmith.calibrators.data import CalibrationData
 
 
 @dataclass(frozen=True)
@@ -17,14 +17,13 @@ class OneAgainstRest:
     maps: list[Calibrator]
 
     @classmethod
-    def fit(cls, rows: Rows, method: str) -> "OneAgainstRest":
+    def fit(cls, data: CalibrationData, method: str) -> "OneAgainstRest":
         def one(label: int) -> Calibrator:
-            own = Rows.of(
-                rows.values[:, label], (rows.labels == label).view(np.int8), rows.weight, rows.source.kind
-            )
-            return fit_map(own, method)
+            labels = (data.labels == label).view(np.int8)
+            own = replace(data, features=data.features[:, label], labels=labels, classes=2)
+            return fit_map(own, data.source.kind, method)
 
-        return cls([one(label) for label in range(rows.classes)])
+        return cls([one(label) for label in range(data.classes)])
 
     @property
     def method(self) -> str:

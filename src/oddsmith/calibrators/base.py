@@ -11,8 +11,8 @@ import msgspec
 import numpy as np
 
 from oddsmith.arrays import Array, is_tensor, namespace, to_device_of, to_numpy
-from oddsmith.calibrators.rows import Rows
-from oddsmith.calibrators.source import Source
+from oddsmith.calibrators.data import CalibrationData
+from oddsmith.calibrators.source import OutputSource
 from oddsmith.threads import parallel_map, row_blocks
 
 NEVER_CERTAIN = 1e-15
@@ -28,7 +28,7 @@ class Calibrator(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     needs_log_odds: ClassVar[bool] = False  # whether arbitrary scores mean nothing to it
     fewest_events: ClassVar[int] = 0  # cases of the rarer of two classes, for `auto` to try it
 
-    source: Source
+    source: OutputSource
     floor: Annotated[float, msgspec.Meta(ge=0, le=0.5)] = 0.0  # how near to 0 or 1 a probability may come
     halfway: bool = False  # whether to give the mean of this map's probability and the model's own
     remark: str = ""  # anything unusual about the fit
@@ -38,7 +38,7 @@ class Calibrator(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
             raise ValueError("this map needs probabilities or logits, not scores")
 
     @classmethod
-    def fit(cls, rows: Rows) -> Self:
+    def fit(cls, data: CalibrationData) -> Self:
         raise NotImplementedError
 
     def apply(self, values: Array) -> Array:
@@ -49,9 +49,9 @@ class Calibrator(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
         raise NotImplementedError
 
     @classmethod
-    def is_worth_trying(cls, rows: Rows) -> bool:
+    def is_worth_trying(cls, data: CalibrationData) -> bool:
         """Whether `auto` tries it. On few events a rich map would win mostly by luck."""
-        return not cls.fewest_events or rows.class_cases.min() >= cls.fewest_events
+        return not cls.fewest_events or data.effective_class_sizes.min() >= cls.fewest_events
 
     @property
     def method(self) -> str:
@@ -61,9 +61,9 @@ class Calibrator(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
         """Whether it maps the outputs for this many classes. Check that of any map read from a file."""
         return self.two_classes if classes == 2 else self.more_classes
 
-    def hedged(self, rows: Rows) -> Self:
+    def hedged(self, data: CalibrationData) -> Self:
         """The same map, except that it never says exactly 0 or 1, nor follows a wild value far."""
-        return msgspec.structs.replace(self, floor=NEVER_CERTAIN, source=self.source.near(rows.values))
+        return msgspec.structs.replace(self, floor=NEVER_CERTAIN, source=self.source.near(data.features))
 
     def predict(self, values: Array) -> Array:
         """From checked values of the source's kind: P(positive) for a vector, every class's for a matrix."""

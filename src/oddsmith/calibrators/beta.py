@@ -7,7 +7,8 @@ import numpy as np
 
 from oddsmith.arrays import Floats, sigmoid
 from oddsmith.calibrators.base import Calibrator, plus
-from oddsmith.calibrators.rows import Rows
+from oddsmith.calibrators.data import CalibrationData
+from oddsmith.calibrators.knots import centre_and_spread
 from oddsmith.calibrators.source import LARGEST, NonNegative, Number
 
 
@@ -23,16 +24,14 @@ class Beta(Calibrator, frozen=True, tag="beta"):
     spread: Annotated[float, msgspec.Meta(ge=1 / LARGEST, le=LARGEST)] = 1.0
 
     @classmethod
-    def fit(cls, rows: Rows) -> Self:
+    def fit(cls, data: CalibrationData) -> Self:
         from oddsmith.calibrators.likelihood import fit_rising
 
-        counts, centre, spread = rows.counts, 0.0, 1.0
-        if rows.source.kind == "scores" and len(counts.score) > 1:
-            centre = float(np.average(counts.score, weights=counts.weight))
-            spread = max(float(np.average(abs(counts.score - centre), weights=counts.weight)), 1 / LARGEST)
+        counts = data.counts
+        centre, spread = centre_and_spread(counts) if data.source.kind == "scores" else (0.0, 1.0)
         curve = fit_rising(counts, _tails((counts.score - centre) / spread))
         a, b = curve.slopes
-        return cls(a, b, curve.intercept, centre, spread, source=rows.source, remark=curve.remark)
+        return cls(a, b, curve.intercept, centre, spread, source=data.source, remark=curve.remark)
 
     def apply(self, values: Floats) -> Floats:
         lower, upper = _tails((self.source.log_odds(values) - self.centre) / self.spread)
@@ -42,12 +41,12 @@ class Beta(Calibrator, frozen=True, tag="beta"):
         q = {
             "prob": "prob",
             "logits": "sigmoid(logit)",
-            "scores": f"sigmoid((score {plus(-self.centre)}) / {self.spread:.5g})",
+            "scores": f"sigmoid(({self.source.symbol} {plus(-self.centre)}) / {self.spread:.5g})",
         }[self.source.kind]
         return f"logit(p) = {self.a:.5g} * log(q) - {self.b:.5g} * log(1 - q) {plus(self.c)}, where q = {q}"
 
 
 def _tails(log_odds: Floats) -> list[Floats]:
     """log(q) and -log(1 - q)."""
-    bend = np.log1p(np.exp(-np.abs(log_odds)))
-    return [np.minimum(log_odds, 0) - bend, np.maximum(log_odds, 0) + bend]
+    softplus = np.log1p(np.exp(-np.abs(log_odds)))
+    return [np.minimum(log_odds, 0) - softplus, np.maximum(log_odds, 0) + softplus]

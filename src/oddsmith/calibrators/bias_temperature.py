@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsmith.arrays import Array, softmax, to_device_of
 from oddsmith.calibrators.base import Calibrator
-from oddsmith.calibrators.rows import Rows
+from oddsmith.calibrators.data import CalibrationData
 from oddsmith.calibrators.source import NonNegative, Number
 
 HELD_BACK = "The likeliest map is not finite on these rows, so it was held close to a temperature alone."
@@ -22,29 +22,29 @@ class BiasTemperature(Calibrator, frozen=True, tag="bias_temperature"):
     biases: tuple[Number, ...]
 
     @classmethod
-    def fit(cls, rows: Rows) -> Self:
+    def fit(cls, data: CalibrationData) -> Self:
         from oddsmith.calibrators.sharpness import fit_sharpness
         from oddsmith.calibrators.softmax_fit import fit_correction
 
         # Logits that are useless as they stand may be informative once their biases are taken out.
-        slope, penalty = fit_sharpness(rows)[0] or _gentle_slope(rows), np.zeros(rows.classes + 1)
+        slope, penalty = fit_sharpness(data)[0] or _gentle_slope(data), np.zeros(data.classes + 1)
         # An objective this low has every row's label above one half, so the classes are separated.
-        separated = math.log(2) * (1.0 if rows.weight is None else float(rows.weight.min()))
-        is_finite = bool(rows.class_totals.all())
+        separated = math.log(2) * (1.0 if data.case_weights is None else float(data.case_weights.min()))
+        is_finite = bool(data.class_evidence.all())
         if is_finite:
-            coef, objective = fit_correction(rows, slope, _Biases(), penalty, floor=separated)
+            coef, objective = fit_correction(data, slope, _Biases(), penalty, floor=separated)
             is_finite = objective > separated
         if not is_finite:
-            coef, _ = fit_correction(rows, slope, _Biases(), penalty + 1)
+            coef, _ = fit_correction(data, slope, _Biases(), penalty + 1)
         slope, biases = slope * (1 + coef[0]), coef[1:]
         if slope <= 0:
-            slope, biases = 0.0, np.log(rows.class_totals + (not rows.class_totals.all()) / 2)
+            slope, biases = 0.0, np.log(data.class_evidence + (not data.class_evidence.all()) / 2)
         remark = "" if is_finite else HELD_BACK
-        return cls(float(slope), tuple((biases - biases.mean()).tolist()), source=rows.source, remark=remark)
+        return cls(float(slope), tuple((biases - biases.mean()).tolist()), source=data.source, remark=remark)
 
     @classmethod
-    def is_worth_trying(cls, rows: Rows) -> bool:
-        return rows.class_cases.sum() >= FEWEST_PER_CLASS * rows.classes
+    def is_worth_trying(cls, data: CalibrationData) -> bool:
+        return data.effective_class_sizes.sum() >= FEWEST_PER_CLASS * data.classes
 
     def suits(self, classes: int) -> bool:
         return classes == len(self.biases) > 2
@@ -77,6 +77,6 @@ def listed(numbers: tuple[float, ...], most: int = 10) -> str:
     return f"[{shown}]" if len(numbers) <= most else f"[{shown}, and {len(numbers) - most:,} more]"
 
 
-def _gentle_slope(rows: Rows) -> float:
-    depth = -float(rows.source.log_odds(rows.values).min())
+def _gentle_slope(data: CalibrationData) -> float:
+    depth = -float(data.source.log_odds(data.features).min())
     return 1 / depth if depth > 1e-90 else 1.0

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.calibrators.source import Source
+from oddsmith.calibrators.source import OutputSource
 from oddsmith.metrics.counts import Counts
 from oddsmith.threads import parallel_map, row_blocks, thread_count
 
@@ -20,14 +20,14 @@ _BLOCK_ROWS = 1 << 17
 
 
 @dataclass(frozen=True)
-class Grid:
-    source: Source
+class CellGrid:
+    source: OutputSource
     centre: float
     nearest: float  # within this distance of the centre, cells stop narrowing
     digits: int  # each octave has 2**digits cells
 
     @classmethod
-    def around(cls, sample: Counts, source: Source, digits: int) -> "Grid":
+    def around(cls, sample: Counts, source: OutputSource, digits: int) -> "CellGrid":
         """Centred where the two classes' distributions in `sample` are furthest apart."""
         negatives, positives = (below[1:] / (below[-1] or 1.0) for below in sample.below)
         centre = sample.score[np.argmax(np.abs(negatives - positives))]

@@ -7,7 +7,7 @@ import msgspec
 
 from oddsmith.arrays import Array
 from oddsmith.calibrators.base import NEVER_CERTAIN, Calibrator
-from oddsmith.calibrators.rows import Rows
+from oddsmith.calibrators.data import CalibrationData
 from oddsmith.calibrators.source import FLOAT_LIMITS
 
 
@@ -16,14 +16,14 @@ class Identity(Calibrator, frozen=True, tag="none"):
     needs_log_odds: ClassVar[bool] = True
 
     @classmethod
-    def fit(cls, rows: Rows) -> Self:
-        return cls(source=rows.source)
+    def fit(cls, data: CalibrationData) -> Self:
+        return cls(source=data.source)
 
-    def hedged(self, rows: Rows) -> Self:
+    def hedged(self, data: CalibrationData) -> Self:
         """Exact zeros and ones, if the model gives any, move as far as these rows cannot rule out."""
         sides = zip((self.source.low, self.source.high), FLOAT_LIMITS, strict=True)
         boldest = [math.exp(-abs(limit)) / 2 for limit, default in sides if abs(limit) < abs(default)]
-        floor = min(*boldest, rows.resolution) if boldest else 0.0
+        floor = min(*boldest, data.resolution) if boldest else 0.0
         return msgspec.structs.replace(self, floor=max(floor, NEVER_CERTAIN))
 
     def apply(self, values: Array) -> Array:

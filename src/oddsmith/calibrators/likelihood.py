@@ -15,7 +15,7 @@ from oddsmith.solvers import L1Bounds, Objective, Point, newton
 
 
 @dataclass(frozen=True)
-class Fitted:
+class RisingFit:
     slopes: list[float]
     intercept: float
     remark: str
@@ -31,14 +31,14 @@ class _Likelihood(Objective):
     bounds: L1Bounds | None
 
     def evaluate(self, coef: Floats) -> Point:
-        weight, pull = self.negatives + self.positives, self.penalty @ coef
+        weight, shrinkage = self.negatives + self.positives, self.penalty @ coef
         with np.errstate(over="ignore", invalid="ignore"):
             log_odds = coef @ self.features + self.offset
             # Both classes pay the loss of the likelier one, and the other pays the log-odds on top.
             wrong = np.where(log_odds > 0, self.negatives, -self.positives)
             value = weight @ CATALOGUE["logistic"].value(np.abs(log_odds)) + wrong @ log_odds
             slopes = weight * sigmoid(log_odds) - self.positives
-            return Point(float(value + pull @ coef / 2), self.features @ slopes + pull)
+            return Point(float(value + shrinkage @ coef / 2), self.features @ slopes + shrinkage)
 
     def hessian(self, coef: Floats) -> Floats:
         curvature = CATALOGUE["logistic"].curvature(coef @ self.features + self.offset)
@@ -49,21 +49,21 @@ class _Likelihood(Objective):
 
 def fit_rising(
     counts: Counts, features: list[Floats] | Floats, *, smooth: bool = False, penalty: Floats | None = None
-) -> Fitted:
+) -> RisingFit:
     """log-odds = slopes . features + intercept, at each of the scores in `counts`."""
     separated = not smooth and is_separated(counts)
     # Measured from the middle row, a large offset cancels no digits and a constant is exactly zero.
     origin = np.asarray(features)[:, len(counts.score) // 2]
     design = np.vstack([features - origin[:, None], np.ones(len(counts.score))])
     coef = _maximise(counts, design, len(origin), smooth or separated, penalty=penalty)
-    return Fitted(coef[:-1].tolist(), float(coef[-1] - coef[:-1] @ origin), SEPARATED if separated else "")
+    return RisingFit(coef[:-1].tolist(), float(coef[-1] - coef[:-1] @ origin), SEPARATED if separated else "")
 
 
-def fit_slope(counts: Counts) -> Fitted:
+def fit_slope(counts: Counts) -> RisingFit:
     """log-odds = slope * score."""
     score = counts.score
     separated = score.any() and not (counts.negatives[score > 0].any() or counts.positives[score < 0].any())
-    return Fitted(
+    return RisingFit(
         _maximise(counts, score[None], 1, bool(separated)).tolist(), 0.0, SEPARATED if separated else ""
     )
 

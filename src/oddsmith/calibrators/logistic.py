@@ -4,7 +4,7 @@ from typing import ClassVar, Self
 
 from oddsmith.arrays import Floats, sigmoid
 from oddsmith.calibrators.base import Calibrator, plus
-from oddsmith.calibrators.rows import Rows
+from oddsmith.calibrators.data import CalibrationData
 from oddsmith.calibrators.source import NonNegative, Number
 
 
@@ -16,10 +16,10 @@ class Intercept(Calibrator, frozen=True, tag="intercept"):
     intercept: Number
 
     @classmethod
-    def fit(cls, rows: Rows) -> Self:
+    def fit(cls, data: CalibrationData) -> Self:
         from oddsmith.calibrators.likelihood import fit_intercept
 
-        return cls(fit_intercept(rows.counts), source=rows.source)
+        return cls(fit_intercept(data.counts), source=data.source)
 
     def apply(self, values: Floats) -> Floats:
         return sigmoid(self.source.log_odds(values) + self.intercept)
@@ -35,16 +35,16 @@ class Logistic(Calibrator, frozen=True, tag="logistic"):
     intercept: Number
 
     @classmethod
-    def fit(cls, rows: Rows) -> Self:
+    def fit(cls, data: CalibrationData) -> Self:
         from oddsmith.calibrators.likelihood import fit_rising
 
-        line = fit_rising(rows.counts, [rows.counts.score], smooth=cls.smooths_labels)
-        return cls(line.slopes[0], line.intercept, source=rows.source, remark=line.remark)
+        line = fit_rising(data.counts, [data.counts.score], smooth=cls.smooths_labels)
+        return cls(line.slopes[0], line.intercept, source=data.source, remark=line.remark)
 
     @classmethod
-    def is_worth_trying(cls, rows: Rows) -> bool:
-        """The two lines differ only on few rows, where Platt's is the safer, or on weights below one."""
-        return cls.smooths_labels or rows.class_totals.sum() < len(rows)
+    def is_worth_trying(cls, data: CalibrationData) -> bool:
+        """The two lines differ only on few rows, where Platt's is the safer."""
+        return cls.smooths_labels
 
     def apply(self, values: Floats) -> Floats:
         return sigmoid(self.slope * self.source.log_odds(values) + self.intercept)

@@ -5,10 +5,10 @@ from typing import TypeAlias, get_args
 from oddsmith.calibrators.base import Calibrator
 from oddsmith.calibrators.beta import Beta
 from oddsmith.calibrators.bias_temperature import BiasTemperature
+from oddsmith.calibrators.data import CalibrationData
 from oddsmith.calibrators.identity import Identity
 from oddsmith.calibrators.isotonic import CenteredIsotonic, Isotonic
 from oddsmith.calibrators.logistic import Intercept, Logistic, Platt
-from oddsmith.calibrators.rows import Rows
 from oddsmith.calibrators.spline import Quadratic, Spline
 from oddsmith.calibrators.structured import Matrix, Vector
 from oddsmith.calibrators.temperature import Temperature
@@ -46,16 +46,16 @@ def methods_for(classes: int, kind: str = "logits") -> list[str]:
     ]
 
 
-def method_for(name: str, rows: Rows) -> type[Calibrator]:
-    usable = methods_for(rows.classes, rows.source.kind)
-    if name == "bias_temperature" and rows.classes == 2:
+def method_for(name: str, data: CalibrationData) -> type[Calibrator]:
+    usable = methods_for(data.classes, data.source.kind)
+    if name == "bias_temperature" and data.classes == 2:
         return Logistic  # the same map
     if name in usable:
         return METHODS[name]
     if name not in METHODS:
         fault = f"No method is called {str(name)[:40]!r}"
-    elif name in methods_for(rows.classes):
+    elif name in methods_for(data.classes):
         fault = f"{name} needs probabilities or logits, and these are scores"
     else:
-        fault = f"{name} does not take {rows.classes} classes"
+        fault = f"{name} does not take {data.classes} classes"
     raise InputError(f"{fault}. Use auto, {', '.join(usable)}.")

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from oddsmith.arrays import Array, Floats, log_softmax, to_device_of, to_numpy
-from oddsmith.calibrators.rows import Rows
+from oddsmith.calibrators.data import CalibrationData
 from oddsmith.calibrators.sharpness import blocks_of, map_blocks
 from oddsmith.design import Block
 from oddsmith.solvers import Objective, Point, Softmax, newton
@@ -29,11 +29,11 @@ class Form(Protocol):
 
 
 def fit_correction(
-    rows: Rows, slope: float, form: Form, penalty: Floats, floor: float = 0.0
+    data: CalibrationData, slope: float, form: Form, penalty: Floats, floor: float = 0.0
 ) -> tuple[Floats, float]:
     """The coefficients and the objective. Each coefficient costs its `penalty` times half its square."""
-    objective = _Corrected(rows, slope, form, penalty)
-    tolerance = 1e-16 if len(rows) * rows.classes <= MOST_PRECISE else ACCEPTED
+    objective = _Corrected(data, slope, form, penalty)
+    tolerance = 1e-16 if len(data) * data.classes <= MOST_PRECISE else ACCEPTED
     with serial_blas():
         model = _Products(objective, tolerance)
         solution = newton(objective, np.zeros(len(penalty)), model=model, tolerance=tolerance, floor=floor)
@@ -41,22 +41,21 @@ def fit_correction(
 
 
 class _Corrected(Objective):
-    def __init__(self, rows: Rows, slope: float, form: Form, penalty: Floats) -> None:
-        self.rows, self.form, self.penalty = rows, form, penalty
-        self.softmax = Softmax(rows.classes)
-        self.blocks = map_blocks(
-            lambda block: self._prepared(rows.take(block), slope), blocks_of(rows, 1 << 16), rows
-        )
+    def __init__(self, data: CalibrationData, slope: float, form: Form, penalty: Floats) -> None:
+        self.data, self.form, self.penalty = data, form, penalty
+        self.softmax = Softmax(data.classes)
+        self.blocks = map_blocks(lambda rows: self._prepared(rows, slope), blocks_of(data, 1 << 16), data)
 
-    def _prepared(self, rows: Rows, slope: float) -> tuple[Block, Array]:
+    def _prepared(self, rows: slice, slope: float) -> tuple[Block, Array]:
         """The form's features as a block, and the log-probabilities. Both have the classes first."""
-        logs = log_softmax(slope * rows.source.log_odds(rows.values)).T
+        data = self.data
+        logs = log_softmax(slope * data.source.log_odds(data.features[rows])).T
         logs = np.ascontiguousarray(logs) if isinstance(logs, np.ndarray) else logs
-        weight = None if rows.weight is None else to_device_of(logs, rows.weight)
-        return Block(self.form.features(logs), to_device_of(logs, rows.labels), weight), logs
+        weight = None if data.case_weights is None else to_device_of(logs, data.case_weights[rows])
+        return Block(self.form.features(logs), to_device_of(logs, data.labels[rows]), weight), logs
 
     def total(self, function: Callable[[Block, Array], Floats]) -> Floats:
-        return np.sum(map_blocks(lambda pair: function(*pair), self.blocks, self.rows), axis=0)
+        return np.sum(map_blocks(lambda pair: function(*pair), self.blocks, self.data), axis=0)
 
     def scores(self, block: Block, logs: Array, coef: Floats) -> Array:
         return logs + self.form.change(block.x, to_device_of(logs, coef))
@@ -70,8 +69,8 @@ class _Corrected(Objective):
                 value, slopes = self.softmax.value_and_slopes(block, self.scores(block, logs, coef))
                 return np.append(self.sums(block.x, slopes), value)
 
-        sums, pull = self.total(fused), self.penalty * coef
-        return Point(float(sums[-1] + pull @ coef / 2), sums[:-1] + pull)
+        sums, shrinkage = self.total(fused), self.penalty * coef
+        return Point(float(sums[-1] + shrinkage @ coef / 2), sums[:-1] + shrinkage)
 
 
 class _Products(HessianProducts):
@@ -88,7 +87,7 @@ class _Products(HessianProducts):
         def curvature(pair: tuple[Block, Array]) -> tuple[int, Callable[[Array], Array]]:
             return id(pair[0]), objective.softmax.curvature_map(pair[0], objective.scores(*pair, coef))
 
-        maps = dict(map_blocks(curvature, objective.blocks, objective.rows))
+        maps = dict(map_blocks(curvature, objective.blocks, objective.data))
 
         def bend(block: Block, vector: Floats) -> Floats:
             change = objective.form.change(block.x, to_device_of(block.x, vector))

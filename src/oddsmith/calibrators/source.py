@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from oddsmith.arrays import Array, logit, namespace, sigmoid, softmax
+from oddsmith.data.ranges import training_range
 
 Kind = Literal["prob", "logits", "scores"]
 
@@ -19,20 +20,23 @@ FLOAT_LIMITS = (-746.0, 38.0)  # just past the log-odds of the last floats befor
 _WHEN_ALL_CERTAIN = 6.0
 
 
-class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class OutputSource(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Log-odds are held within `low` and `high`. With more classes, they are odds against the likeliest."""
 
     kind: Kind
     low: Number = -LARGEST
     high: Number = LARGEST
+    falling: bool = False  # whether a higher score means a lower risk; the scores are then negated first
 
     def __post_init__(self) -> None:
         if self.low > self.high:
             raise ValueError("low is above high")
+        if self.falling and self.kind != "scores":
+            raise ValueError("only scores can be read downwards")
 
     @classmethod
-    def of(cls, values: Array, kind: Kind, extremes: tuple[float, float]) -> "Source":
-        """A claim of certainty is read as twice the odds of the boldest other claim.
+    def of(cls, values: Array, kind: Kind, extremes: tuple[float, float]) -> "OutputSource":
+        """A claim of certainty is read as about twice the odds of the boldest other claim.
 
         A forest's 0 then sits beside its 0.01. At a fixed tiny value, it would decide a whole fit alone.
         """
@@ -45,15 +49,20 @@ class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         finite = unbounded[namespace(values).isfinite(unbounded)]
         least, most = (float(finite.min()), float(finite.max())) if len(finite) else (0.0, 0.0)
         margin = math.log(2) if least or most else _WHEN_ALL_CERTAIN
+        # Rounded outwards, so that the file does not hold that other claim.
         return cls(
             kind,
-            max(min(least, 0.0) - margin, low) if has_bottom else low,
-            min(max(most, 0.0) + margin, high) if has_top else high,
+            max(math.floor(10 * (min(least, 0.0) - margin)) / 10, low) if has_bottom else low,
+            min(math.ceil(10 * (max(most, 0.0) + margin)) / 10, high) if has_top else high,
         )
+
+    def oriented(self, values: Array) -> Array:
+        return -values if self.falling else values
 
     def log_odds(self, values: Array) -> Array:
         """Scores stay as they are. Each row of class logits is moved so that its highest is zero."""
-        return namespace(values).clip(unbounded_log_odds(_wide(values), self.kind), self.low, self.high)
+        unbounded = unbounded_log_odds(self.oriented(_wide(values)), self.kind)
+        return namespace(values).clip(unbounded, self.low, self.high)
 
     def probabilities(self, values: Array) -> Array:
         """What the model itself says, as a new array."""
@@ -61,12 +70,15 @@ class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             return values + 0.0
         return sigmoid(values) if values.ndim == 1 else softmax(self.log_odds(values))
 
-    def near(self, values: Array) -> "Source":
+    def near(self, values: Array) -> "OutputSource":
         """With limits no further from these values than they are from one another."""
         if values.ndim > 1:
             return self
-        low, high = self.log_odds(np.array([values.min(), values.max()])).tolist()
-        return Source(self.kind, max(low - (high - low), self.low), min(high + (high - low), self.high))
+        low, high = training_range(self.log_odds(np.array([values.min(), values.max()])))
+        width = high - low
+        return msgspec.structs.replace(
+            self, low=max(low - width, self.low), high=min(high + width, self.high)
+        )
 
     @property
     def certainties(self) -> tuple[float, float]:
@@ -76,7 +88,8 @@ class Source(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def symbol(self) -> str:
         """What an equation calls the log-odds."""
-        return {"prob": "logit(prob)", "logits": "logit", "scores": "score"}[self.kind]
+        score = "(-score)" if self.falling else "score"
+        return {"prob": "logit(prob)", "logits": "logit", "scores": score}[self.kind]
 
 
 def _wide(values: Array) -> Array:

@@ -9,7 +9,8 @@ import numpy as np
 
 from oddsmith.arrays import Floats, sigmoid
 from oddsmith.calibrators.base import Calibrator, check_curve, plus
-from oddsmith.calibrators.rows import Rows
+from oddsmith.calibrators.data import CalibrationData
+from oddsmith.calibrators.knots import local_means, outer_edges
 from oddsmith.calibrators.source import NonNegative, Number
 from oddsmith.metrics.counts import Counts
 
@@ -27,10 +28,10 @@ class Spline(Calibrator, frozen=True, tag="spline"):
         check_curve(self.knots, self.slopes, rising=False)
 
     @classmethod
-    def fit(cls, rows: Rows) -> Self:
+    def fit(cls, data: CalibrationData) -> Self:
         from oddsmith.calibrators.likelihood import fit_rising
 
-        counts = rows.counts
+        counts = data.counts
         knots, penalty = cls._layout(counts)
         features = _rise(counts.score, knots, np.eye(len(knots)))
         # Platt's smoothed labels keep a flexible curve from certainty in a tail that has one outcome only.
@@ -39,7 +40,7 @@ class Spline(Calibrator, frozen=True, tag="spline"):
             tuple(knots.tolist()),
             tuple(curve.slopes),
             curve.intercept,
-            source=rows.source,
+            source=data.source,
             remark=curve.remark,
         )
 
@@ -48,9 +49,9 @@ class Spline(Calibrator, frozen=True, tag="spline"):
         """Knots at each class's quantiles, so that a rare class has its share, and the cost of bending."""
         shares = (np.arange(KNOTS) + 0.5) / KNOTS + 1e-9  # off the exact fractions that whole counts hit
         places = [np.searchsorted(below[1:], shares * below[-1]) for below in counts.below]
-        knots = np.unique(counts.score[np.concatenate(places)])
-        bends = np.diff(np.eye(len(knots)), axis=0) * np.diff(knots)[:, None]
-        return knots, STIFFNESS * bends.T @ bends
+        knots = np.unique(local_means(counts.score, np.concatenate(places)))
+        differences = np.diff(np.eye(len(knots)), axis=0) * np.diff(knots)[:, None]
+        return knots, STIFFNESS * differences.T @ differences
 
     def apply(self, values: Floats) -> Floats:
         rise = _rise(self.source.log_odds(values), np.array(self.knots), np.array(self.slopes))
@@ -69,7 +70,7 @@ class Quadratic(Spline, frozen=True, tag="quadratic"):
 
     @staticmethod
     def _layout(counts: Counts) -> tuple[Floats, Floats | None]:
-        return np.unique(counts.score[[0, -1]]), None
+        return np.unique(outer_edges(counts)), None
 
     def equation(self) -> str:
         low, high = self.knots[0], self.knots[-1]

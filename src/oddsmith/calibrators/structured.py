@@ -12,7 +12,7 @@ import numpy as np
 from oddsmith.arrays import Array, Floats, log_softmax, namespace, softmax, to_device_of
 from oddsmith.calibrators.base import Calibrator
 from oddsmith.calibrators.bias_temperature import listed
-from oddsmith.calibrators.rows import Rows
+from oddsmith.calibrators.data import CalibrationData
 from oddsmith.calibrators.source import NonNegative, Number
 from oddsmith.errors import InputError
 
@@ -29,9 +29,9 @@ class Vector(Calibrator, frozen=True, tag="vector"):
     scales: tuple[Number, ...]
 
     @classmethod
-    def fit(cls, rows: Rows) -> Self:
-        slope, coef = _fit(rows, mixed=False)
-        return cls(slope, tuple(coef[0].tolist()), tuple(coef[1].tolist()), source=rows.source)
+    def fit(cls, data: CalibrationData) -> Self:
+        slope, coef = _fit(data, mixed=False)
+        return cls(slope, tuple(coef[0].tolist()), tuple(coef[1].tolist()), source=data.source)
 
     def suits(self, classes: int) -> bool:
         return classes == len(self.biases) == len(self.scales) > 2
@@ -55,16 +55,16 @@ class Matrix(Vector, frozen=True, tag="matrix"):
     mixing: tuple[tuple[Number, ...], ...]  # [i][j] is what class i's log-probability adds to class j's logit
 
     @classmethod
-    def fit(cls, rows: Rows) -> Self:
-        if rows.classes > MOST_MIXED:
-            raise InputError(f"matrix takes up to {MOST_MIXED:,} classes, not {rows.classes:,}. Use vector.")
-        slope, coef = _fit(rows, mixed=True)
+    def fit(cls, data: CalibrationData) -> Self:
+        if data.classes > MOST_MIXED:
+            raise InputError(f"matrix takes up to {MOST_MIXED:,} classes, not {data.classes:,}. Use vector.")
+        slope, coef = _fit(data, mixed=True)
         biases, scales, *mixing = map(tuple, coef.tolist())
-        return cls(slope, biases, scales, tuple(mixing), source=rows.source)
+        return cls(slope, biases, scales, tuple(mixing), source=data.source)
 
     @classmethod
-    def is_worth_trying(cls, rows: Rows) -> bool:
-        return rows.classes <= 100 and 2 * rows.class_cases.sum() >= rows.classes**2
+    def is_worth_trying(cls, data: CalibrationData) -> bool:
+        return data.classes <= 100 and 2 * data.effective_class_sizes.sum() >= data.classes**2
 
     def suits(self, classes: int) -> bool:
         return super().suits(classes) and {len(self.mixing), *map(len, self.mixing)} == {classes}
@@ -101,11 +101,11 @@ class _Structured:
         return [*own, (features @ factors.T) * to_device_of(features, 1 - np.eye(len(features)))]
 
 
-def _fit(rows: Rows, *, mixed: bool) -> tuple[float, Floats]:
+def _fit(data: CalibrationData, *, mixed: bool) -> tuple[float, Floats]:
     from oddsmith.calibrators.sharpness import fit_sharpness
     from oddsmith.calibrators.softmax_fit import fit_correction
 
-    classes, slope = rows.classes, fit_sharpness(rows)[0]
+    classes, slope = data.classes, fit_sharpness(data)[0]
     sizes = [classes, classes] + [classes * (classes - 1)] * (classes if mixed else 0)
-    coef, _ = fit_correction(rows, slope, _Structured(mixed), np.repeat(2.0 * np.array(sizes), classes))
+    coef, _ = fit_correction(data, slope, _Structured(mixed), np.repeat(2.0 * np.array(sizes), classes))
     return slope, coef.reshape(-1, classes)

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 from oddsmith.arrays import Array, sigmoid, softmax
 from oddsmith.calibrators.base import Calibrator
-from oddsmith.calibrators.rows import Rows
+from oddsmith.calibrators.data import CalibrationData
 from oddsmith.calibrators.source import NonNegative
 
 
@@ -17,20 +17,20 @@ class Temperature(Calibrator, frozen=True, tag="temperature"):
     slope: NonNegative
 
     @classmethod
-    def fit(cls, rows: Rows) -> Self:
-        if rows.classes == 2:
+    def fit(cls, data: CalibrationData) -> Self:
+        if data.classes == 2:
             from oddsmith.calibrators.likelihood import fit_slope
 
-            line = fit_slope(rows.counts)
-            return cls(line.slopes[0], source=rows.source, remark=line.remark)
+            line = fit_slope(data.counts)
+            return cls(line.slopes[0], source=data.source, remark=line.remark)
         from oddsmith.calibrators.sharpness import fit_sharpness
 
-        slope, remark = fit_sharpness(rows)
-        return cls(slope, source=rows.source, remark=remark)
+        slope, remark = fit_sharpness(data)
+        return cls(slope, source=data.source, remark=remark)
 
     @classmethod
-    def is_worth_trying(cls, rows: Rows) -> bool:
-        return rows.classes > 2 or rows.source.kind != "scores"  # a score's zero means nothing
+    def is_worth_trying(cls, data: CalibrationData) -> bool:
+        return data.classes > 2 or data.source.kind != "scores"  # a score's zero means nothing
 
     @property
     def temperature(self) -> float:

@@ -10,9 +10,10 @@ import numpy as np
 
 from oddsmith.arrays import Floats, Ints
 from oddsmith.calibrators.base import Calibrator, check_curve
+from oddsmith.calibrators.data import CalibrationData
 from oddsmith.calibrators.isotonic import finite
-from oddsmith.calibrators.rows import Rows
-from oddsmith.calibrators.source import Number, Share
+from oddsmith.calibrators.knots import rounded_into
+from oddsmith.calibrators.source import LARGEST, Number, Share
 from oddsmith.metrics.counts import pool, running
 from oddsmith.metrics.isotonic import isotonic
 
@@ -35,15 +36,18 @@ class VennAbers(Calibrator, frozen=True, tag="venn_abers"):
             raise ValueError("an upper probability must be above zero")
 
     @classmethod
-    def fit(cls, rows: Rows) -> Self:
-        counts = pool(finite(rows.values, rows.source), rows.labels, rows.weight)
+    def fit(cls, data: CalibrationData) -> Self:
+        counts = pool(finite(data.features, data.source), data.labels, count=data.case_weights)
         size = len(counts.score)
         corners = np.append(counts.cut(isotonic(counts).low), size)
         upper = _with_a_positive(counts.positives, counts.weight, corners)
         lower = 1 - _with_a_positive(counts.negatives[::-1], counts.weight[::-1], size - corners[::-1])[::-1]
         first, last = np.diff(lower, prepend=-1) > 0, np.diff(upper, append=2) > 0
-        curves = (counts.score[first], lower[first], counts.score[last], upper[last])
-        return cls(*(tuple(curve.tolist()) for curve in curves), source=rows.source)
+        gaps = np.pad(np.diff(counts.score), 1, "edge") if size > 1 else np.zeros(2)
+        lower_from = rounded_into(counts.score[first], -gaps[:-1][first])
+        upper_to = rounded_into(counts.score[last], gaps[1:][last])
+        curves = (lower_from.clip(-LARGEST, None), lower[first], upper_to.clip(None, LARGEST), upper[last])
+        return cls(*(tuple(curve.tolist()) for curve in curves), source=data.source)
 
     def interval(self, values: Floats) -> tuple[Floats, Floats]:
         """p0 and p1. They are far apart where the rows were few."""

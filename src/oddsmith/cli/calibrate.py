@@ -29,6 +29,7 @@ def command(
     positive: options.Positive = None,
     classes: options.Classes = None,
     weight: options.Weight = None,
+    count: options.Count = None,
     group: options.Group = None,
     time: options.Time = None,
     by: options.By = None,
@@ -44,7 +45,6 @@ def command(
 ) -> None:
     """Repair a model's probabilities with the simplest map that helps, or leave them alone."""
     from oddsmith import tables
-    from oddsmith.display import calibration as summary
     from oddsmith.workflow.calibrate import calibrate
 
     given = {kind: names for kind, names in (("prob", prob), ("logits", logits), ("scores", scores)) if names}
@@ -60,6 +60,7 @@ def command(
             positive=positive,
             classes=classes,
             weight=weight,
+            count=count,
             groups=group,
             time=time,
             by=by,
@@ -80,7 +81,6 @@ def command(
     wrote = [str(path) for path in (output, report) if path]
     if json:
         return print_json(findings | {"wrote": wrote})
-    assert fix.evidence is not None
-    print(summary.headline(fix.evidence))
+    print(fix.headline)
     saved = ("Wrote", ", ".join(wrote)) if wrote else ("Saved", "nothing; add -o FILE to keep the calibrator")
-    return print(labelled([*summary.lines(fix.evidence), *fix.lines(), saved]))
+    return print(labelled([*fix.lines(), saved]))

@@ -41,6 +41,7 @@ Positive = Annotated[
     Text, option("--positive", "LABEL", "The outcome to flag. Not needed for 0/1 or booleans.")
 ]
 Classes = Annotated[Text, option("--classes", "LABELS", "The class of each column of scores, in order.")]
+Count = Annotated[Text, option("--count", "COL", "How many times each row was seen.")]
 Weight = Annotated[Text, option("--weight", "COL", "How much each row matters.")]
 By = Annotated[Text, option("--by", "COLS", "Check the subgroups that these columns make.")]
 Group = Annotated[

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from oddsmith.arrays import is_sparse
 from oddsmith.errors import InputError
 
 
@@ -15,12 +16,12 @@ def align(**columns: Any) -> dict[str, Any]:
     flat = [
         (name, one)
         for name, values in columns.items()
-        for one in (values.values() if isinstance(values, Mapping) else [values])
+        for one in (values.values() if _has_columns(values) else [values])
     ]
     leader, index = next(((name, one.index) for name, one in flat if _has_index(one)), ("", None))
 
     def matched(name: str, values: Any) -> Any:
-        if isinstance(values, Mapping):
+        if _has_columns(values):
             return {key: matched(name, one) for key, one in values.items()}
         if not _has_index(values) or len(values) != len(index) or values.index.equals(index):
             return values
@@ -36,6 +37,10 @@ def align(**columns: Any) -> dict[str, Any]:
         )
 
     return {name: matched(name, values) for name, values in columns.items()}
+
+
+def _has_columns(values: Any) -> bool:
+    return isinstance(values, Mapping) and not is_sparse(values)  # SciPy's DOK format is a dict
 
 
 def _has_index(values: Any) -> bool:

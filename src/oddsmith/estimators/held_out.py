@@ -1,51 +1,55 @@
 """A scikit-learn classifier's outputs for rows that it was not fitted to."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing, get_tags, indexable
+from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import _check_sample_weight, column_or_1d, has_fit_parameter
+from sklearn.utils.validation import _check_method_params, column_or_1d
 
-from oddsmith.arrays import Floats, Folds, Ints, to_numpy
+from oddsmith.arrays import Floats, Folds, Ints, is_tensor, to_numpy
 from oddsmith.calibrators.source import Kind
 from oddsmith.data.inputs import as_numbers
 from oddsmith.data.labels import listing
 from oddsmith.errors import InputError
 
 
+def check_outcomes(y: Any) -> Any:
+    if y is None:
+        raise InputError("CalibratedClassifier requires y to be passed, but the target y is None.")
+    y = column_or_1d(to_numpy(y) if is_tensor(y) else y, warn=True)
+    if y.dtype.kind == "f":
+        as_numbers(y, name="y")
+    check_classification_targets(y)
+    if len(np.unique(y)) == 1:
+        raise InputError("y has only one class, and calibration needs two at least.")
+    return y
+
+
+def routing_is_enabled() -> bool:
+    return bool(get_config()["enable_metadata_routing"])
+
+
 @dataclass(frozen=True)
-class Training:
+class Refitter:
+    """Fits clones of `estimator` to some rows. Any of `params` that has a value a row is cut to match."""
+
     estimator: Any
     x: Any
     y: Any
-    weight: Floats | None
+    params: dict[str, Any]
 
-    @classmethod
-    def of(cls, estimator: Any, X: Any, y: Any, sample_weight: Any) -> "Training":
-        if y is None:
-            raise InputError("CalibratedClassifier requires y to be passed, but the target y is None.")
-        y = column_or_1d(y, warn=True)
-        if y.dtype.kind == "f":
-            as_numbers(y, name="y")
-        check_classification_targets(y)
-        if len(np.unique(y)) == 1:
-            raise InputError("y has only one class, and calibration needs two at least.")
-        X, y = indexable(X, y)
-        if sample_weight is not None:
-            sample_weight = _check_sample_weight(sample_weight, y, dtype=np.float64, ensure_non_negative=True)
-        return cls(estimator, X, y, sample_weight)
+    def fit(self, rows: Ints | None = None) -> Any:
+        if rows is None:
+            return clone(self.estimator).fit(self.x, self.y, **self.params)
+        params = _check_method_params(self.x, self.params, rows)
+        return clone(self.estimator).fit(self._part(rows, rows), self.y[rows], **params)
 
-    def held_out(self, splits: Folds, *, refit: bool) -> tuple[Any, list[Floats]]:
-        """The final model, and each split's outputs for its test rows."""
-        if self.weight is not None and not has_fit_parameter(self.estimator, "sample_weight"):
-            name = type(self.estimator).__name__
-            warnings.warn(f"{name} takes no sample_weight, so only the calibrator is weighted.", stacklevel=3)
-        # First, so that the estimator itself says what is wrong with X, and of the right row.
-        final = self._fit(self.x, self.y, self.weight) if refit else None
+    def held_out(self, splits: Folds) -> tuple[Any, list[Floats]]:
+        """The last split's model, and each split's outputs for its test rows."""
         classes, outputs = np.unique(self.y), []
         for number, (train, test) in enumerate(splits, start=1):
             if absent := np.setdiff1d(classes, self.y[train]).tolist():
@@ -53,14 +57,9 @@ class Training:
                     f"Fold {number} has no training row of class {listing(absent)}. Use stratified folds "
                     "(cv=5), and give every class two rows, or groups, at least."
                 )
-            weight = None if self.weight is None else self.weight[train]
-            model = self._fit(self._part(train, train), self.y[train], weight)
+            model = self.fit(train)
             outputs.append(outputs_of(model, self._part(test, train)))
-        return final if refit else model, outputs
-
-    def _fit(self, x: Any, y: Any, weight: Floats | None) -> Any:
-        weighted = weight is not None and has_fit_parameter(self.estimator, "sample_weight")
-        return clone(self.estimator).fit(x, y, **{"sample_weight": weight} if weighted else {})
+        return model, outputs
 
     def _part(self, rows: Ints, train: Ints) -> Any:
         """A precomputed kernel has a column for each training row."""

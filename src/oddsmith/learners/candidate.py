@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from oddsmith.arrays import Bools, Floats
-from oddsmith.calibrators import AnyCalibrator, Rows, fit_map
+from oddsmith.calibrators import AnyCalibrator, fit_map
+from oddsmith.data.dataset import Dataset
 from oddsmith.design import ArrayDesign
 from oddsmith.errors import InputError
 from oddsmith.learners.basis import Basis
@@ -112,9 +113,8 @@ def advice(fit: LinearFit) -> list[str]:
 
 
 def calibrate(sample: Sample, scores: Floats, kind: Any, seed: int) -> AnyCalibrator:
-    return cast(
-        AnyCalibrator, fit_map(Rows.of(scores, sample.labels, sample.weight, kind), "auto", seed=seed)
-    )
+    classes = 2 if scores.ndim == 1 else scores.shape[1]
+    return fit_map(Dataset(scores, sample.labels, classes, sample.weight), kind, seed=seed)
 
 
 def is_tested(scores: Floats) -> Bools:

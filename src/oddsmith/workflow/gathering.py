@@ -31,7 +31,7 @@ def gathered(
     given = {key: value for key, value in given.items() if value is not None}
     given |= {key: number_or_name(given[key]) for key in COSTS if key in given}
     if "y" not in given or sum(kind in given for kind in OUTPUTS) != 1:
-        raise InputError(f"Give y, and one of {'prob and logits' if pool else 'prob, logits and scores'}.")
+        raise InputError("Give y, and the predictions as one of prob, logits and scores.")
     source = Source.of(data, reading, [given["y"]] if isinstance(given["y"], str) else [], memory, remote)
     if data is None:
         source, given = _as_table(source, given)
@@ -50,7 +50,7 @@ def _can_pool(named: Named) -> bool:
     """One column of predictions that serves no other purpose, and no rows to keep together or in order."""
     name, *more = named.columns[named.kind]
     uses = sum(name in names for names in named.columns.values())
-    return not more and uses == 1 and not {"groups", "time"} & named.columns.keys()
+    return named.kind != "scores" and not more and uses == 1 and not {"groups", "time"} & named.columns.keys()
 
 
 def _pooled(source: Source, named: Named) -> dict[str, Any] | None:

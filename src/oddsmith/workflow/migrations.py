@@ -11,10 +11,17 @@ VERSION = 2
 
 Document = dict[str, Any]
 
+
+def _start_from_the_population(calibrator: Document) -> None:
+    """A map speaks of the population, and its policy used to start from the rows as they were sampled."""
+    policy = calibrator["policy"]
+    policy["shares"] = policy.get("base_rate") or policy["shares"]
+
+
 # For each kind of file and each past version, the changes that lead to the next version.
 MIGRATIONS: dict[tuple[str, int], list[Callable[[Document], None]]] = {
     ("model", 1): [],
-    ("calibrator", 1): [],
+    ("calibrator", 1): [_start_from_the_population],
 }
 
 

@@ -118,6 +118,8 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             ", ".join(f"{100 * share:.3g}%" for share in shares[len(shares) == 2 :])
             for shares in (self.shares, self.base_rate)
         )
+        if self.shares == self.base_rate:
+            return f"probabilities are for a base rate of {true}, with the down-sampling allowed for"
         return f"probabilities are for a base rate of {true}; the fitted rows had {fitted}"
 
 

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from oddsmith.calibrators.evidence import Recalibration
+from oddsmith.calibrators.identity import Identity
 from oddsmith.display.plots import style
 from oddsmith.errors import InputError
-from oddsmith.workflow.calibrate.evidence import Evidence
 
 
 def recalibration(result: Any, ax: Axes | None = None) -> Axes:
@@ -15,7 +16,7 @@ def recalibration(result: Any, ax: Axes | None = None) -> Axes:
     evidence = _evidence(result)
     before, after = evidence.curves
     shown = [(before, "Before", style.RED), (after, "After", style.BLUE)]
-    if evidence.map.method == "none":
+    if isinstance(evidence.map, Identity):
         shown = [(before, "Left alone", style.BLUE)]
     elif evidence.map.source.kind == "scores":
         del shown[0]
@@ -40,9 +41,9 @@ def recalibration(result: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _evidence(result: Any) -> Evidence:
+def _evidence(result: Any) -> Recalibration:
     evidence = getattr(result, "evidence", getattr(result, "recalibration", result))
-    if not isinstance(evidence, Evidence):
+    if not isinstance(evidence, Recalibration):
         raise InputError(
             "This picture needs held-out rows. Pass a fresh calibration, or an audit of more rows."
         )

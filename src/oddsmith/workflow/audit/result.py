@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from oddsmith.calibrators.evidence import Recalibration
 from oddsmith.decisions.curves import CostCurve, NetBenefit
 from oddsmith.metrics.decomposition import Decomposition
 from oddsmith.metrics.intervals import Figure
@@ -14,7 +15,6 @@ from oddsmith.workflow.audit.acting import Decision
 from oddsmith.workflow.audit.sample import Sample
 from oddsmith.workflow.audit.subgroups import Subgroup
 from oddsmith.workflow.audit.verdict import Check, Verdict
-from oddsmith.workflow.calibrate.evidence import Evidence
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Audit(Displayed):
     subgroups: tuple[Subgroup, ...]
     per_class: tuple[Subgroup, ...]
     curves: Curves
-    recalibration: Evidence | None  # run only when it is looked at, as the report does
+    recalibration: Recalibration | None
     sections: tuple[Any, ...] = ()  # data of any type for which a report section is registered
 
     @property

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import to_numpy
-from oddsmith.calibrators.plan import Plan
+from oddsmith.calibrators.evidence import try_recalibration
+from oddsmith.data.dataset import Dataset
+from oddsmith.data.inputs import check_keys
 from oddsmith.data.labels import encode
 from oddsmith.decisions import sampling_weights
 from oddsmith.decisions.curves import net_benefit_of
+from oddsmith.errors import checked_seed
 from oddsmith.metrics.catalogue import measure
 from oddsmith.metrics.decomposition import decomposition_of
 from oddsmith.metrics.level import overall_level
@@ -22,7 +25,6 @@ from oddsmith.workflow.audit import acting, verdict
 from oddsmith.workflow.audit.result import Audit, Curves
 from oddsmith.workflow.audit.sample import HeldOut, describe
 from oddsmith.workflow.audit.subgroups import groupings, per_class, subgroups
-from oddsmith.workflow.calibrate.audits import evidence_for
 from oddsmith.workflow.tabular import takes_tables
 
 
@@ -47,6 +49,7 @@ def audit(
     groups: Any = None,
     time: Any = None,
     seed: int = 0,
+    recalibration: str | None = "auto",
     target: str | None = None,
     held_out: HeldOut | None = None,
     notes: Sequence[str] = (),
@@ -63,6 +66,7 @@ def audit(
     negatives_kept, base_rate: How these rows were down-sampled. They are weighted back to the population,
         and the probabilities are judged as they are, so a correction is never applied twice.
     groups, time, seed: How the trial of recalibration holds rows out: by whole groups, or later rows.
+    recalibration: The method for that trial, or None to skip it.
     target, held_out, notes: For the report: the outcome's name, how rows were kept from the model, remarks.
     """
     announce("Checking the predictions")
@@ -79,7 +83,9 @@ def audit(
         encode(rows.labels.classes, name=target)  # the columns' order does not say which class to flag
     restored = _restored(rows, negatives_kept, base_rate)
     sampling = None if restored is rows else _sampling(negatives_kept, base_rate)
-    plan, held_out = Plan.of(given, groups, time, seed).take(kept), held_out or HeldOut()
+    keys = [check_keys(groups, given, name="groups"), check_keys(time, given, name="time")]
+    keys = [None if key is None else np.unique(key[kept], return_inverse=True)[1] for key in keys]
+    seed, held_out = checked_seed(seed), held_out or HeldOut()
     if logits is not None and given >= 20 and 0 <= np.min(to_numpy(logits)) <= np.max(to_numpy(logits)) <= 1:
         notes = [
             *notes,
@@ -105,6 +111,12 @@ def audit(
     ]
     by_class = [] if rows.binary else per_class(rows, target, tested)
     known = {"brier": metrics["brier"], "log": metrics["log_loss"], "misclassification": None}
+    trial = None
+    if recalibration is not None:
+        values = rows.prob if rows.logits is None else rows.logits
+        outputs = Dataset(values, rows.outcome, len(sample.classes), rows.weight, rows.count, *keys)
+        kind: Any = "prob" if rows.logits is None else "logits"
+        trial = try_recalibration(outputs, kind, sample.classes, split, method=recalibration, seed=seed)
     return Audit(
         verdict=verdict.overall(sample, checks.values(), (part.check for part in by_group + by_class)),
         sample=sample,
@@ -122,7 +134,7 @@ def audit(
             policy.curve,
             net_benefit_of(rows.counts) if rows.binary else None,
         ),
-        recalibration=evidence_for(rows, split, plan),
+        recalibration=trial,
     )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from oddsmith.arrays import Floats, Ints
 from oddsmith.data.inputs import check_length, column_names
 from oddsmith.data.labels import factorize
+from oddsmith.data.subgroups import Grouping
 from oddsmith.decisions import Costs, ErrorCosts
 from oddsmith.errors import InputError
 from oddsmith.metrics.calibration_error import classwise_ece
@@ -39,13 +40,6 @@ class Subgroup:
     caught: float | None = None
     cost: float | None = None
     ece: float | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Grouping:
-    column: str
-    codes: Ints
-    names: list[str]
 
 
 def groupings(by: Any, given: int, kept: Any, rows: Predictions) -> list[Grouping]:

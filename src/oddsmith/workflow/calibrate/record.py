@@ -7,9 +7,8 @@ import numpy as np
 
 from oddsmith.arrays import Array, Floats, namespace
 from oddsmith.calibrators import AnyCalibrator
-from oddsmith.calibrators.source import Number, Source, unbounded_log_odds
+from oddsmith.calibrators.source import Number, OutputSource, unbounded_log_odds
 from oddsmith.data.labels import listing
-from oddsmith.decisions import shift_prior
 from oddsmith.errors import InputError
 from oddsmith.workflow.calibrate.outputs import Outputs
 from oddsmith.workflow.policy import Policy
@@ -17,7 +16,7 @@ from oddsmith.workflow.policy import Policy
 Label = bool | int | float | str
 
 
-class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class CalibratorRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Everything in a calibrator's file."""
 
     target: str
@@ -27,8 +26,8 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     columns: list[str]  # the names of the model's outputs, if they had any
     width: int  # how many outputs there were
     positive_column: int | None  # of several outputs, the one that was set against the rest
-    seen: tuple[Number, Number]  # the least and the greatest of the values that the map was fitted to
-    policy: Policy
+    seen: tuple[Number, Number]  # round numbers either side of the values that the map was fitted to
+    policy: Policy  # its shares are those of the population, of which the map speaks
     map: AnyCalibrator
     notes: list[str]
 
@@ -44,13 +43,6 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if not (has_width and self.map.suits(count) and len(self.columns) in (0, self.width)):
             raise InputError("its map, columns and classes do not agree")
         self.policy.check(self.classes)
-
-    def as_sampled(self, prob: Floats) -> Floats:
-        """The map speaks of the population, and a policy starts from the rows as they were sampled."""
-        policy = self.policy
-        return (
-            prob if policy.base_rate is None else shift_prior(prob, old=policy.base_rate, new=policy.shares)
-        )
 
     def far_out(self, values: Floats) -> Any:
         """Further from the values that were seen than those are from one another."""
@@ -96,4 +88,6 @@ def _converted(values: Array, given: Any, wanted: str) -> Array:
         )
     xp = namespace(values)
     values = xp.astype(values, xp.float64)
-    return Source(given).probabilities(values) if wanted == "prob" else unbounded_log_odds(values, given)
+    return (
+        OutputSource(given).probabilities(values) if wanted == "prob" else unbounded_log_odds(values, given)
+    )

@@ -1,40 +1,46 @@
 """A fitted calibration: it carries its evidence, and is saved and served as a model is."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 
 from oddsmith.arrays import Array, Floats, is_tensor, to_device_of, to_numpy
-from oddsmith.calibrators import Calibrator, Rows
-from oddsmith.calibrators.comparison import Comparison
+from oddsmith.calibrators import Calibrator
+from oddsmith.calibrators.comparison import MethodComparison, compare_methods
 from oddsmith.calibrators.venn_abers import VennAbers
 from oddsmith.data.labels import listing
 from oddsmith.design.chunks import by_chunks
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.files import FilePath
+from oddsmith.views import Displayed
 from oddsmith.workflow import saved
-from oddsmith.workflow.calibrate.evidence import Evidence
 from oddsmith.workflow.calibrate.outputs import Outputs
-from oddsmith.workflow.calibrate.record import Record
+from oddsmith.workflow.calibrate.record import CalibratorRecord
+from oddsmith.workflow.calibrate.rows import CalibrationRows
 from oddsmith.workflow.policy import Policy
 
 if TYPE_CHECKING:
+    from oddsmith.calibrators.evidence import Recalibration
     from oddsmith.tables.columns.kinds import RowWarning
     from oddsmith.tables.table import Table
+    from oddsmith.workflow.audit import Audit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Calibration:
-    """Made by `oddsmith.calibrate` or `oddsmith.load`. The evidence stays with the rows, and is not saved."""
+class Calibration(Displayed):
+    """Made by `oddsmith.calibrate` or `oddsmith.load`. The evidence stays with the rows, and is not saved.
 
-    record: Record
-    evidence: Evidence | None = None
-    given: Rows | None = None  # as they were sampled
+    Cross-validating a named method costs many times more than fitting it. So `comparison`, `evidence` and
+    `audit`, each of which is finished data, are worked out when first read.
+    """
+
+    record: CalibratorRecord
+    rows: CalibrationRows | None = None
 
     @property
     def map(self) -> Calibrator:
@@ -59,10 +65,28 @@ class Calibration:
         """Anything unusual about the rows or the fit, such as scores that point the wrong way."""
         return list(self.record.notes)
 
-    @property
-    def comparison(self) -> Comparison | None:
-        """Held-out scores and the gain. They are worked out when first asked for."""
-        return self.evidence.comparison if self.evidence else None
+    @cached_property
+    def comparison(self) -> MethodComparison | None:
+        """Each method's held-out scores, and the gain."""
+        return None if self.rows is None else compare_methods(self.rows.search)
+
+    @cached_property
+    def evidence(self) -> "Recalibration | None":
+        """The comparison, with the reliability curves and each subgroup's gain."""
+        from oddsmith.calibrators.evidence import evidence_for
+
+        if self.rows is None or self.comparison is None:
+            return None
+        return evidence_for(self.rows.search, self.comparison, self.classes, self.rows.groupings)
+
+    @cached_property
+    def audit(self) -> "Audit":
+        """The audit of the outputs as they came, which the report shows."""
+        from oddsmith.workflow.calibrate.audits import audit_of
+
+        if self.rows is None or self.evidence is None:
+            raise InputError("A calibrator's file holds no rows to report on. Calibrate again for a report.")
+        return audit_of(self.rows, self.record, self.evidence)
 
     def predict(
         self, *, prob: Any = None, logits: Any = None, scores: Any = None, base_rate: Any = None
@@ -79,7 +103,7 @@ class Calibration:
         found = self.map.predict(values)
         if base_rate is not None:
             policy = self.policy.with_sampling(base_rate=base_rate)
-            found = to_device_of(found, policy.restate(self.record.as_sampled(to_numpy(found))))
+            found = to_device_of(found, policy.restate(to_numpy(found)))
         if outputs.values.ndim == 2 and found.ndim == 1:
             positive_first = self.record.width == 2 and self.record.positive_column == 0
             found = np.stack([found, 1 - found] if positive_first else [1 - found, found], axis=1)
@@ -94,48 +118,6 @@ class Calibration:
 
     def save(self, path: FilePath) -> None:
         saved.save(path, "calibrator", self.record)
-
-    def to_dict(self) -> dict[str, Any]:
-        record = self.record
-        found = {
-            "method": self.method,
-            "equation": self.equation,
-            "rows": record.rows,
-            "classes": self.classes,
-            "base_rate": record.policy.base_rate or record.policy.shares,
-            "notes": self.notes,
-            "map": msgspec.to_builtins(self.map),
-        }
-        if self.evidence is None:
-            return found
-        comparison = asdict(self.evidence.comparison)
-        return found | {
-            "comparison": comparison["candidates"],
-            "gain": comparison["gain"],
-            "held_out": {"rows": comparison["rows"], "how": comparison["held_out"]},
-            "subgroups": [asdict(group) for group in self.evidence.subgroups],
-        }
-
-    def to_html(self, path: FilePath | None = None, *, command: str | None = None) -> str:
-        """The audit of the outputs as they came, with the section on what this calibration changes."""
-        from oddsmith.workflow.calibrate.audits import audit_with
-
-        if self.evidence is None or self.given is None:
-            raise InputError("A calibrator's file holds no rows to report on. Calibrate again for a report.")
-        audit = audit_with(self.evidence, self.given, self.record.target, self.policy.base_rate)
-        return audit.with_notes(*self.notes).to_html(path, command=command)
-
-    def lines(self) -> list[tuple[str, str]]:
-        """What was fitted, as labelled lines of a summary."""
-        lines = [("Equation", self.equation)]
-        if self.record.rest:
-            lines.append(("Outcome", f"{self.classes[1]!r} against the rest ({listing(self.record.rest)})"))
-        if sampling := self.policy.sampling():
-            lines.append(("Base rate", sampling))
-        return lines + [("Note", note) for note in self.notes]
-
-    def __repr__(self) -> str:
-        return f"<Calibration by {self.method} on {self.record.rows:,} rows: {self.equation}>"
 
     @property
     def inputs(self) -> list[str]:
@@ -158,12 +140,15 @@ class Calibration:
         values = self.record.readable(
             Outputs.of(matrix, kind, name=f"{listing(self.inputs, 3)} in {table.source}")
         )
-        prob = self.record.as_sampled(self.map.predict(values))
-        doubt = self.record.far_out(values), f"{listing(self.inputs, 3)} is far outside the calibrated range"
-        return prob if prob.ndim == 2 else np.stack([1 - prob, prob], axis=1), [doubt]
+        prob = self.map.predict(values)
+        warning = (
+            self.record.far_out(values),
+            f"{listing(self.inputs, 3)} is far outside the calibrated range",
+        )
+        return prob if prob.ndim == 2 else np.stack([1 - prob, prob], axis=1), [warning]
 
 
 def restore(content: msgspec.Raw) -> Calibration:
-    record = msgspec.json.decode(content, type=Record)
+    record = msgspec.json.decode(content, type=CalibratorRecord)
     record.check()
     return Calibration(record)

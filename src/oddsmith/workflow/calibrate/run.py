@@ -7,21 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Floats
-from oddsmith.calibrators.choice import Contest
-from oddsmith.calibrators.plan import Plan
-from oddsmith.calibrators.remarks import backwards, remarks
-from oddsmith.calibrators.rows import Rows
+from oddsmith.arrays import Array
+from oddsmith.calibrators.choice import CalibratorSearch
+from oddsmith.calibrators.data import CalibrationData
+from oddsmith.calibrators.identity import Identity
 from oddsmith.calibrators.source import LARGEST
-from oddsmith.data.inputs import check_alignment, check_weight, match_columns
+from oddsmith.calibrators.temperature import Temperature
+from oddsmith.data.alignment import align
+from oddsmith.data.dataset import Dataset
+from oddsmith.data.inputs import match_columns
 from oddsmith.data.labels import Labels
+from oddsmith.data.ranges import training_range
 from oddsmith.decisions import sampling_weights
-from oddsmith.errors import InputError
+from oddsmith.errors import InputError, checked_seed
 from oddsmith.progress import announce
-from oddsmith.workflow.calibrate.evidence import Evidence
+from oddsmith.workflow.calibrate.notes import notes_on
 from oddsmith.workflow.calibrate.outputs import Outputs
-from oddsmith.workflow.calibrate.record import Record
+from oddsmith.workflow.calibrate.record import CalibratorRecord
 from oddsmith.workflow.calibrate.result import Calibration
+from oddsmith.workflow.calibrate.rows import CalibrationRows
 from oddsmith.workflow.policy import Policy
 from oddsmith.workflow.tabular import takes_tables
 
@@ -39,6 +43,7 @@ def calibrate(
     positive: Any = None,
     classes: Any = None,
     weight: Any = None,
+    count: Any = None,
     groups: Any = None,
     time: Any = None,
     by: Any = None,
@@ -50,92 +55,124 @@ def calibrate(
 ) -> Calibration:
     """Learn a map from a model's outputs, on rows that it was not fitted to, to trustworthy probabilities.
 
-    prob, logits, scores: Give one. It is a column for the positive class, or a column for each class.
-    method: "auto" compares the methods on held-out rows, and leaves a good model alone. Or name one.
-    positive, classes: The outcome to flag, and the class of each column, where the labels do not say.
-    weight: How many cases each row stands for.
-    groups, time: Hold out whole groups, or later rows.
-    by: A frame, a mapping of names to columns, or one column. Subgroups that the map harms are named.
-    negatives_kept, base_rate: How these rows were down-sampled. They are weighted back, so the map gives
-        the population's probabilities whether or not the model had allowed for the sampling.
+    Parameters
+    ----------
+    y : column
+        The outcomes. Columns that have a pandas index are matched by it.
+    prob, logits, scores : column or matrix
+        Give one: a column for the positive class, or a column for each class. Scores may be on any scale,
+        and may fall as the risk rises.
+    method : str
+        "auto" compares the methods on held-out rows, and leaves a good model alone. Or name one.
+    positive, classes : label, list of labels
+        The outcome to flag, and the class of each column, where the labels do not say.
+    weight, count : column
+        How much each row matters, in any unit, and how many times it was seen.
+    groups, time : column
+        Hold out whole groups, or later rows.
+    by : frame, mapping or column
+        Subgroups. Those that the map harms are named.
+    negatives_kept, base_rate : float
+        How these rows were down-sampled. They are weighted back, so the map gives the population's
+        probabilities whether or not the model had allowed for the sampling.
+    seed : int
+        Seeds the folds.
+    target, notes : str, list of str
+        The outcome's name, and remarks to keep with the map.
+
+    Returns
+    -------
+    Calibration
+        The map, with its evidence.
+
+    Examples
+    --------
+    >>> table = {"scores": [700, 700, 500, 500], "y": [0, 1, 0, 1], "count": [90, 10, 60, 40]}
+    >>> fix = calibrate(**table, method="logistic")
+    >>> fix.predict(scores=[500, 700]).round(2)
+    array([0.4, 0.1])
     """
     announce("Checking the predictions")
     target = target or str(getattr(y, "name", None) or "y")
+    y, prob, logits, scores, weight, count, groups, time, by = align(
+        y=y,
+        prob=prob,
+        logits=logits,
+        scores=scores,
+        weight=weight,
+        count=count,
+        groups=groups,
+        time=time,
+        by=by,
+    ).values()
     outputs = Outputs.one_of(prob, logits, scores)
-    for values in (prob, logits, scores):
-        check_alignment(y, values)
     labels, columns = match_columns(
         y, outputs.values, positive=positive, classes=classes, headers=outputs.headers, name=target
     )
-    given = len(labels.codes)
-    weight = check_weight(weight, given)
-    if weight is not None and not 1e-30 < weight.max() < 1e30:
-        raise InputError(f"The largest weight is {weight.max():g}. Rescale the weights to numbers of cases.")
-    kept = slice(None) if weight is None or weight.all() else np.flatnonzero(weight)
-    plan = Plan.of(given, groups, time, seed).take(kept)
-
     column = columns[-1] if columns and labels.binary else None
     values = outputs.values if column is None else outputs.against_the_rest(column)
-    rows = Rows.of(values, labels.codes, weight, outputs.kind, outputs.extremes if column is None else None)
-    policy = _policy(rows, labels, target).with_sampling(negatives_kept, base_rate)
-    restored = _restored(rows, negatives_kept, base_rate)
-    evidence = Evidence(Contest(restored, method, plan), labels.classes, _groupings(by, labels, kept))
+    sampled, kept = Dataset.checked(
+        values, labels.codes, len(labels.classes), weight=weight, count=count, group=groups, time=time
+    )
+    if np.count_nonzero(sampled.class_mass) < 2:
+        raise InputError(
+            f"{target} has only one class, {labels.classes[sampled.labels[0]]!r}, so there is nothing to "
+            "calibrate against. Use rows that have two outcomes at least."
+        )
+    population = _weighted_back(sampled, negatives_kept, base_rate)
+    data = CalibrationData.of(
+        population,
+        outputs.kind,
+        extremes=outputs.extremes if sampled.features is outputs.values else None,
+        may_fall=outputs.kind == "scores",
+    )
+    search = CalibratorSearch(data, method, checked_seed(seed))
+    rows = CalibrationRows(sampled, search, _groupings(by, labels, kept, sampled))
 
     announce("Fitting the calibrator")
-    fitted = evidence.map
-    if warning := backwards(rows, labels.classes):
+    fitted = search.fitted
+    if warning := data.warning(labels.classes):
         warnings.warn(warning, stacklevel=3)
-    notes = [*remarks(rows, fitted, labels.classes), *notes]
-    if restored is not rows and method in ("none", "temperature"):
+    notes = [*notes_on(data, fitted, labels.classes), *notes]
+    if population is not sampled and method != "auto" and isinstance(fitted, Identity | Temperature):
         notes.append(f"{method} cannot shift a base rate, so the model must have allowed for the sampling.")
-    record = Record(
+    shares = np.maximum(data.class_mass / data.class_mass.sum(), LEAST_SHARE).tolist()
+    record = CalibratorRecord(
         target=target,
         classes=list(labels.classes),
         rest=list(labels.rest),
-        rows=len(rows),
+        rows=data.cases,
         columns=outputs.headers or [],
         width=1 if outputs.values.ndim == 1 else outputs.values.shape[1],
         positive_column=column,
-        seen=_seen(rows),
-        policy=policy,
-        map=fitted,  # type: ignore[arg-type]
+        seen=_seen(data),
+        policy=Policy(shares, None if population is sampled else shares),
+        map=fitted,
         notes=notes,
     )
-    return Calibration(record, evidence, rows)
+    return Calibration(record, rows)
 
 
-def _policy(rows: Rows, labels: Labels, target: str) -> Policy:
-    totals = rows.class_totals
-    if np.count_nonzero(totals) < 2:
-        raise InputError(
-            f"{target} has only one class, {labels.classes[int(totals.argmax())]!r}, so there is nothing to "
-            "calibrate against. Use rows that have two outcomes at least."
-        )
-    return Policy(np.maximum(totals / totals.sum(), LEAST_SHARE).tolist())
-
-
-def _restored(rows: Rows, negatives_kept: float | None, base_rate: Any) -> Rows:
-    """The rows weighted back to the population from which they were down-sampled."""
+def _weighted_back(data: Dataset[Array], negatives_kept: float | None, base_rate: Any) -> Dataset[Array]:
+    """The rows, standing for the population from which they were down-sampled."""
     factors = sampling_weights(
-        rows.labels, rows.classes, weight=rows.weight, negatives_kept=negatives_kept, base_rate=base_rate
+        data.labels, data.classes, weight=data.mass, negatives_kept=negatives_kept, base_rate=base_rate
     )
     if factors is None:
-        return rows
-    weight: Floats = factors[rows.labels] * (1 if rows.weight is None else rows.weight)
-    return replace(rows, weight=weight)
+        return data
+    weight = (factors / factors.max())[data.labels]
+    return replace(data, weight=weight if data.weight is None else weight * data.weight)
 
 
-def _seen(rows: Rows) -> tuple[float, float]:
-    low, high = np.clip(rows.extremes, -LARGEST, LARGEST).tolist()
-    return low, high
-
-
-def _groupings(by: Any, labels: Labels, kept: Any) -> tuple[Any, ...]:
+def _groupings(by: Any, labels: Labels, kept: Any, data: Dataset[Array]) -> list[Any]:
     if by is None:
-        return ()
+        return []
     from oddsmith.metrics.predictions import Predictions
     from oddsmith.workflow.audit.subgroups import groupings
 
-    return tuple(
-        groupings(by, len(labels.codes), kept, Predictions(labels, np.empty(len(labels.codes[kept]))))
-    )
+    return groupings(by, len(labels.codes), kept, Predictions(labels, np.empty(len(data)), count=data.count))
+
+
+def _seen(data: CalibrationData) -> tuple[float, float]:
+    low, high = np.clip(training_range(np.clip(data.extremes, -LARGEST, LARGEST)), -LARGEST, LARGEST).tolist()
+    return low, high
