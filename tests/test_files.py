@@ -27,3 +27,18 @@ def test_an_input_is_recognised_under_another_name(tmp_path):
     link.symlink_to(source)
     with pytest.raises(InputError, match="is an input"):
         check_outputs([link], [source])
+
+
+def test_a_new_file_is_staged_with_the_rights_of_any_other(tmp_path):
+    (plain := tmp_path / "plain").mkdir()
+    with replacing(tmp_path / "new.csv") as scratch:
+        assert scratch.parent.stat().st_mode == plain.stat().st_mode
+        scratch.touch()
+
+
+def test_a_private_file_is_private_while_it_is_rewritten(tmp_path):
+    (path := tmp_path / "private.csv").touch(mode=0o400)
+    with replacing(path) as scratch:
+        scratch.write_text("new")
+        assert not scratch.stat().st_mode & 0o077
+    assert (path.stat().st_mode & 0o777, path.read_text()) == (0o400, "new")

@@ -33,7 +33,12 @@ def namespace(values: object) -> Any:
 
 
 def to_numpy(values: Any) -> NDArray[Any]:
-    return np.asarray(values.detach().cpu() if is_tensor(values) else values)
+    """An array on the host. Floats that NumPy lacks, such as bfloat16, are widened to float32."""
+    if not is_tensor(values):
+        return np.asarray(values)
+    torch, tensor = sys.modules["torch"], values.detach().cpu()
+    unknown = tensor.is_floating_point() and tensor.dtype not in (torch.float16, torch.float32, torch.float64)
+    return np.asarray(tensor.float() if unknown else tensor)
 
 
 def to_device_of(reference: Array, values: Array, dtype: Any = None) -> Array:

@@ -1,14 +1,15 @@
 """Output files that are written whole or not at all, and never over an input."""
 
+import os
+import shutil
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from oddsmith.errors import InputError
 
-FilePath = str | PathLike[str]
+FilePath = str | os.PathLike[str]
 
 
 @contextmanager
@@ -18,15 +19,30 @@ def replacing(path: FilePath) -> Iterator[Path]:
     try:
         if target.exists() and not target.is_file():
             raise InputError(f"Cannot write {path}: it is not a regular file. Name another output.")
-        # Beside the target, because a rename is atomic only within one file system.
-        with TemporaryDirectory(dir=target.parent, prefix=".oddsmith-") as folder:
-            scratch = Path(folder, target.name)
+        with _folder_beside(target) as folder:
+            scratch = folder / target.name
+            if target.exists():
+                scratch.touch(target.stat().st_mode | stat.S_IWUSR)  # a private file is private throughout
             yield scratch
             if target.exists():
                 scratch.chmod(target.stat().st_mode)
             scratch.replace(target)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}. Nothing was changed.") from error
+
+
+@contextmanager
+def _folder_beside(target: Path) -> Iterator[Path]:
+    """A rename is atomic only within one file system.
+
+    This is not `mkdtemp`, because on Windows a file keeps the owner-only rights of such a folder.
+    """
+    folder = target.parent / f".oddsmith-{os.urandom(6).hex()}"
+    try:
+        folder.mkdir()
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def write_whole(path: FilePath, content: str | bytes) -> None:

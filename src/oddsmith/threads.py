@@ -3,18 +3,24 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+
+class _Hold(NamedTuple):
+    threads: int  # that BLAS had before
+    limit: Any
+
+
 _thread = threading.local()
 _lock = threading.Lock()
-_holders: list[Any] = []
+_holders: list[_Hold] = []
 
 
 @cache
@@ -28,15 +34,19 @@ def _blas() -> Any:
     return _find_blas("scipy.linalg" in sys.modules)  # SciPy brings a BLAS of its own, so look again then
 
 
-@cache
 def thread_count() -> int:
-    """As many as BLAS would use, so that OMP_NUM_THREADS and joblib's limits govern Oddsmith too."""
-    return max((library["num_threads"] for library in _blas().info()), default=os.cpu_count() or 1)
+    """As many as BLAS would use now, so that OMP_NUM_THREADS and threadpoolctl govern Oddsmith too."""
+    with _lock:
+        return _holders[0].threads if _holders else _blas_threads()
+
+
+def _blas_threads() -> int:
+    return max((library.num_threads for library in _blas().lib_controllers), default=os.cpu_count() or 1)
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(thread_count(), "oddsmith", lambda: setattr(_thread, "pooled", True))
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "oddsmith", lambda: setattr(_thread, "pooled", True))
 
 
 if hasattr(os, "register_at_fork"):
@@ -46,23 +56,33 @@ if hasattr(os, "register_at_fork"):
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread. The limit is process-wide, so the last holder to leave lifts it."""
-    thread_count()
     with _lock:
-        _holders.append(None if _holders else _blas().limit(limits=1))
+        _holders.append(_holders[0] if _holders else _Hold(_blas_threads(), _blas().limit(limits=1)))
     try:
         yield
     finally:
         with _lock:
-            if limit := _holders.pop():
-                limit.restore_original_limits()
+            hold = _holders.pop()
+            if not _holders:
+                hold.limit.restore_original_limits()
 
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`function` of each item, in order. Called from within the pool, it runs in the caller's thread."""
-    if len(items) < 2 or thread_count() == 1 or getattr(_thread, "pooled", False):
+    if len(items) < 2 or getattr(_thread, "pooled", False) or (threads := thread_count()) == 1:
         return [function(item) for item in items]
     with serial_blas():
-        return list(_pool().map(function, items))
+        return list(_pool(threads).map(function, items))
+
+
+def run_behind(action: Callable[[Item], object], items: Iterable[Item]) -> None:
+    """Do `action` to each item in order, in a second thread, while this one makes the next item."""
+    with ThreadPoolExecutor(1, "oddsmith") as worker:
+        pending = worker.submit(lambda: None)
+        for item in items:
+            pending.result()
+            pending = worker.submit(action, item)  # type: ignore[arg-type]
+        pending.result()
 
 
 def row_blocks(rows: int, size: int) -> list[slice]:

@@ -6,10 +6,10 @@ from importlib import import_module
 import typer
 
 from oddsmith import __version__
-from oddsmith.errors import InputError
+from oddsmith.cli.output import printing_notes
+from oddsmith.cli.process import ending_cleanly
 
 COMMANDS = ("demo", "fit", "predict", "audit", "calibrate", "loss")
-INTERRUPTED = 130  # the exit code after Ctrl-C
 
 
 def _show_version(wanted: bool) -> None:
@@ -35,12 +35,5 @@ def main(arguments: list[str] | None = None) -> None:
     for name in asked_for or COMMANDS:
         module = import_module(f"oddsmith.cli.{name}")
         app.command(name, context_settings=getattr(module, "SETTINGS", None))(module.command)
-    try:
+    with ending_cleanly(), printing_notes():
         app(arguments, prog_name="oddsmith")
-    except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
-    except SystemExit as stop:
-        if stop.code == INTERRUPTED:
-            print("Interrupted. No file was left half written.", file=sys.stderr)
-        raise

@@ -1,12 +1,14 @@
-"""What every command prints with: strict JSON, labelled lines, and progress on a terminal."""
+"""What every command prints with: strict JSON, labelled lines, notes, and progress on a terminal."""
 
 import json
 import math
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from oddsmith.errors import InputWarning
 from oddsmith.progress import listening
 
 
@@ -41,4 +43,22 @@ def showing_progress() -> Iterator[None]:
     from rich.text import Text
 
     with Console(stderr=True).status("Starting") as status, listening(lambda text: status.update(Text(text))):
+        yield
+
+
+@contextmanager
+def printing_notes() -> Iterator[None]:
+    """Print each note on the input once, however many passes are made over it."""
+    printed: set[str] = set()
+    show_other = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if not issubclass(category, InputWarning):
+            show_other(message, category, *place, **more)
+        elif str(message) not in printed:
+            printed.add(str(message))
+            print(labelled([("Note", str(message))]), file=sys.stderr)
+
+    with warnings.catch_warnings(action="always", category=InputWarning):
+        warnings.showwarning = show  # type: ignore[assignment]
         yield

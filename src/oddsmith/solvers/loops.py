@@ -1,16 +1,14 @@
 """The two loops that cannot be array operations, compiled once and cached on disk."""
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.compiling import compiled
 
 RUN = 32  # adjacent rows visited together, so that reading them is nearly sequential
 FAN_OUT = 8
 LONGEST_REST = 4  # a row that keeps still is skipped for up to 2**4 epochs
-
-# Of fastmath, only fused multiply-add is wanted.
-compiled = njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 
 
 @compiled

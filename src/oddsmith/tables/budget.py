@@ -1,7 +1,7 @@
 """How much memory a job may use."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -48,7 +48,24 @@ def _installed() -> int:
     """A container may allow less than its machine has."""
     import psutil
 
-    installed: int = psutil.virtual_memory().total
-    with suppress(OSError, ValueError):
-        return min(installed, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return installed
+    return min([int(psutil.virtual_memory().total), *cgroup_limits()])
+
+
+def cgroup_limits(root: Path = Path("/")) -> Iterator[int]:
+    """The memory limits of this process's control group and those above it, in either version of cgroups."""
+    for line in _text_of(root / "proc/self/cgroup").splitlines():
+        _, controllers, group = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        mount, file = ("memory", "memory.limit_in_bytes") if controllers else ("", "memory.max")
+        folder = Path(group.lstrip("/"))
+        for level in (folder, *folder.parents):
+            if (limit := _text_of(root / "sys/fs/cgroup" / mount / level / file).strip()).isdigit():
+                yield int(limit)
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace")
+    except OSError:
+        return ""
