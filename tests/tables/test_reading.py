@@ -29,6 +29,10 @@ SAVED = {
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "spaces after commas": CLEAN.replace(",", ", "),
+    "spaces around quotes": CLEAN.replace(",bad", ', "bad" '),
+    "row names from R": '"amount" "opened" "risk"\n"1" 1234.5 2024-01-15 "bad"\n"2" NA 2024-03-02 "good"\n'
+    '"7" -7.25 2023-11-30 "good"\n',
+    "the header again": CLEAN.replace("bad\n", "bad\namount,opened,risk\n"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("1234", "1.234"),
     "title": "Loans, by date\n\n" + CLEAN,
     "title in a spreadsheet's export": '"Loans\nof 2024",,\n,,\n' + CLEAN,
@@ -42,15 +46,6 @@ SAVED = {
     "words for empty": CLEAN.replace("\n,", "\nN/A,"),
     "day first": "amount,opened,risk\n1234.5,15/01/2024,bad\n?,02/03/2024,good\n-7.25,30/11/2023,good\n",
 }
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def saved(content, name="table.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return saved
 
 
 def assert_clean(table):
@@ -69,6 +64,7 @@ def workbook(path, **sheets):
     return path
 
 
+@pytest.mark.filterwarnings("ignore:Left out")
 @pytest.mark.parametrize("form", SAVED)
 def test_a_file_reads_the_same_however_it_was_saved(saved, form):
     assert_clean(read(saved(SAVED[form])))
@@ -154,7 +150,6 @@ def test_ambiguous_notation_is_settled_by_other_cells_or_an_option(saved):
         ("a,b,c\n1,2,3\n4,5,6\n7,8", "Line 4 .* only 2 of 3 cells"),
         ("a,b\n1,2\n1,2\n3,4,5\n", "Line 4 .* more than 2 cells"),
         ('a,b\n1,"x\n2,y\n', "Line 2 .* unclosed quote"),
-        ("Age,age\n1,2\n", "named alike .* Rename one"),
         ("a,b\n1,2\ninf,2\n", "Row 2 of column 'a' .* infinite"),
         ("a,b\n1,2\n1O,2\n", "Row 2 of column 'a' .* '1O', which is not a number"),
     ],

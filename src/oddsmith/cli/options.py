@@ -3,11 +3,13 @@
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from oddsmith.cli.pipes import rereadable
 from oddsmith.tables.cells import Notation, parse_number
 from oddsmith.tables.options import ReadOptions, listed
 
@@ -34,7 +36,10 @@ Text = str | None
 
 Data = Annotated[
     str,
-    typer.Argument(metavar="TABLE", help="A CSV, TSV, Parquet or xlsx file, a glob, or a Parquet folder."),
+    typer.Argument(
+        metavar="TABLE",
+        help="CSV, Parquet, xlsx, JSON Lines or NumPy; a glob or folder; - for standard input.",
+    ),
 ]
 Target = Annotated[str, option("--target", "COL", "The column of outcomes.")]
 Positive = Annotated[
@@ -84,6 +89,9 @@ def _read_options(
         bool | None, _reading("--day-first/--month-first", None, "What comes first in 03/04/2026.")
     ] = None,
     missing: Annotated[Text, _reading("--missing", "WORDS", "Further words for an empty cell.")] = None,
+    first_index: Annotated[
+        int | None, _reading("--first-index", "0|1", "Where an svmlight file's indices start.")
+    ] = None,
 ) -> ReadOptions:
     return ReadOptions(
         header=not no_header,
@@ -96,6 +104,7 @@ def _read_options(
         decimal=decimal,
         day_first=day_first,
         missing=listed(missing),
+        first_index=first_index,
     )
 
 
@@ -107,7 +116,10 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_reading(**arguments: Any) -> None:
         reading = _read_options(**{name: arguments.pop(name) for name in shared})
-        command(**arguments, reading=reading)
+        with ExitStack() as copies:
+            for name in arguments.keys() & {"data", "test"}:
+                arguments[name] = copies.enter_context(rereadable(arguments[name]))
+            command(**arguments, reading=reading)
 
     parameters = [value.replace(kind=value.KEYWORD_ONLY) for value in (*own, *shared.values())]
     with_reading.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -57,7 +57,7 @@ def command(
     check_outputs([output], [model, costs, *files_of(data)])
     policy = served.policy.with_sampling(negatives_kept, options.shares(base_rate))
     policy = policy.with_costs(served.classes, cost_miss, cost_false_alarm, read_costs(costs, reading))
-    source = Source.of(data, reading, served.inputs, memory, remote=scheduler is not None)
+    source = Source.of(data, reading.for_scoring(), served.inputs, memory, remote=scheduler is not None)
     job = Job(served, source, policy, Capacity(capacity, per, limited))
     with connected(scheduler):
         if output is None:

@@ -1,6 +1,7 @@
 """Dask arrays, frames and series side by side, as chunks that hold the same rows."""
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ def aligned(columns: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
     """For each run of rows, a task for each of `columns`. Some of them may be in memory."""
     tasks = {name: _tasks(values) for name, values in columns.items()}
     leader = next(name for name, values in columns.items() if is_dask(values))
+    _check_one_shuffle({name: own[0] for name, own in tasks.items() if is_dask(own[0])})
     if not all(_divided_alike(values, columns[leader]) for values in columns.values()):
         lengths = {name: _lengths(values, tasks[name]) for name, values in columns.items()}
         for name, own in lengths.items():
@@ -27,6 +29,16 @@ def aligned(columns: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
             if own != lengths[leader]:
                 tasks[name] = _recut(tasks[name], own, lengths[leader])
     return zip(*tasks.values(), strict=True)
+
+
+def computed_together(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """`columns` in memory. Computed one by one, those of a shuffled frame would each have their own order."""
+    if not (lazy := {name: values for name, values in columns.items() if is_dask(values)}):
+        return dict(columns)
+    from dask import compute
+
+    chunks = zip(*compute(*aligned(lazy), optimize_graph=False), strict=True)
+    return {**columns, **{name: _joined(*own) for name, own in zip(lazy, chunks, strict=True)}}
 
 
 def by_chunks(method: Callable[[Any], Any], X: Any, example: Any) -> Any:
@@ -51,6 +63,23 @@ def _tasks(values: Any) -> list[Any]:
     if hasattr(values, "chunks"):
         return list(whole_rows(values).to_delayed().ravel())
     return values.to_delayed(optimize_graph=False)
+
+
+def _check_one_shuffle(tasks: Mapping[str, Any]) -> None:
+    """Each `to_dask_array` of a merged frame plans a shuffle of its own, whose order is left to chance."""
+    shuffles = {name: _shuffles(task) for name, task in tasks.items()} if len(tasks) > 1 else {}
+    for (name, own), (other, theirs) in combinations(shuffles.items(), 2):
+        if own - theirs and theirs - own:
+            raise InputError(
+                f"Dask would shuffle {name} and {other} apart, so their rows may not line up. Pass columns "
+                "of one frame as they are, or call .persist() on the frame before you take arrays from it."
+            )
+
+
+def _shuffles(task: Any) -> set[str]:
+    """The names of the steps that move rows between partitions, by way of disk or of other workers."""
+    names = {str(key[0] if isinstance(key, tuple) else key) for key in task.__dask_graph__()}
+    return {name for name in names if name.startswith(("diskshuffle-", "shuffle-barrier-"))}
 
 
 def _divided_alike(values: Any, leader: Any) -> bool:

@@ -5,6 +5,7 @@ whole small job.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,8 @@ def _filled(cells: pa.Array, dtype: type, empty: float) -> NDArray[Any]:
 
 def to_floats(cells: pa.Array) -> Floats:
     """With NaN for nulls. The result may be a view of `cells`, and is not to be written to."""
+    if pa.types.is_decimal(cells.type):  # Arrow's own cast does not give the nearest float
+        cells = cells.cast(pa.string())
     if cells.type != pa.float64():
         cells = cells.cast(pa.float64(), safe=False)
     return _filled(cells, np.float64, np.nan)
@@ -76,12 +79,15 @@ def dictionary(cells: pa.Array) -> tuple[pa.Array, Ints]:
 
 
 def flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """One array, of a type that every Arrow function takes."""
+    """One array, of a type that every Arrow function takes. Bytes that spell UTF-8 become text."""
     kind = column.type
     if pa.types.is_dictionary(kind):
         column = column.cast(pa.dictionary(pa.int32(), _plain(kind.value_type))).cast(_plain(kind.value_type))
     elif _plain(kind) != kind:
         column = column.cast(_plain(kind))
+    if column.type in (pa.binary(), pa.large_binary()):
+        with suppress(pa.ArrowInvalid):
+            column = column.cast(pa.large_string())
     if isinstance(column, pa.ChunkedArray):
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return column
@@ -90,4 +96,6 @@ def flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
 def _plain(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_string_view(kind) or pa.types.is_null(kind):
         return pa.large_string()
+    if pa.types.is_binary_view(kind) or pa.types.is_fixed_size_binary(kind):
+        return pa.large_binary()
     return pa.float32() if pa.types.is_float16(kind) else kind

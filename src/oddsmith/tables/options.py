@@ -1,7 +1,7 @@
 """What a user can say about a file where the file does not say it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from oddsmith.errors import InputError
 from oddsmith.tables.cells import Notation, label_key
@@ -22,6 +22,8 @@ class ReadOptions:
     day_first: bool | None = None
     missing: Sequence[str] = ()  # further words that mean an empty cell
     batch_cells: int = 2_000_000  # read at a time
+    first_index: int | None = None  # of an svmlight file, to match it with a model of a matrix
+    keep_empty_rows: bool = False  # whether a row whose cells are all empty is a row
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -30,6 +32,12 @@ class ReadOptions:
             raise InputError(f"The separator is {self.separator!r}. Give one character, such as ';', or tab.")
         if self.skip < 0:
             raise InputError(f"skip is {self.skip}. Give the number of lines above the table.")
+        if self.first_index not in (None, 0, 1):
+            raise InputError(f"The first index is {self.first_index}. Give 0 or 1.")
+
+    def for_scoring(self) -> "ReadOptions":
+        """Every row gets a prediction, so that predictions and rows line up."""
+        return replace(self, keep_empty_rows=True)
 
     def batch_rows(self, columns: int) -> int:
         return min(max(64, self.batch_cells // max(columns, 1)), 100_000)
@@ -48,3 +56,6 @@ def listed(names: str | Iterable[str] | None) -> list[str]:
     if isinstance(names, str):
         return [name.strip() for name in names.split(",") if name.strip()]
     return [] if names is None else [str(name) for name in names]
+
+
+SCORING = ReadOptions().for_scoring()

@@ -1,7 +1,6 @@
 """From whatever a user has to a `Table`: whole, or batch by batch in bounded memory."""
 
-import glob
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -14,15 +13,12 @@ from oddsmith.errors import InputError
 from oddsmith.files import FilePath
 from oddsmith.tables import arrow
 from oddsmith.tables.options import ReadOptions
-from oddsmith.tables.readers import delimited, parquet, svmlight, workbook
+from oddsmith.tables.readers.file import File
 from oddsmith.tables.readers.frames import from_memory
+from oddsmith.tables.readers.listing import list_files
+from oddsmith.tables.readers.nested import spread
+from oddsmith.tables.readers.registry import reader_of
 from oddsmith.tables.table import Table
-
-PARQUET = (".parquet", ".pq")
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-SVMLIGHT = (".svm", ".svmlight", ".libsvm")
-
-Reader = Callable[[Path, ReadOptions, Sequence[str]], Iterator[Table]]
 
 
 def read(data: Any, options: ReadOptions | None = None, *, wanted: Sequence[str | None] = ()) -> Table:
@@ -46,6 +42,7 @@ def joined(parts: Sequence[Table], source: Any) -> Table:
         first_row=1,
         taken=None,
         block=None,
+        first_index=others[-1].first_index,
         sparse=None if first.sparse is None else _stacked([part.sparse for part in parts]),
         originals={},
     )
@@ -55,73 +52,73 @@ def batches(
     data: Any, options: ReadOptions | None = None, *, wanted: Sequence[str | None] = ()
 ) -> Iterator[Table]:
     """The rows of `data` in order, in one or more tables with the same columns. Files must have a row."""
-    options = options or ReadOptions()
+    options, names = options or ReadOptions(), [name for name in wanted if name]
+    if isinstance(data, Table):
+        yield data
+        return
     if not isinstance(data, str | PathLike):
-        yield data if isinstance(data, Table) else from_memory(data, options.notation)
+        yield conformed(from_memory(data, options.notation), names)
         return
     first = None
-    for path in files_of(data):
-        for table in numbered(reader(path)(path, options, [name for name in wanted if name])):
+    for file in list_files(data):
+        for table in file_batches(file, options, names, first):
             first = table if first is None else first
-            yield aligned(table, first)
+            yield table
     if first is None:
         raise InputError(f"{data} has no rows. Export it again.")
+
+
+def file_batches(
+    file: File, options: ReadOptions, wanted: Sequence[str], like: Table | None
+) -> Iterator[Table]:
+    """Those of one file, with the columns of `like`, or else of its own first batch."""
+    for table in numbered(reader_of(file)(file, options, wanted)):
+        table = conformed(table, wanted, like)
+        like = table if like is None else like
+        yield table
 
 
 def numbered(tables: Iterable[Table], row: int = 1) -> Iterator[Table]:
     """Those of a file's batches that have rows, each knowing where it starts."""
     for table in filter(len, tables):
-        yield replace(table, first_row=row)
+        yield replace(table, first_row=row, taken=None)
         row += len(table)
 
 
 def files_of(data: FilePath) -> list[Path]:
     """The files that a name, a glob or a folder of Parquet files stands for."""
-    path = Path(data)
-    try:
-        if path.is_file():
-            return [path]
-        if path.is_dir():
-            found = [file for file in path.rglob("*") if suffix(file) in PARQUET and file.name[0] not in "._"]
-        elif path.exists():
-            raise InputError(f"{data} is not a regular file. Save it to one first.")
-        else:
-            found = [Path(name) for name in glob.glob(str(data), recursive=True)]  # noqa: PTH207
-    except OSError as error:
-        raise InputError(f"Cannot read {str(data)[:200]}: {error.strerror}.") from error
-    if not (files := sorted(file for file in found if file.is_file())):
-        what = "There are no Parquet files in" if path.is_dir() else "There is no file"
-        raise InputError(f"{what} {data}. Check the name and the folder.")
-    return files
+    return [file.path for file in list_files(data)]
 
 
-def suffix(path: FilePath) -> str:
-    """What kind of table a file's name says that it is, whether or not it is gzipped."""
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
-
-
-def reader(path: Path) -> Reader:
-    readers: dict[tuple[str, ...], Reader] = {
-        PARQUET: parquet.batches,
-        WORKBOOKS: workbook.batches,
-        SVMLIGHT: svmlight.batches,
-    }
-    return next((reader for kinds, reader in readers.items() if suffix(path) in kinds), delimited.batches)
-
-
-def aligned(table: Table, first: Table) -> Table:
-    """With the columns of `first`, in their order and spelling."""
-    if table.names == first.names:
+def conformed(table: Table, wanted: Sequence[str], like: Table | None = None) -> Table:
+    """With one value in each cell, and with the columns of `like` in their order and spelling."""
+    table = spread(table, wanted, like)
+    if table.repeats:
+        for name in filter(table.has, wanted):
+            refuse_repeated(
+                table, [other for other in table.select([name]) if other == name or other not in wanted]
+            )
+    if like is None or table.names == like.names:
         return table
-    odd = [
-        name for one, other in ((table, first), (first, table)) for name in one.names if not other.has(name)
-    ]
-    if odd:
+    odd = [name for one, other in ((table, like), (like, table)) for name in one.names if not other.has(name)]
+    if odd := [name for name in odd if name not in table.index | like.index]:
         raise InputError(
-            f"Only one of {first.source} and {table.source} has {listing(odd)}. "
+            f"Only one of {like.source} and {table.source} has {listing(odd)}. "
             "Files that are read together need the same columns."
         )
-    return replace(table, columns={name: table.columns[table.find(name)] for name in first.names})
+    # pandas stores no index that only counts the rows, so one file may have an index where another has none.
+    columns = {
+        name: table.columns[table.find(name)] if table.has(name) else pa.nulls(len(table), column.type)
+        for name, column in like.columns.items()
+    }
+    return replace(table, columns=columns, block=None)
+
+
+def refuse_repeated(table: Table, names: Sequence[str]) -> None:
+    """Where `names` were selected by a header that stands over different columns."""
+    for name in names:
+        if (first := table.repeats.get(name)) in names and not table.is_copy(name):
+            raise InputError(f"{table.source} has two columns called {first!r}, and they differ. Rename one.")
 
 
 def _joined(parts: list[pa.Array], name: str) -> pa.Array:

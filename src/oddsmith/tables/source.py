@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import count
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from oddsmith.data.alignment import align
 from oddsmith.design.chunks import aligned
 from oddsmith.design.cluster import Cluster, is_dask
 from oddsmith.design.stream import Items, Part, Stream
@@ -18,8 +18,13 @@ from oddsmith.tables import reading
 from oddsmith.tables.budget import WORKING_BYTES, budget, rows_within
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.readers import parquet
+from oddsmith.tables.readers.file import File, is_gzip
 from oddsmith.tables.readers.frames import as_column, from_memory
+from oddsmith.tables.readers.listing import list_files
+from oddsmith.tables.readers.registry import PARQUET, format_of
 from oddsmith.tables.table import Table
+
+_TABLE = "the table"  # among the names of the columns beside it
 
 Only = Sequence[str] | None  # the columns to read, as the first file spells them; None for all
 
@@ -42,6 +47,8 @@ class Source:
     ) -> "Source":
         if remote and not (data is None or is_dask(data) or isinstance(data, str | PathLike)):
             raise InputError("A scheduler needs files or a Dask frame. Leave it out for a table in memory.")
+        if remote and isinstance(data, File):
+            raise InputError(f"A scheduler's workers cannot read {data}. Save it to a file first.")
         options, memory = options or ReadOptions(), budget(memory)
         options = replace(options, batch_cells=min(options.batch_cells, max(memory // 500, 10_000)))
         return cls(data, options, wanted, memory, remote)
@@ -82,11 +89,11 @@ class Source:
         """Whether it is certain, without a pass over the rows, that they belong in this process's memory."""
         if self.on_cluster or not self.in_files:
             return not self.on_cluster
-        files = reading.files_of(self.data)
-        if all(reading.suffix(file) in reading.PARQUET for file in files):
+        files = list_files(self.data)
+        if all(format_of(file) is PARQUET for file in files):
             return sum(parquet.layout(file, self.options)[2] for file in files) <= self.capacity(only)
         # A cell of text takes two bytes at least, and seldom compresses more than tenfold.
-        cells = sum(file.stat().st_size * (5 if file.suffix.lower() == ".gz" else 0.5) for file in files)
+        cells = sum(file.path.stat().st_size * (5 if is_gzip(file) else 0.5) for file in files)
         return cells * WORKING_BYTES <= self.memory
 
     def capacity(self, only: Only = None) -> int:
@@ -117,7 +124,7 @@ class Source:
 
     @property
     def _given(self) -> Mapping[str, Any]:
-        return self.beside if self.data is None else {"": self.data, **self.beside}
+        return self.beside if self.data is None else {_TABLE: self.data, **self.beside}
 
     @cached_property
     def _chunks(self) -> Items:
@@ -127,38 +134,46 @@ class Source:
             table = table_of(number, *chunks)
             return table.batches(size(len(table.columns)))
 
-        columns = {name or "the table": values for name, values in self._given.items()}
-        return Cluster.of_chunks(aligned(columns), batches)
+        return Cluster.of_chunks(aligned(self._given), batches)
 
     def _parts(self, only: Only) -> list[Part]:
         if not self.in_files:
             return [partial(self.head.batches, self.options.batch_rows(len(self.head.columns)))]
         like = self.head.take(np.arange(0))
         parts: list[Part] = []
-        for file in reading.files_of(self.data):
-            path = file.absolute() if self.remote else file  # a worker has a folder of its own
-            if reading.suffix(path) not in reading.PARQUET:
-                parts.append(partial(_file_batches, path, self.options, self.wanted, like, only))
+        for file in list_files(self.data):
+            file = replace(file, path=file.path.absolute()) if self.remote else file  # a worker is elsewhere
+            if format_of(file) is not PARQUET:
+                parts.append(partial(_file_batches, file, self.options, self.wanted, like, only))
                 continue
-            columns, runs, _ = parquet.layout(file, self.options)
-            reading.aligned(columns, like)
-            own = None if only is None else list(map(columns.find, only))
-            parts += [partial(_run_batches, path, self.options, run, own, like.only(only)) for run in runs]
+            stored, runs, _ = parquet.layout(file, self.options)
+            # Columns that were spread from lists have no names in the file, so then it is read whole.
+            whole = only is None or not all(map(stored.has, only))
+            own = None if whole else list(map(stored.find, only or ()))
+            read = partial(_run_batches, file, self.options, self.wanted, like, own, only)
+            parts += [partial(read, run) for run in runs]
         return parts
 
 
 def _file_batches(
-    path: Path, options: ReadOptions, wanted: Sequence[str], like: Table, only: Only
+    file: File, options: ReadOptions, wanted: Sequence[str], like: Table, only: Only
 ) -> Iterator[Table]:
-    for table in reading.numbered(reading.reader(path)(path, options, wanted)):
-        yield reading.aligned(table, like).only(only)
+    return (table.only(only) for table in reading.file_batches(file, options, wanted, like))
 
 
 def _run_batches(
-    path: Path, options: ReadOptions, run: parquet.Run, only: Only, like: Table
+    file: File,
+    options: ReadOptions,
+    wanted: Sequence[str],
+    like: Table,
+    own: Only,
+    only: Only,
+    run: parquet.Run,
 ) -> Iterator[Table]:
-    for table in reading.numbered(parquet.batches(path, options, only=only, run=run), run.first_row):
-        yield replace(table, columns={name: table.columns[table.find(name)] for name in like.columns})
+    """`own` has the file's names for the columns `only`, if it is to read no others."""
+    like = like if own is None else like.only(only)
+    for table in reading.numbered(parquet.batches(file, options, only=own, run=run), run.first_row):
+        yield reading.conformed(table.only(own), wanted, like).only(only)
 
 
 def _no_rows(values: Any) -> Any:
@@ -168,9 +183,9 @@ def _no_rows(values: Any) -> Any:
 
 
 def _chunk_table(names: list[str], options: ReadOptions, number: int, *chunks: Any) -> Table:
-    """From a chunk of the table itself, whose name is "", and one of each column or matrix beside it."""
-    given = dict(zip(names, chunks, strict=True))
-    table = from_memory(given.pop(""), options.notation) if "" in given else Table({}, len(chunks[0]))
+    """From a chunk of the table itself, and one of each column or matrix beside it."""
+    given = align(**dict(zip(names, chunks, strict=True)))
+    table = from_memory(given.pop(_TABLE), options.notation) if _TABLE in given else Table({}, len(chunks[0]))
     columns = dict(table.columns)
     for name, chunk in given.items():
         own = [chunk] if chunk.ndim == 1 else np.asarray(chunk).T

@@ -21,7 +21,7 @@ from oddsmith.tables.cells import Notation
 from oddsmith.tables.options import listed
 
 if TYPE_CHECKING:
-    from oddsmith.tables.readers.delimited import Dialect
+    from oddsmith.tables.readers.dialect import Dialect
 
 Parser = Callable[[str, Notation], float | None]
 
@@ -94,7 +94,7 @@ class Table:
     def select(self, patterns: str | Iterable[str] | None) -> list[str]:
         """The columns that names or patterns such as 'logit_*' stand for. One text may list several."""
         if isinstance(patterns, str) and self.has(patterns):
-            return [self.find(patterns)]
+            return self._called(patterns)
         chosen: list[str] = []
         for pattern in listed(patterns):
             matches = [name for name in self.columns if fnmatchcase(name.casefold(), pattern.casefold())]

@@ -16,6 +16,7 @@ from oddsmith.errors import InputError
 from oddsmith.tables import arrow
 from oddsmith.tables.cells import label_key, spell
 from oddsmith.tables.options import listed
+from oddsmith.tables.reading import refuse_repeated
 from oddsmith.tables.table import Table
 
 OUTPUTS = ("prob", "logits", "scores")
@@ -43,6 +44,8 @@ class Named:
             key: table.select(names) if key in several else [table.find(names)]
             for key, names in named.items()
         }
+        for key in columns.keys() - {"by"}:
+            refuse_repeated(table, columns[key])
         return cls(columns, {key: value for key, value in given.items() if key not in named})
 
     @property

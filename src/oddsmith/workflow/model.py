@@ -20,6 +20,7 @@ from oddsmith.learners.choose import Predictor
 from oddsmith.tables.columns.encoder import Encoder
 from oddsmith.tables.columns.kinds import RowWarning
 from oddsmith.tables.cost_file import read_costs
+from oddsmith.tables.options import SCORING
 from oddsmith.tables.reading import batches, read
 from oddsmith.tables.table import Table
 from oddsmith.workflow import saved
@@ -85,7 +86,7 @@ class Model:
             )
         policy = self.policy if base_rate is None else self.policy.with_sampling(base_rate=base_rate)
         return policy.restate(
-            np.concatenate([self.assess(part)[0] for part in batches(data, wanted=self.inputs)])
+            np.concatenate([self.assess(part)[0] for part in batches(data, SCORING, wanted=self.inputs)])
         )
 
     def decide(
@@ -169,7 +170,7 @@ class Model:
         return clip_probabilities(prob), record.encoder.doubts(features)
 
     def _read(self, data: Any) -> Table:
-        return read(data, wanted=self.inputs)
+        return read(data, SCORING, wanted=self.inputs)
 
     def __repr__(self) -> str:
         return f"<Model of {self.record.target!r}: {self.description}>"

@@ -19,7 +19,7 @@ from oddsmith.tables.cells import label_key, spell
 from oddsmith.tables.columns.kinds import RowWarning
 from oddsmith.tables.source import Source
 from oddsmith.tables.table import Table
-from oddsmith.tables.writers.writing import Extended, write
+from oddsmith.tables.writers import Extended, write
 from oddsmith.workflow.policy import Policy
 
 _MOST_WARNINGS = 5  # spelt out for one row

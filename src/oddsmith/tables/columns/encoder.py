@@ -15,7 +15,7 @@ from oddsmith.errors import InputError
 from oddsmith.tables import arrow
 from oddsmith.tables.cells import Notation, label_key, tidy
 from oddsmith.tables.columns.kinds import Category, Number, RowWarning, Text
-from oddsmith.tables.readers.svmlight import MAX_INDEX
+from oddsmith.tables.readers.svmlight import LABEL, MAX_INDEX, index_shift
 from oddsmith.tables.table import Table
 
 _SETTLING_ROWS = 300
@@ -128,8 +128,11 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
         if self.sparse:
             if (given := table.sparse) is None:
                 raise InputError(f"The model needs an svmlight file or a sparse matrix, not {table.source}.")
-            places = np.searchsorted(self._indices[:-1], given.indices).astype(np.int32)
-            values = np.where(self._indices[places] == given.indices, given.data, 0)
+            indices = given.indices + index_shift(
+                table, self.sparse, fitted_on_file=self.layout[:1] == [LABEL]
+            )
+            places = np.searchsorted(self._indices[:-1], indices).astype(np.int32)
+            values = np.where(self._indices[places] == indices, given.data, 0)
             parts.append(
                 csr_array((values, places, given.indptr.copy()), shape=(len(table), len(self.sparse)))
             )

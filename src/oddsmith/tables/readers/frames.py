@@ -1,6 +1,6 @@
 """Tables that are already in memory: frames, arrays, sparse matrices, lists of rows and dicts of columns."""
 
-from collections import Counter
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,14 +8,18 @@ import numpy as np
 import pyarrow as pa
 
 from oddsmith.arrays import is_sparse, is_tensor, to_numpy
+from oddsmith.data.alignment import align
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.tables import arrow
 from oddsmith.tables.cells import Notation, spell
-from oddsmith.tables.readers.header import check_width, numbered
+from oddsmith.tables.readers.header import check_width, numbered, told_apart
 from oddsmith.tables.table import Table
 
 _FEW_ROWS = 1000  # below which one copy of a frame is quicker than a view of each column
+_NAMELESS_INDEX = re.compile(
+    r"__index_level_\d+__|__null_dask_index__"
+)  # as pandas, Spark and Dask store one
 
 
 class _Columns(Mapping[str, pa.Array]):
@@ -55,25 +59,39 @@ def from_memory(data: Any, notation: Notation) -> Table:
         return _from_mapping(data, notation)
     if hasattr(data, "iloc") and data.ndim == 2:
         return _from_pandas(data, notation)
-    if hasattr(data, "collect_schema") and hasattr(data, "collect"):  # a lazy frame
-        data = data.collect()
-    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns"):
-        return _from_arrow(pa.table(data), notation)
-    return _from_array(data, notation)
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return from_arrow(data, notation)
+    if isinstance(data, np.ndarray | list | tuple) or (frame := _as_frame(data)) is None:
+        return _from_array(data, notation)
+    return from_arrow(frame, notation)
 
 
 def _table(names: Sequence[Any], column: Callable[[int], Any], rows: int, **fields: Any) -> Table:
     check_width(len(names), "the table")
-    names = list(map(str, names))
-    if len(columns := _Columns(names, column)) < len(names):
-        raise InputError(
-            f"The table has two columns called {Counter(names).most_common(1)[0][0]!r}. Rename one."
-        )
-    return Table(columns, rows, **fields)
+    header = told_apart(list(map(str, names)))
+    return Table(_Columns(header.names, column), rows, repeats=header.repeats, **fields)
+
+
+def _as_frame(data: Any) -> pa.Table | None:
+    """The frame of any library that Narwhals knows, eager or lazy, or of one that exports itself to Arrow."""
+    import narwhals as nw
+
+    frame = nw.from_native(data, pass_through=True)
+    frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
+    if not isinstance(frame, nw.DataFrame):
+        return pa.table(data) if hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns") else None
+    unlike_arrow = [name for name, kind in frame.schema.items() if kind in (nw.Int128, nw.UInt128, nw.Object)]
+    table = pa.table(frame.drop(unlike_arrow).to_native() if unlike_arrow else frame.to_native())
+    if not unlike_arrow:
+        return table
+    columns = [
+        as_column(frame[name].to_list()) if name in unlike_arrow else table[name] for name in frame.columns
+    ]
+    return pa.Table.from_arrays(columns, frame.columns)
 
 
 def _from_mapping(data: Mapping[Any, Any], notation: Notation) -> Table:
-    columns = list(data.values())
+    columns = list(align(**{repr(name): column for name, column in data.items()}).values())
     if all(map(_is_one_value, columns)):
         columns = [[value] for value in columns]
     lengths = {
@@ -82,7 +100,18 @@ def _from_mapping(data: Mapping[Any, Any], notation: Notation) -> Table:
     if len(lengths) > 1:
         sizes = " and ".join(f"{name!r} has {length:,}" for length, name in list(lengths.items())[:2])
         raise InputError(f"Every column needs the same number of rows, but {sizes}.")
-    return _table(list(data), columns.__getitem__, next(iter(lengths), 0), notation=notation)
+    declared = frozenset(str(name) for name, column in data.items() if _is_categorical(column))
+    rows = next(iter(lengths), 0)
+    return _table(list(data), columns.__getitem__, rows, notation=notation, categorical=declared)
+
+
+def _is_categorical(column: Any) -> bool:
+    is_arrow = isinstance(column, pa.Array | pa.ChunkedArray)
+    return (
+        pa.types.is_dictionary(column.type)
+        if is_arrow
+        else hasattr(getattr(column, "dtype", 0), "categories")
+    )
 
 
 def _from_pandas(frame: Any, notation: Notation) -> Table:
@@ -94,37 +123,59 @@ def _from_pandas(frame: Any, notation: Notation) -> Table:
     )
     return _table(
         labels if named else numbered(len(labels)),
-        lambda place: frame[labels[place]],
+        lambda place: frame[labels[place]] if frame.columns.is_unique else frame.iloc[:, place],
         len(frame),
         named=named,
         notation=notation,
         categorical=frozenset(
             str(name) for name, kind in zip(labels, kinds, strict=True) if hasattr(kind, "categories")
         ),
+        index=frozenset(filter(_NAMELESS_INDEX.fullmatch, map(str, labels))),
         block=frame.to_numpy(np.float64) if numeric else None,
     )
 
 
-def _from_arrow(table: pa.Table, notation: Notation) -> Table:
-    declared = frozenset(field.name for field in table.schema if pa.types.is_dictionary(field.type))
-    return _table(table.column_names, table.column, len(table), notation=notation, categorical=declared)
+def from_arrow(table: pa.Table | pa.RecordBatch, notation: Notation) -> Table:
+    """With what pandas recorded of it, since Parquet has no index, and has categories only of text."""
+    names, recorded = table.schema.names, table.schema.pandas_metadata or {}
+    categorical = {field.name for field in table.schema if pa.types.is_dictionary(field.type)}
+    categorical |= {
+        column.get("field_name", column.get("name"))
+        for column in recorded.get("columns", ())
+        if column.get("pandas_type") == "categorical"
+    }
+    index = recorded.get("index_columns", ())
+    return _table(
+        names,
+        table.column,
+        len(table),
+        notation=notation,
+        categorical=frozenset(categorical.intersection(names)),
+        index=frozenset(name for name in names if name in index or _NAMELESS_INDEX.fullmatch(name)),
+    )
 
 
 def _from_array(data: Any, notation: Notation) -> Table:
-    array = to_numpy(data) if is_tensor(data) or hasattr(data, "__array__") else np.array(data, object)
+    if isinstance(name := getattr(data, "name", None), str) and name and len(data.shape) == 1:  # a series
+        return _from_mapping({name: data}, notation)
+    array = (
+        data if _is_masked(data) else to_numpy(data) if hasattr(data, "__array__") else np.array(data, object)
+    )
     if array.ndim == 1 and not any(isinstance(row, list | tuple) for row in array[:1]):
-        if getattr(data, "name", None) and isinstance(data.name, str):
-            return _from_mapping({data.name: data}, notation)
         array = array[:, None]
     if array.ndim != 2:
         raise InputError(
             f"Cannot read a {type(data).__name__} of shape {array.shape} as a table. "
             "Pass a file name, a frame, a dict of columns, or rows of equal length."
         )
-    block = array if array.dtype.kind in "iuf" else None
+    block = array if array.dtype.kind in "iuf" and not _is_masked(array) else None
     return _table(
         numbered(array.shape[1]), array.T.__getitem__, len(array), named=False, notation=notation, block=block
     )
+
+
+def _is_masked(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and hasattr(values, "mask")
 
 
 def _is_one_value(value: Any) -> bool:
@@ -145,10 +196,20 @@ def as_column(values: Any) -> pa.Array:
     """An Arrow array of one type. A column that mixes types becomes text, like a column in a file."""
     if isinstance(values, pa.Array | pa.ChunkedArray):
         return arrow.flat(values)
-    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.char in "?bhilqBHILQfd":
-        return arrow.from_numpy(values.astype(values.dtype.newbyteorder("="), copy=False))
+    if is_tensor(values):
+        values = to_numpy(values)
+    if _is_masked(values):
+        return as_column(values.tolist())  # which has None where it is masked
+    if isinstance(values, np.ndarray) and values.ndim and values.dtype.char in "?bhilqBHILQefd":
+        cells = arrow.flat(
+            arrow.from_numpy(values.astype(values.dtype.newbyteorder("="), copy=False).ravel())
+        )
+        width = values.size // max(len(values), 1)
+        return cells if values.ndim == 1 or not width else pa.FixedSizeListArray.from_arrays(cells, width)
     if _is_one_value(values):
         raise InputError(f"A column is given as {values!r}. Give a list with a value for each row.")
+    if hasattr(values, "__arrow_c_stream__") and hasattr(values, "to_frame") and not hasattr(values, "iloc"):
+        return next(iter(from_memory(values.to_frame(), Notation()).columns.values()))
     try:
         column = arrow.flat(pa.array(values, from_pandas=True))
     except (pa.ArrowException, OverflowError, TypeError):
