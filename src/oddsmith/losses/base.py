@@ -1,6 +1,7 @@
 """What a margin loss is: a function of u = y * score, its derivatives, and a few declared facts."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -17,6 +18,10 @@ class BinaryLoss(ABC):
     """A loss of one score and one of two labels: all that another framework needs to train with it."""
 
     name: str
+    convex: bool = True
+    decreasing: bool = True  # whether a larger margin never costs more
+    kinks: tuple[float, ...] = ()  # margins at which the slope jumps
+    jumps: tuple[float, ...] = ()  # margins at which the value jumps
     has_link: bool = False  # whether the best score determines the probability
     score_is_log_odds: bool = False  # the logistic loss alone: it is a likelihood, and softmax extends it
 
@@ -24,6 +29,10 @@ class BinaryLoss(ABC):
     @abstractmethod
     def by_class(self) -> "tuple[Loss, Loss]":
         """The loss of a positive row's margin, and that of a negative row's."""
+
+    @abstractmethod
+    def mapped(self, change: "Callable[[Loss], Loss]") -> "BinaryLoss":
+        """With `change` applied to each class's loss."""
 
     @abstractmethod
     def _probability(self, xp: Any, score: Array) -> Array: ...
@@ -104,15 +113,14 @@ class Loss(BinaryLoss):
     """
 
     formula: str
-    convex: bool = True
-    decreasing: bool = True  # whether a larger margin never costs more
-    kinks: tuple[float, ...] = ()  # margins at which the slope jumps
-    jumps: tuple[float, ...] = ()  # margins at which the value jumps
     lower_bound: float = 0.0  # no value is below it; minus infinity if the loss falls without limit
 
     @property
     def by_class(self) -> "tuple[Loss, Loss]":
         return self, self
+
+    def mapped(self, change: "Callable[[Loss], Loss]") -> "Loss":
+        return change(self)
 
     def value(self, u: Any) -> Array:
         """The loss. On a tensor, autograd is given `slope` as its derivative."""

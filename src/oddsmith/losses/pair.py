@@ -1,6 +1,6 @@
 """A loss for each class, as in Scott, "Calibrated asymmetric surrogate losses" (2012)."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -10,16 +10,19 @@ from oddsmith.losses.inferred import InferredLoss
 from oddsmith.losses.link import SlopeLink
 
 
-@dataclass(frozen=True, repr=False)
 class LossPair(BinaryLoss):
     """A positive row with score t costs `positive(t)`, and a negative one `negative(-t)`."""
 
-    positive: Loss
-    negative: Loss
+    def __init__(self, positive: Loss, negative: Loss) -> None:
+        self.positive, self.negative = positive, negative
+        self.name = f"{positive.name} for positives and {negative.name} for negatives"
+        self.convex = positive.convex and negative.convex
+        self.decreasing = positive.decreasing and negative.decreasing
+        self.kinks = tuple(sorted({*positive.kinks, *negative.kinks}))
+        self.jumps = tuple(sorted({*positive.jumps, *negative.jumps}))
 
-    @property
-    def name(self) -> str:  # type: ignore[override]
-        return f"{self.positive.name} for positives and {self.negative.name} for negatives"
+    def mapped(self, change: Callable[[Loss], Loss]) -> "LossPair":
+        return LossPair(change(self.positive), change(self.negative))
 
     @property
     def by_class(self) -> tuple[Loss, Loss]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from oddsmith.arrays import Array, Floats, namespace, to_device_of
 from oddsmith.design import Block
-from oddsmith.losses import Loss
+from oddsmith.losses import BinaryLoss, Loss
 from oddsmith.losses.shifted import non_negative
 
 
@@ -40,23 +40,36 @@ def signs(labels: Array) -> Array:
 class Margin:
     """Two classes: a loss of the score for label 1, and of its negative for label 0."""
 
-    loss: Loss
+    loss: BinaryLoss
     shape: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "loss", non_negative(self.loss))
+        object.__setattr__(self, "loss", self.loss.mapped(non_negative))
+
+    def of_each_row(self, ask: Callable[[Any, Array], Array], scores: Array, labels: Array) -> Array:
+        """`ask(loss, margins)`, where each row has its own class's loss."""
+        margins, (positive, negative) = signs(labels) * scores, self.loss.by_class
+        found = ask(positive, margins)
+        return (
+            found
+            if negative is positive
+            else namespace(found).where(labels > 0, found, ask(negative, margins))
+        )
 
     def losses(self, scores: Array, labels: Array) -> Array:
-        return self.loss.value(signs(labels) * scores)
+        return self.of_each_row(Loss.value, scores, labels)
 
     def value_and_slopes(self, block: Block, scores: Array) -> tuple[float, Array]:
         sign = signs(block.labels)
-        values, slopes = self.loss.value_and_slope(sign * scores)
+        if isinstance(self.loss, Loss):
+            values, slopes = self.loss.value_and_slope(sign * scores)
+        else:
+            values, slopes = (self.of_each_row(ask, scores, block.labels) for ask in (Loss.value, Loss.slope))
         slopes *= block.weighted(sign)
         return float(block.weighted(values).sum()), slopes
 
     def curvatures(self, block: Block, scores: Array) -> Array:
-        curvatures = self.loss.curvature(signs(block.labels) * scores)
+        curvatures = self.of_each_row(Loss.curvature, scores, block.labels)
         return block.weighted(namespace(scores).clip(curvatures, 0.0, None))
 
     def curvature_map(self, block: Block, scores: Array) -> Callable[[Array], Array]:

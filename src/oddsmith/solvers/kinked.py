@@ -13,8 +13,8 @@ import numpy as np
 
 from oddsmith.arrays import Array, Floats, namespace
 from oddsmith.design import Block
-from oddsmith.losses import Loss
-from oddsmith.solvers.criteria import Margin, signs
+from oddsmith.losses import BinaryLoss, Loss
+from oddsmith.solvers.criteria import Margin
 from oddsmith.solvers.newton import ACCEPTED
 from oddsmith.solvers.problem import Problem
 from oddsmith.solvers.smooth import has_hessian, is_small, solve_smooth
@@ -72,15 +72,15 @@ class Rounded(Loss):
         return shortfall
 
 
-def solve_kinked(problem: Problem, loss: Loss, start: Floats | None, tolerance: float | None) -> Solution:
+def solve_kinked(
+    problem: Problem, loss: BinaryLoss, start: Floats | None, tolerance: float | None
+) -> Solution:
     tolerance = tolerance or (1e-11 if is_small(problem) else 1e-6 if loss.convex else LOCAL)
     width = _size(loss) * (2.5 if start is None else 0.5)
     delicate = loss.convex and (is_small(problem) or not has_hessian(problem))
 
     def at(width: float, start: Floats | None, tolerance: float, exact: bool) -> Solution:
-        return solve_smooth(
-            replace(problem, criterion=Margin(Rounded(loss, width))), start, tolerance, exact=exact
-        )
+        return solve_smooth(replace(problem, criterion=_rounded(loss, width)), start, tolerance, exact=exact)
 
     solution = at(width, start, 1e-8 if delicate else max(1e-4, tolerance / 100), delicate)
     # On separable rows the first narrowing would leave no row near a kink, and so no Hessian, unless it is
@@ -90,7 +90,7 @@ def solve_kinked(problem: Problem, loss: Loss, start: Floats | None, tolerance: 
     reached: list[Solution] = []
     for _ in range(STAGES):
         steps += solution.steps
-        reached.append(_certify(problem, Rounded(loss, width), solution, solution.coef - width * drift))
+        reached.append(_certify(problem, _rounded(loss, width), solution, solution.coef - width * drift))
         best = min(reached, key=lambda each: each.gap)
         relative_gap = best.gap / best.objective if best.objective else 0.0
         if relative_gap <= tolerance or not solution.converged:
@@ -103,7 +103,11 @@ def solve_kinked(problem: Problem, loss: Loss, start: Floats | None, tolerance: 
     return replace(best, steps=steps, status=Status.CONVERGED if close else Status.STALLED)
 
 
-def _certify(problem: Problem, rounded: Rounded, solution: Solution, extrapolated: Floats) -> Solution:
+def _rounded(loss: BinaryLoss, width: float) -> Margin:
+    return Margin(loss.mapped(lambda own: Rounded(own, width)))
+
+
+def _certify(problem: Problem, rounded: Margin, solution: Solution, extrapolated: Floats) -> Solution:
     """The better of two points under the true loss, and its distance from the dual value.
 
     The rounded slopes are the dual variables. Their value is the true objective, less the rows'
@@ -112,9 +116,10 @@ def _certify(problem: Problem, rounded: Rounded, solution: Solution, extrapolate
     coef = solution.coef
 
     def sums(block: Block) -> tuple[float, ...]:
-        here, there = (signs(block.labels) * block.scores(each) for each in (coef, extrapolated))
+        here, there = (block.scores(each) for each in (coef, extrapolated))
         with np.errstate(over="ignore", invalid="ignore"):
-            parts = rounded.loss.value(here), rounded.loss.value(there), rounded.shortfall(here)
+            parts = [problem.criterion.losses(scores, block.labels) for scores in (here, there)]
+            parts.append(rounded.of_each_row(Rounded.shortfall, here, block.labels))
         return tuple(float(block.weighted(part).sum()) for part in parts)
 
     here, there, shortfall = problem.design.total(sums)
@@ -124,5 +129,5 @@ def _certify(problem: Problem, rounded: Rounded, solution: Solution, extrapolate
     return Solution(coef, value, abs(value - dual), solution.status)
 
 
-def _size(loss: Loss) -> float:
-    return max(abs(kink) for kink in loss.kinks) or 1.0
+def _size(loss: BinaryLoss) -> float:
+    return max(map(abs, loss.kinks), default=0.0) or 1.0

@@ -53,8 +53,7 @@ def confirm_finite(problem: Problem, solution: Solution) -> tuple[Solution, Bool
 def _keeps_falling(problem: Problem) -> bool:
     if not isinstance(problem.criterion, Margin):
         return True
-    loss = problem.criterion.loss
-    return bool(loss.decreasing and loss.slope(15.0) < 0)
+    return all(loss.decreasing and loss.slope(15.0) < 0 for loss in problem.criterion.loss.by_class)
 
 
 def _newton_step(problem: Problem, coef: Floats, hessian: Floats | None) -> tuple[Floats, Floats | None]:

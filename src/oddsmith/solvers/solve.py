@@ -6,7 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import Floats, is_sparse, is_tensor, to_device_of
 from oddsmith.design import Block
-from oddsmith.losses import CATALOGUE
+from oddsmith.losses import CATALOGUE, Loss
 from oddsmith.solvers.criteria import Margin
 from oddsmith.solvers.factor import Factor
 from oddsmith.solvers.implicit import is_tall
@@ -54,7 +54,7 @@ def _dispatch(
     loss = problem.criterion.loss
     if start is None and not loss.convex:
         start = _dispatch(replace(problem, criterion=Margin(CATALOGUE["logistic"])), None, 1e-4).coef
-    elif _suits_dual(problem, warm=start is not None):
+    elif isinstance(loss, Loss) and _suits_dual(problem, warm=start is not None):
         from oddsmith.solvers.dual import solve_dual
 
         solution = solve_dual(problem, loss, tolerance or DUAL_GAP["kinked" if loss.kinks else "smooth"])

@@ -82,7 +82,7 @@ class LeastRisk:
 
     def __init__(self, loss: BinaryLoss, low: float = -np.inf, high: float = np.inf) -> None:
         positive, negative = loss.by_class
-        self.loss, self.convex = loss, positive.convex and negative.convex
+        self.loss = loss
         self.escapes = [] if has_lower_bound(loss) else [np.sign(end) for end in (low, high) if np.isinf(end)]
         self.scores = np.unique(np.union1d(positive.margins, negative.margins).clip(low, high))
         if_positive, if_negative = bounded_value(positive, self.scores), bounded_value(negative, -self.scores)
@@ -103,7 +103,7 @@ class LeastRisk:
         with np.errstate(divide="ignore"):
             corner = np.searchsorted(self.slopes, -eta / (1 - eta))
         # Without convexity, the next corner may lie in another dip, which polishing shows to be deeper.
-        rivals = corner + np.array([[0]] if self.convex else [[-1], [0], [1]])
+        rivals = corner + np.array([[0]] if self.loss.convex else [[-1], [0], [1]])
         at = self.corners.take(rivals, mode="clip")
         return polish(lambda score: bounded_risk(self.loss, eta, score), self.scores, at)[0].min(axis=0)
 
