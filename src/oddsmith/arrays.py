@@ -54,8 +54,10 @@ def as_floats(values: Any) -> Array:
 
 def sigmoid(score: Array) -> Array:
     """1 / (1 + exp(-score)), to full relative precision in the lower tail."""
+    if is_tensor(score):
+        return score.sigmoid()  # whose gradient survives an overflow
     with np.errstate(over="ignore"):
-        return 1 / (1 + namespace(score).exp(-score))
+        return 1 / (1 + np.exp(-score))
 
 
 def logit(prob: Array) -> Array:

@@ -83,7 +83,11 @@ class Calibrator(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     def _floored(self, values: Array) -> Array:
         xp = namespace(values)
         values = xp.astype(values, xp.float64, copy=False)
-        prob = self.apply(values)
+        return self.finished(self.apply(values), values)
+
+    def finished(self, prob: Array, values: Array) -> Array:
+        """What `apply` gave for these values, after going halfway and with the floor."""
+        xp = namespace(prob)
         if self.halfway:
             prob = (prob + self.source.probabilities(values)) / 2
         if not self.floor:

@@ -26,6 +26,7 @@ from oddsmith.workflow.policy import Policy
 
 if TYPE_CHECKING:
     from oddsmith.calibrators.evidence import Recalibration
+    from oddsmith.calibrators.pytorch import CalibratorModule
     from oddsmith.tables.columns.kinds import RowWarning
     from oddsmith.tables.table import Table
     from oddsmith.workflow.audit import Audit
@@ -108,6 +109,24 @@ class Calibration(Displayed):
             positive_first = self.record.width == 2 and self.record.positive_column == 0
             found = np.stack([found, 1 - found] if positive_first else [1 - found, found], axis=1)
         return to_device_of(outputs.values, found) if is_tensor(outputs.values) else found
+
+    def to_torch(self) -> "CalibratorModule":
+        """This calibration as a PyTorch module, which keeps gradients and the tensor's type.
+
+        Returns
+        -------
+        A module from outputs of the kind and width that were fitted to probabilities.
+
+        Examples
+        --------
+        >>> import oddsmith, torch
+        >>> fix = oddsmith.calibrate(y=[0, 1, 0, 1] * 9, logits=[-1, -1, 1, 1] * 9, method="temperature")
+        >>> fix.to_torch()(torch.tensor([3.0]))
+        tensor([0.5000])
+        """
+        from oddsmith.calibrators.pytorch import CalibratorModule  # PyTorch is optional
+
+        return CalibratorModule(self.map, self.record.width, self.record.positive_column)
 
     def interval(self, *, prob: Any = None, logits: Any = None, scores: Any = None) -> tuple[Floats, Floats]:
         """The Venn-Abers probabilities p0 and p1 of the positive class."""
