@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oddsmith.tables import arrow, convert
-from oddsmith.tables.cells import AmbiguousCell, Notation, label_key, parse_date, parse_number
+from oddsmith.tables.cells import AmbiguousCell, Notation, label_key, parse_number
+from oddsmith.tables.dates import parse_date
 
 POINT, COMMA, OPEN = Notation("."), Notation(","), Notation()
 NOTATIONS = st.builds(Notation, st.sampled_from([None, ".", ","]), st.sampled_from([None, True, False]))
@@ -52,7 +53,7 @@ def test_near_numbers_are_not_numbers(text):
 @pytest.mark.parametrize("text", ["", " ", "?", "N/A", "na", "NULL", "#N/A", "-"])
 def test_words_for_an_empty_cell(text):
     assert math.isnan(parse_number(text, OPEN))
-    assert math.isnan(parse_date(text, OPEN))
+    assert math.isnan(parse_date(text, OPEN).clock)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +64,8 @@ def test_words_for_an_empty_cell(text):
     ],
 )
 def test_spellings_of_one_date(text):
-    assert parse_date(text, OPEN) == (date(2026, 4, 13) - date(1970, 1, 1)).days
+    clock, offset = parse_date(text, OPEN)
+    assert clock - np.nan_to_num(offset) == (date(2026, 4, 13) - date(1970, 1, 1)).days
 
 
 def test_ambiguous_cells_name_both_readings_and_the_option():
@@ -71,8 +73,8 @@ def test_ambiguous_cells_name_both_readings_and_the_option():
         parse_number("1,234", OPEN)
     with pytest.raises(AmbiguousCell, match=r"April or March.*--day-first"):
         parse_date("03/04/2026", OPEN)
-    assert parse_date("03/04/2026", Notation(day_first=True)) == parse_date("2026-04-03", OPEN)
-    assert parse_date("03/04/2026", Notation(day_first=False)) == parse_date("2026-03-04", OPEN)
+    assert parse_date("03/04/2026", Notation(day_first=True))[0] == parse_date("2026-04-03", OPEN)[0]
+    assert parse_date("03/04/2026", Notation(day_first=False))[0] == parse_date("2026-03-04", OPEN)[0]
 
 
 @pytest.mark.parametrize(
@@ -92,7 +94,7 @@ def test_labels_that_differ_stay_apart():
 def test_any_text_is_a_value_or_is_refused(text, notation):
     for parse in (parse_number, parse_date):
         try:
-            assert isinstance(parse(text, notation), float | None)
+            assert isinstance(parse(text, notation), float | tuple | None)
         except AmbiguousCell as error:
             assert "--" in str(error)
 
@@ -108,9 +110,9 @@ def test_whole_columns_are_read_as_single_cells_are(text, notation):
 @given(st.datetimes(datetime(1900, 1, 1), datetime(2100, 1, 1)))
 def test_dates_agree_with_the_standard_library(moment):
     days = pytest.approx(moment.replace(tzinfo=UTC).timestamp() / 86_400, abs=1e-9)
-    assert parse_date(moment.isoformat(), OPEN) == days
-    assert convert.plain_days(pa.array([moment.isoformat()]))[0] == days
-    assert convert.plain_days(pa.array([moment]))[0] == days
+    assert parse_date(moment.isoformat(), OPEN).clock == days
+    assert convert.plain_dates(pa.array([moment.isoformat()]))[0][0] == days
+    assert convert.plain_dates(pa.array([moment]))[0][0] == days
 
 
 @given(st.lists(st.none() | st.integers(-9, 9), max_size=30), st.integers(0, 10))

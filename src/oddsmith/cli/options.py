@@ -92,6 +92,10 @@ def _read_options(
     first_index: Annotated[
         int | None, _reading("--first-index", "0|1", "Where an svmlight file's indices start.")
     ] = None,
+    zone: Annotated[Text, _reading("--zone", "NAME", "Whose clock counts, such as Europe/Paris.")] = None,
+    first_year: Annotated[
+        int | None, _reading("--first-year", "YEAR", "Two-digit years are in the century from this one.")
+    ] = None,
 ) -> ReadOptions:
     return ReadOptions(
         header=not no_header,
@@ -105,6 +109,8 @@ def _read_options(
         day_first=day_first,
         missing=listed(missing),
         first_index=first_index,
+        zone=zone,
+        first_year=first_year,
     )
 
 

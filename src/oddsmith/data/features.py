@@ -18,6 +18,11 @@ class Schema:
     categories: Sequence[str] = ()
     levels: Sequence[Sequence[str]] = ()  # of each category, in the order of their codes; "" is an empty cell
     sparse: Sequence[tuple[str, str]] = ()  # the column that each came from, and its word or index
+    sources: Sequence[str] = ()  # the input column of each number, and then of each category
+
+    def __post_init__(self) -> None:
+        if not self.sources:
+            object.__setattr__(self, "sources", [*self.numbers, *self.categories])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,11 +1,10 @@
-"""What the text of one cell means: a label, a number or a date, as people type them."""
+"""What the text of one cell means: a label or a number, as people type them. Dates are in `dates`."""
 
 import math
 import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 
@@ -14,6 +13,7 @@ MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "<na>", "nat"}
 NO_VALUE = MISSING | {"-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "none", "unknown", "missing", "n.a"}
 TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 ZERO_PADDED = re.compile(r"\s*0[0-9]+\s*$")  # a code such as 00501, and no amount
+NUMERIC_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?=$|[ ,T])", re.ASCII)
 LONGEST_VALUE = 400  # characters; longer than any number or date
 
 
@@ -26,9 +26,17 @@ class Notation:
     """How a table writes numbers and dates. None means that nothing has settled it."""
 
     decimal: str | None = None
-    day_first: bool | None = None
+    day_first: bool | None = None  # as the user or the model says, which no cell overrules
     doubtful: str = ","  # while `decimal` is unsettled, the marks at which 1,234 or 1.234 is ambiguous
     missing: frozenset[str] = frozenset()  # further words for an empty cell, as their `label_key`
+    zone: str | None = None  # whose clock times with an offset are shown on
+    first_year: int | None = None  # of the hundred years in which a two-digit year lies
+    seen_day_first: bool | None = None  # as the table's own cells show
+
+    @property
+    def order(self) -> bool | None:
+        """Whether the day comes before the month."""
+        return self.seen_day_first if self.day_first is None else self.day_first
 
     @property
     def plain(self) -> bool:
@@ -47,7 +55,7 @@ class Notation:
         """With each open question settled, where all the cells that can be read only one way agree."""
         marks, orders = set(), set()
         for text in filter(_PUNCTUATED.search, texts):
-            if parts := _NUMERIC_DATE.match(text.strip()):
+            if parts := NUMERIC_DATE.match(text.strip()):
                 first, second = int(parts[1]), int(parts[3])
                 orders |= {first > 12} if (first > 12) != (second > 12) else set()
             elif len(readings := _readings(_undress(text)[0])) == 1:
@@ -55,22 +63,22 @@ class Notation:
         return replace(
             self,
             decimal=self.decimal or (marks.pop() if len(marks) == 1 else None),
-            day_first=orders.pop() if self.day_first is None and len(orders) == 1 else self.day_first,
+            seen_day_first=orders.pop() if self.order is None and len(orders) == 1 else self.seen_day_first,
         )
 
     def informed_by(self, training: "Notation") -> "Notation":
         """What this table leaves open is read as in training, or refused if the two look unlike."""
         alike = ("." in self.doubtful) == (training.decimal == ",")
-        return Notation(
-            self.decimal or (training.decimal if alike else None),
-            training.day_first if self.day_first is None else self.day_first,
-            ".," if training.decimal == "," else self.doubtful,
-            self.missing | training.missing,
+        return replace(
+            self,
+            decimal=self.decimal or (training.decimal if alike else None),
+            doubtful=".," if training.decimal == "," else self.doubtful,
+            missing=self.missing | training.missing,
         )
 
     def for_column(self, texts: Iterable[str]) -> "Notation":
         """Settled further by one column, but never so that a cell reads otherwise than it would alone."""
-        if self.decimal is not None and self.day_first is not None:
+        if self.decimal is not None and self.order is not None:
             return self
         settled = self.settled_by(texts)
         if self.decimal is None and settled.decimal == "," and "." not in self.doubtful:
@@ -91,8 +99,11 @@ def spell(value: object) -> str:
         return str(value).lower()
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if isinstance(value, Decimal):
-        return f"{value:f}".rstrip("0").removesuffix(".") if "." in f"{value:f}" else f"{value:f}"
+        digits = f"{value:f}"
+        return digits.rstrip("0").removesuffix(".") if "." in digits else digits
     return str(value)
 
 
@@ -129,6 +140,8 @@ _DIGITS = {
     )
     for mark, group in (".,", ",.")
 }
+_LIMIT = re.compile(r"(?:[<>]=?|[≤≥])\s*")
+_COMPARISONS = {"≤": "<=", "≥": ">="}
 _GROUPING = {mark: str.maketrans(mark, ".", group + " '\u2019") for mark, group in (".,", ",.")}
 
 
@@ -181,85 +194,15 @@ def parse_number(text: str, notation: Notation) -> float | None:
     return -value if sign == "-" else value
 
 
-# Dates
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
-_NUMERIC_DATE = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)(?=$|[ ,T])", re.ASCII)
-_YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)(?:\2(\d\d?)|(?<=-\d\d)$)", re.ASCII)
-_DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)\b"
-_NAMED_MONTH = [
-    re.compile(rf"(?:[a-z]{{3,9}},? )?{pattern}", re.ASCII | re.IGNORECASE)
-    for pattern in (
-        rf"{_DAY}[-/. ]*(?P<month>[a-z]{{3,9}})[-/., ]*{_YEAR}",
-        rf"(?P<month>[a-z]{{3,9}})[-/. ]+{_DAY}[-/, ]+{_YEAR}",
-    )
-]
-_CLOCK = re.compile(
-    r"(?:[T ]|, )(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)? ?(?:z|utc|gmt)?(?:([-+])(\d\d):?(\d\d)?)?",
-    re.ASCII | re.IGNORECASE,
-)
-
-
-def _full_year(digits: str) -> int:
-    return int(digits) + (0 if len(digits) == 4 else 2000 if int(digits) < 69 else 1900)
-
-
-def _calendar_part(text: str, day_first: bool | None) -> tuple[int, int, int, str] | None:
-    """The year, month and day that `text` starts with, and what follows them."""
-    if parts := _YEAR_FIRST.match(text):
-        return int(parts[1]), int(parts[3]), int(parts[4] or 1), text[parts.end() :]
-    if parts := _NUMERIC_DATE.match(text):
-        first, second = int(parts[1]), int(parts[3])
-        if day_first is None and first != second and min(first, second) > 0 and max(first, second) <= 12:
-            raise AmbiguousCell(
-                f"could be in {MONTHS[second - 1].title()} or {MONTHS[first - 1].title()}. "
-                "Name the order with --day-first or --month-first."
-            )
-        day, month = (first, second) if day_first or (day_first is None and first > 12) else (second, first)
-        return _full_year(parts[4]), month, day, text[parts.end() :]
-    for parts in filter(None, (pattern.match(text) for pattern in _NAMED_MONTH)):
-        for month, name in enumerate(MONTHS, start=1):
-            if name.startswith(parts["month"].lower()):
-                return _full_year(parts["year"]), month, int(parts["day"]), text[parts.end() :]
-    return None
-
-
-def _time_of_day(text: str) -> timedelta | None:
-    if not (parts := _CLOCK.fullmatch(text)):
-        return None if text else timedelta()
-    hour, minute, second, half, sign, zone_hours, zone_minutes = parts.groups("0")
-    if int(hour) > 24 or int(minute) > 59:
-        return None
-    hours = int(hour) if half == "0" else int(hour) % 12 + 12 * (half.lower() == "pm")
-    zone = timedelta(hours=int(zone_hours), minutes=int(zone_minutes)) * (-1 if sign == "-" else 1)
-    return timedelta(hours=hours, minutes=int(minute), seconds=float(second.replace(",", "."))) - zone
-
-
-def parse_date(text: str, notation: Notation) -> float | None:
-    """Days since 1970 in UTC; NaN for an empty cell, and None for one that is not a date."""
-    key = label_key(text)
-    if key in NO_VALUE or key in notation.missing:
-        return math.nan
-    parts = _calendar_part(tidy(text), notation.day_first) if len(text) <= LONGEST_VALUE else None
-    if parts is None or (time := _time_of_day(parts[3])) is None:
-        return None
-    try:
-        return (date(*parts[:3]) - _EPOCH.date() + time) / timedelta(days=1)
-    except ValueError:  # such as the 30th of February
-        return None
-
-
-def is_date(text: str) -> bool:
-    """Whether `text` is a date, with the day or the month first."""
-    readings = (parse_date(text, Notation(day_first=order)) for order in (True, False))
-    return any(days is not None and not math.isnan(days) for days in readings)
-
-
 def parse_truth(text: str, notation: Notation) -> float | None:
     """1 for yes or true and 0 for no or false; otherwise as a number."""
     key = label_key(text)
     return float(TRUTH[key]) if key in TRUTH else parse_number(text, notation)
+
+
+def split_limit(text: str) -> tuple[str, str]:
+    """The comparison and the number of a cell such as "<0.3" or "20+". The first is "" for other cells."""
+    text = text.strip()
+    if parts := _LIMIT.match(text):
+        return _COMPARISONS.get(parts[0].strip(), parts[0].strip()), text[parts.end() :]
+    return (">=", text[:-1]) if text.endswith("+") else ("", text)

@@ -5,8 +5,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from oddsmith.arrays import Floats
+from oddsmith.errors import InputError
 from oddsmith.tables import arrow
 from oddsmith.tables.cells import Notation
+from oddsmith.tables.dates import SECONDS_A_DAY
 
 _MICROSECONDS_A_DAY = 86_400e6
 _PROBE = 100  # cells tried first, because a cast reads on after it has failed
@@ -15,9 +17,7 @@ _PROBE = 100  # cells tried first, because a cast reads on after it has failed
 def plain_numbers(column: pa.Array, notation: Notation) -> Floats | None:
     """None unless the column holds numbers, or writes them all as a program does."""
     if pa.types.is_duration(column.type):
-        return (
-            arrow.to_floats(column.cast(pa.duration("us"), safe=False).view(pa.int64())) / _MICROSECONDS_A_DAY
-        )
+        return plain_durations(column)
     if pa.types.is_temporal(column.type) or (arrow.is_text(column) and not notation.plain):
         return None
     try:
@@ -43,18 +43,49 @@ def usual_numbers(column: pa.Array, notation: Notation) -> Floats:
     return values
 
 
-def plain_days(column: pa.Array) -> Floats | None:
-    """None unless the column holds dates, or writes them all in one form of ISO 8601."""
+def plain_dates(column: pa.Array) -> tuple[Floats, Floats] | None:
+    """The clocks and offsets, as in `dates.Moment`, of a column of dates or of one form of ISO 8601."""
     if arrow.is_text(column):
-        zones = [None, "UTC"]
+        if (clock := _days(column)) is None and (utc := _days(column, "UTC")) is not None:
+            clock = _days(pc.replace_substring_regex(column, r"(Z|[-+]\d\d(:?\d\d)?)$", ""))
+            return None if clock is None else (clock, clock - utc)
     elif pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
-        zones = [getattr(column.type, "tz", None)]
+        zone = getattr(column.type, "tz", None)
+        if (clock := _days(column, zone)) is not None and zone:
+            return (local := clock_in(zone, clock)), local - clock
     else:
         return None
-    for kind in (pa.timestamp("us", zone) for zone in zones):
-        try:
+    return None if clock is None else (clock, np.full(len(clock), np.nan))
+
+
+def _days(column: pa.Array, zone: str | None = None) -> Floats | None:
+    kind = pa.timestamp("us", zone)
+    try:
+        if len(column) > 10 * _PROBE:
             column[:_PROBE].cast(kind, safe=False)
-            return arrow.to_floats(column.cast(kind, safe=False).view(pa.int64())) / _MICROSECONDS_A_DAY
-        except pa.ArrowInvalid:
-            continue
-    return None
+        return arrow.to_floats(column.cast(kind, safe=False).view(pa.int64())) / _MICROSECONDS_A_DAY
+    except pa.ArrowInvalid:
+        return None
+
+
+def clock_in(zone: str, utc: Floats) -> Floats:
+    """What the clocks of `zone` show at these moments."""
+    seconds = arrow.from_numpy(np.rint(np.nan_to_num(utc) * SECONDS_A_DAY).astype(np.int64))
+    try:
+        local = pc.local_timestamp(seconds.view(pa.timestamp("s", zone)))
+    except pa.ArrowInvalid as error:
+        raise InputError(
+            f"There is no time zone {zone[:40]!r}. Name one such as Europe/Paris or UTC."
+        ) from error
+    return utc + (arrow.to_floats(local.view(pa.int64())) - arrow.to_floats(seconds)) / SECONDS_A_DAY
+
+
+def plain_durations(column: pa.Array) -> Floats | None:
+    """In days. None unless the column's type is a duration or a time of day."""
+    if pa.types.is_time(column.type):
+        column = column.cast(pa.time64("us"), safe=False)
+    elif pa.types.is_duration(column.type):
+        column = column.cast(pa.duration("us"), safe=False)
+    else:
+        return None
+    return arrow.to_floats(column.view(pa.int64())) / _MICROSECONDS_A_DAY

@@ -21,6 +21,8 @@ class ReadOptions:
     decimal: str | None = None
     day_first: bool | None = None
     missing: Sequence[str] = ()  # further words that mean an empty cell
+    zone: str | None = None  # such as "Europe/Paris", for times that come with an offset or another zone
+    first_year: int | None = None  # of the hundred years in which two-digit years lie
     batch_cells: int = 2_000_000  # read at a time
     first_index: int | None = None  # of an svmlight file, to match it with a model of a matrix
     keep_empty_rows: bool = False  # whether a row whose cells are all empty is a row
@@ -30,6 +32,8 @@ class ReadOptions:
             raise InputError(f"The decimal mark is {self.decimal!r}. Give '.' or ','.")
         if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n\0'):
             raise InputError(f"The separator is {self.separator!r}. Give one character, such as ';', or tab.")
+        if self.first_year is not None and not 1000 <= self.first_year <= 9900:
+            raise InputError(f"The first year is {self.first_year}. Give all four digits, such as 1930.")
         if self.skip < 0:
             raise InputError(f"skip is {self.skip}. Give the number of lines above the table.")
         if self.first_index not in (None, 0, 1):
@@ -48,7 +52,10 @@ class ReadOptions:
 
     @property
     def notation(self) -> Notation:
-        return Notation(self.decimal, self.day_first, missing=frozenset(map(label_key, listed(self.missing))))
+        missing = frozenset(map(label_key, listed(self.missing)))
+        return Notation(
+            self.decimal, self.day_first, missing=missing, zone=self.zone, first_year=self.first_year
+        )
 
 
 def listed(names: str | Iterable[str] | None) -> list[str]:

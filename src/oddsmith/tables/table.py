@@ -16,14 +16,14 @@ from numpy.typing import NDArray
 from oddsmith.arrays import Floats, Ints
 from oddsmith.data.labels import listing
 from oddsmith.errors import InputError
-from oddsmith.tables import arrow, cells, convert
+from oddsmith.tables import arrow, cells, convert, dates, spellings
 from oddsmith.tables.cells import Notation
 from oddsmith.tables.options import listed
 
 if TYPE_CHECKING:
     from oddsmith.tables.readers.dialect import Dialect
 
-Parser = Callable[[str, Notation], float | None]
+Parser = Callable[[str, Notation], Any]  # gives None for a cell that it cannot read
 
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
 _REMEDY = "Correct it, name it with --missing if it means empty, or fit the column as --categorical."
@@ -163,23 +163,25 @@ class Table:
     def texts(self, name: str) -> list[str]:
         return [cells.spell(cell) for cell in self.columns[self.find(name)].to_pylist()]
 
-    def levels(self, name: str) -> tuple[list[str], Ints]:
+    def tally(self, name: str) -> dict[str, int]:
+        """How many rows have each of the column's different cells."""
+        return _tally(*self.distinct(name))
+
+    def levels(
+        self, name: str, rule: Callable[..., spellings.Spellings] = spellings.of_outcomes
+    ) -> tuple[list[str], Ints]:
         """The column's different labels, each in its commonest spelling, and each row's place among them.
 
-        The label of an empty cell is "".
+        The label of an empty cell is "". `rule` says which spellings are one label.
         """
         texts, index = self.distinct(name)
-        counts = np.bincount(index, minlength=len(texts)).tolist()
-        places: dict[str, int] = {}
-        labels, codes = list[str](), np.empty(len(texts), np.int32)
-        for i in sorted(range(len(texts)), key=lambda i: (-counts[i], texts[i])):
-            key = cells.label_key(texts[i])
-            key = "" if self.notation.is_missing(key) else key
-            if key not in places:
-                places[key] = len(labels)
-                labels.append(key and cells.tidy(texts[i]))
-            codes[i] = places[key]
-        return labels, codes[index]
+        labels = rule(_tally(texts, index), self.notation).labels
+        places = {label: place for place, label in enumerate(dict.fromkeys(labels.values()))}
+        return list(places), np.array([places[labels[text]] for text in texts], np.int32)[index]
+
+    def merged(self, name: str) -> list[str]:
+        """Spellings that `labels` takes for one outcome, if there are any."""
+        return spellings.of_outcomes(self.tally(name), self.notation).merged()
 
     def labels(self, name: str) -> NDArray[Any]:
         """Outcomes: integers or booleans where every cell is one, and otherwise text. None may be empty."""
@@ -196,7 +198,7 @@ class Table:
 
     def groups(self, name: str) -> NDArray[Any]:
         """Each row's label as text, with "(empty)" for an empty cell."""
-        labels, codes = self.levels(name)
+        labels, codes = self.levels(name, spellings.of_categories)
         return np.array([label or "(empty)" for label in labels], dtype=object)[codes]
 
     def numbers(self, name: str, *, allow_empty: bool = False, parse: Parser = cells.parse_number) -> Floats:
@@ -227,18 +229,40 @@ class Table:
             matrix[:, i] = self.numbers(name) if values is None or np.isnan(values).any() else values
         return matrix
 
+    def moments(self, name: str, parse: Parser = dates.parse_date) -> tuple[Floats, Floats]:
+        """Each cell's clock and its offset from UTC, as in `dates.Moment`."""
+        if found := convert.plain_dates(self.columns[self.find(name)]):
+            return found
+        clock, offset = self.dated(name)._parsed(name, parse, f"a date. {_REMEDY}").reshape(-1, 2).T
+        return clock, offset
+
+    def dated(self, name: str) -> "Table":
+        """With the century of two-digit years settled by this column, if nothing else has settled it."""
+        if self.notation.first_year is not None:
+            return self
+        first_year = dates.first_year_of(dates.short_years(self.distinct(name)[0]))
+        return replace(self, notation=replace(self.notation, first_year=first_year))
+
     def dates(self, name: str) -> Floats:
-        """Days since 1970 in UTC, and NaN for empty cells."""
-        days = convert.plain_days(self.columns[self.find(name)])
-        return self._parsed(name, cells.parse_date, f"a date. {_REMEDY}") if days is None else days
+        """Days since 1970, in UTC where a cell has a zone, and NaN for empty cells."""
+        clock, offset = self.moments(name)
+        return clock - np.nan_to_num(offset)
+
+    def durations(self, name: str, parse: Parser) -> Floats:
+        """Days, and NaN for empty cells."""
+        days = convert.plain_durations(self.columns[self.find(name)])
+        return self._parsed(name, parse, f"a time or a duration. {_REMEDY}") if days is None else days
 
     def times(self, name: str) -> Floats:
-        """Dates or numbers, whichever the column holds, to put the rows in order by."""
+        """Dates, times or numbers, whichever the column holds, to put the rows in order by."""
         column = self.columns[self.find(name)]
         first = "".join(map(cells.spell, pc.drop_null(column)[:1].to_pylist()))
-        if not cells.is_date(first):
+        if dates.is_date(first):
+            days = self.dates(name)
+        elif ":" in first:
+            days = self.durations(name, dates.parse_time)
+        else:
             return self.numbers(name)
-        days = self.dates(name)
         self._refuse(name, np.isnan(days), "is empty. Fill it in, or remove such rows.")
         return days
 
@@ -257,8 +281,7 @@ class Table:
     def _parsed(self, name: str, parse: Parser, expected: str, known: Floats | None = None) -> Floats:
         """What `parse` makes of each cell that is not `known` yet, asking once for each different one."""
         column = self.columns[self.find(name)]
-        values = np.full(self.rows, np.nan) if known is None else known
-        rows = np.flatnonzero(np.isnan(values))
+        rows = np.arange(self.rows) if known is None else np.flatnonzero(np.isnan(known))
         texts, index = self._distinct(name, column if known is None else column.take(arrow.from_numpy(rows)))
         notation, parsed = self.notation.for_column(texts), []
         for place, text in enumerate(texts):
@@ -271,12 +294,22 @@ class Table:
             if parsed[-1] is None:
                 row = rows[np.argmax(index == place)]
                 raise InputError(f"{self.where(name, row)} is {text[:40]!r}, which {complaint}")
-        values[rows] = np.array(parsed, np.float64)[index]
-        return values
+        values: Floats = np.array(parsed, np.float64)[index]
+        if known is None:
+            return values
+        known[rows] = values
+        return known
 
     def _refuse(self, name: str, bad: Any, complaint: str) -> None:
         if bad.any():
             raise InputError(f"{self.where(name, int(np.argmax(bad)))} {complaint}")
+
+
+def _tally(texts: list[str], index: Ints) -> dict[str, int]:
+    tally = dict.fromkeys(texts, 0)
+    for text, rows in zip(texts, np.bincount(index, minlength=len(texts)).tolist(), strict=True):
+        tally[text] += rows  # a null and an empty text are spelt alike
+    return tally
 
 
 def number_or_name(given: Any) -> Any:

@@ -1,6 +1,6 @@
 """From a table of past cases to a model, checked on rows that took no part in making it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -92,7 +92,7 @@ def fit(
         population = None if cases.sample is None else Population.surveyed(cases, labels, policy, learn)
         if population is not None:
             policy = policy.with_totals(population.class_weights).with_sampling(negatives_kept, base_rate)
-        encoder = learn(table, ()) if population is None else population.encoder
+        encoder = learn(table, {}) if population is None else population.encoder
         judged = cases if test is None else cases.like(test, encoder, seed)
         check = Check.of(*judged.weighed_back(), labels, policy, by) if report else None
 
@@ -125,7 +125,7 @@ def _check_options(group: Any, time: Any, test: Any, report: bool, costs: Iterab
         )
 
 
-def _encoder(roles: Roles, described: dict[str, Columns], table: Table, kept: Collection[str]) -> Encoder:
+def _encoder(roles: Roles, described: dict[str, Columns], table: Table, tallies: Any) -> Encoder:
     chosen = {option: set(table.select(patterns)) for option, patterns in described.items()}
-    chosen["keep"].update(kept)
-    return learn_encoder(table, [name for name in table.names if name not in roles.names], **chosen)
+    names = [name for name in table.names if name not in roles.names]
+    return learn_encoder(table, names, target=roles.target, count=None, tallies=tallies, **chosen)

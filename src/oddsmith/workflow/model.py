@@ -19,6 +19,7 @@ from oddsmith.files import FilePath
 from oddsmith.learners.choose import Predictor
 from oddsmith.tables.columns.encoder import Encoder
 from oddsmith.tables.columns.kinds import RowWarning
+from oddsmith.tables.columns.notes import notes as encoding_notes
 from oddsmith.tables.cost_file import read_costs
 from oddsmith.tables.options import SCORING
 from oddsmith.tables.reading import batches, read
@@ -68,7 +69,7 @@ class Model:
     @property
     def dropped(self) -> dict[str, str]:
         """Columns that could not be learnt from, each with the reason."""
-        return self.record.encoder.dropped
+        return {name: reason.text for name, reason in self.record.encoder.dropped.items()}
 
     @property
     def description(self) -> str:
@@ -125,14 +126,8 @@ class Model:
 
     def notes(self) -> list[str]:
         """What a reader of its figures should know about how the model was made."""
-        record, reasons = self.record, dict[str, list[str]]()
-        for name, reason in self.dropped.items():
-            reasons.setdefault(reason, []).append(name)
-        notes = [f"Dropped {listing(names, 30)} ({reason})." for reason, names in reasons.items()]
-        if "an id" in reasons:
-            notes[list(reasons).index("an id")] += " To use such a column, name it with --keep."
-        for name, spellings in list(record.encoder.merged.items())[:3]:
-            notes.append(f"In {name!r}, spellings such as {listing(spellings, 3)} count as one category.")
+        record = self.record
+        notes = encoding_notes(record.encoder)
         if record.rest:
             notes.insert(0, f"The outcome is {self.classes[1]!r} against the rest ({listing(record.rest)}).")
         if record.predictor.centers:

@@ -18,7 +18,7 @@ from oddsmith.learners.predictor import Predictor
 from oddsmith.learners.refit import in_memory, refit
 from oddsmith.progress import announce
 from oddsmith.tables.columns.encoder import Encoder
-from oddsmith.tables.columns.survey import Findings, Learner, Survey
+from oddsmith.tables.columns.survey import Findings, LearnEncoder, Survey
 from oddsmith.tables.sampling import Drawn
 from oddsmith.tables.source import Source
 from oddsmith.tables.table import Table
@@ -53,7 +53,7 @@ class Population:
     batch_of: Callable[[Table], Batch]
 
     @classmethod
-    def surveyed(cls, cases: Cases, labels: Labels, policy: Policy, learn: Learner) -> "Population":
+    def surveyed(cls, cases: Cases, labels: Labels, policy: Policy, learn: LearnEncoder) -> "Population":
         """One pass reads every cell, completes the encoding and counts the classes."""
         assert cases.sample is not None
         survey, classes = Survey.of(cases.sample, learn), len(labels.classes)

@@ -9,7 +9,8 @@ from oddsmith.arrays import Floats, Ints
 from oddsmith.data.inputs import check_length, check_weight
 from oddsmith.data.labels import Labels, encode, listing
 from oddsmith.errors import InputError
-from oddsmith.tables.cells import label_key, spell
+from oddsmith.tables import spellings
+from oddsmith.tables.cells import label_key
 from oddsmith.tables.readers.frames import as_column
 from oddsmith.tables.readers.svmlight import LABEL
 from oddsmith.tables.table import Table
@@ -77,16 +78,16 @@ class Roles:
                     f"{where} is {last!r}, like {label!r} cut off. Mend or remove that last row."
                 )
         if positive is not None:
-            positive = {_key(label): label for label in seen}.get(_key(positive), positive)
+            (place,) = spellings.places([positive], seen)
+            positive = positive if place is None else seen[place]
         return encode(values, positive=positive, name=name)
 
     def outcomes_like(self, table: Table, known: Labels) -> Ints:
         """The codes that `known` gives to another table's outcomes."""
-        codes = {_key(label): code for code, label in enumerate(known.classes)} | dict.fromkeys(
-            map(_key, known.rest), 0
-        )
-        labels, index = table.levels(self.target)
-        known_codes = [codes.get(key, -1) for key in map(_key, labels)]
+        labels, index = table.distinct(self.target)
+        codes = [*range(len(known.classes)), *[0] * len(known.rest)]
+        places = spellings.places(labels, [*known.classes, *known.rest])
+        known_codes = [-1 if place is None else codes[place] for place in places]
         found = np.array(known_codes, np.int16)[index]
         if found.min(initial=0) < 0:
             row = int(np.argmin(found))
@@ -124,7 +125,3 @@ def role_name(role: str, values: Any) -> str:
     """Of the column that holds a role's values. A Dask array's name is only its key."""
     own = None if hasattr(values, "chunks") else getattr(values, "name", None)
     return f"({role})" if role != "target" else own if isinstance(own, str) and own else "target"
-
-
-def _key(label: Any) -> str:
-    return label_key(spell(label))

@@ -120,7 +120,7 @@ def test_two_like_rows_do_not_make_their_category_certain(rows):
     x = np.append([0, 0], random.normal(size=rows))
     kind = ["rare"] * 2 + ["usual"] * rows
     y = np.append([True, True], random.logistic(size=rows) < 2 * x[2:] - 1)
-    model = oddsmith.fit({"x": x, "kind": kind, "y": y}, "y", report=False)
+    model = oddsmith.fit({"x": x, "kind": kind, "y": y}, "y", keep="kind", report=False)
     # Two hits in two give a 90% lower limit of 0.32, and no reason to be surer than 0.96.
     assert 0.32 < model.predict_proba({"x": 0, "kind": "rare"})[0, 1] < 0.96
 

@@ -87,11 +87,11 @@ def test_a_streamed_fit_has_the_encoding_and_the_optimum_of_all_rows(frame, fold
         "age",
         "amount",
         "coupon",
-        *["w", "line"][1 if weight else 0 : 2 if weight else 1],
+        *["w"] * (not weight),
         "shop",
     ]
-    assert "new" in model.record.encoder.categories[0].levels
-    assert model.warnings(frame[-1:]) == [""]
+    assert model.record.encoder.categories[0].rare == 1
+    assert model.warnings(frame[-1:]) == ["unseen or rare or empty category in shop"]
 
 
 def test_the_model_agrees_with_an_independent_solver(frame, tmp_path):
@@ -142,8 +142,9 @@ def test_a_partitioned_folder_with_a_rare_outcome_and_many_categories(tmp_path):
     }
     (frame := pd.DataFrame(columns)).to_parquet(tmp_path, partition_cols=["year"])
     model = oddsmith.fit(tmp_path, "y", model="linear", memory=SMALL)
+    common = (frame["code"].value_counts() >= 5).sum()
     assert model.dropped == {"visit": "an id"}
-    assert [len(one.levels) for one in model.record.encoder.categories] == [frame["code"].nunique(), 2]
+    assert [len(one.levels) for one in model.record.encoder.categories] == [common + 1, 2]
     assert abs(excess(model, frame)) < 1e-6
     assert model.audit.sample.events == 60
     assert model.audit.to_dict()["observed"] == pytest.approx(60 / ROWS, rel=0.1)

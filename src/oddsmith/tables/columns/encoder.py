@@ -1,6 +1,6 @@
 """From a table to features, by an encoding that is learnt on training rows and saved with the model."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -8,13 +8,15 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Floats
+from oddsmith.arrays import Floats, Ints
 from oddsmith.data.features import Features, Schema
 from oddsmith.data.labels import listing
+from oddsmith.data.ranges import FEWEST_ROWS
 from oddsmith.errors import InputError
-from oddsmith.tables import arrow
-from oddsmith.tables.cells import Notation, label_key, tidy
-from oddsmith.tables.columns.kinds import Category, Number, RowWarning, Text
+from oddsmith.tables import arrow, spellings
+from oddsmith.tables.cells import Notation
+from oddsmith.tables.columns.kinds import Category, Column, Number, Quantity, RowWarning, Text, Truth
+from oddsmith.tables.columns.reasons import Reason, Unusable
 from oddsmith.tables.readers.svmlight import LABEL, MAX_INDEX, index_shift
 from oddsmith.tables.table import Table
 
@@ -22,41 +24,85 @@ _SETTLING_ROWS = 300
 
 
 class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
+    """The numbers, the categories and the words are each in the order of the `columns` that give them."""
+
     layout: list[str]  # every column of the training table
     offered: list[str]  # those of them that were not the outcome, a weight or the like
-    numbers: list[Number]
-    categories: list[Category]
-    texts: list[Text]
+    columns: list[Column]  # one for each input
     sparse: list[
         Annotated[int, msgspec.Meta(ge=0, le=MAX_INDEX)]
     ]  # sparse columns that had values, ascending
-    dropped: dict[str, str]  # each with the reason
+    dropped: dict[str, Reason]
     decimal: Literal[".", ","] | None = None  # how the training table was written, where that was settled
-    day_first: bool | None = None
     missing: list[str] = []
-    merged: dict[
-        str, list[str]
-    ] = {}  # of each category that had some, spellings that were taken for one level
+    merged: dict[str, list[str]] = {}  # of each column that had some, spellings that were taken for one label
 
     @cached_property
     def _notation(self) -> Notation:
-        return Notation(self.decimal, self.day_first, missing=frozenset(self.missing))
+        return Notation(self.decimal, missing=frozenset(self.missing))
+
+    @cached_property
+    def numbers(self) -> list[Quantity]:
+        """The column of each number."""
+        return [column for column in self.columns if isinstance(column, Quantity)]
+
+    @cached_property
+    def categories(self) -> list[Category]:
+        """The columns of labels. Dates and numbers may give further categories."""
+        return [column for column in self.columns if isinstance(column, Category)]
+
+    @cached_property
+    def texts(self) -> list[Text]:
+        return [column for column in self.columns if isinstance(column, Text)]
 
     @cached_property
     def inputs(self) -> list[str]:
         """The columns that new rows need."""
-        return list(dict.fromkeys(column.name for column in (*self.numbers, *self.categories, *self.texts)))
+        return [column.name for column in (*self.numbers, *self.categories, *self.texts)]
 
     @cached_property
     def schema(self) -> Schema:
+        given = [(one.name, *each) for one in self.columns for each in _categories_of(one).items()]
         return Schema(
-            numbers=[column.name for column in self.numbers],
-            units=["days" if column.kind == "date" else column.unit.strip() for column in self.numbers],
-            categories=[f"{one.name} ({one.cycle})" if one.cycle else one.name for one in self.categories],
-            levels=[column.levels for column in self.categories],
+            numbers=[one.name for one in self.numbers],
+            units=[one.unit.strip() if isinstance(one, Number) else one.measured_in for one in self.numbers],
+            categories=[name for _, name, _ in given],
+            levels=[levels for _, _, levels in given],
             sparse=[(column.name, word) for column in self.texts for word in column.words]
             + [("feature", str(index)) for index in self.sparse],
+            sources=[one.name for one in self.numbers] + [source for source, _, _ in given],
         )
+
+    @cached_property
+    def _code_places(self) -> dict[str, list[int]]:
+        """Where the categories of each column are among the codes."""
+        places: dict[str, list[int]] = {}
+        for place, source in enumerate(self.schema.sources[len(self.numbers) :]):
+            places.setdefault(source, []).append(place)
+        return places
+
+    def without(self, dropped: Mapping[str, Reason]) -> "Encoder":
+        """With further columns dropped, and nothing left of them but their names."""
+        return msgspec.structs.replace(
+            self,
+            columns=[column for column in self.columns if column.name not in dropped],
+            dropped={**self.dropped, **dropped},
+            merged={name: found for name, found in self.merged.items() if name not in dropped},
+        )
+
+    def repeating_ids(self, table: Table) -> dict[str, Ints]:
+        """Each row's group under each dropped id that repeats in `table`. An empty cell is a group alone."""
+        found = {}
+        for name in (
+            name for name, reason in self.dropped.items() if reason is Reason.ID and table.has(name)
+        ):
+            labels, codes = table.levels(name, spellings.of_categories)
+            if "" in labels:
+                codes = np.where(codes == labels.index(""), len(labels) + np.arange(len(codes)), codes)
+            groups, codes = np.unique(codes, return_inverse=True)
+            if len(groups) < len(table):
+                found[name] = codes
+        return found
 
     def named(self, table: Table) -> Table:
         """A table without a header takes the training table's names, if it has as many columns."""
@@ -74,48 +120,56 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
         table = self.named(table)
         if (notation := table.notation.informed_by(self._notation)) != table.notation:
             table = replace(table, notation=notation)
-        codes = np.empty((len(table), len(self.categories)), np.int32, order="F")
-        for i, category in enumerate(self.categories):
-            codes[:, i] = category.read(table)
+        codes = np.empty((len(table), len(self.schema.categories)), np.int32, order="F")
+        for category in self.categories:
+            codes[:, self._code_places[category.name][0]] = category.read(table)
+        if (numbers := self._block(table)) is None:
+            numbers = np.empty((len(table), len(self.numbers)), order="F")
+            unread: Sequence[int] = range(len(self.numbers))
+        else:
+            unread = self._with_special
+        for place in unread:
+            numbers[:, place], levels = (column := self.numbers[place]).read(table)
+            for code_place, own in zip(self._code_places.get(column.name, ()), levels, strict=True):
+                codes[:, code_place] = own
         return Features(
-            self._numbers(table),
-            codes,
-            self._sparse(table) if self.texts or self.sparse else None,
-            self.schema,
+            numbers, codes, self._sparse(table) if self.texts or self.sparse else None, self.schema
         )
 
     def doubts(self, features: Features) -> Iterator[RowWarning]:
         """The ways in which rows are unlike the training rows."""
+        codes = features.codes.T
         for number, values in zip(self.numbers, features.numbers.T, strict=True):
-            yield from number.doubts(values)
-        for category, codes in zip(self.categories, features.codes.T, strict=True):
-            yield from category.doubts(codes)
+            yield from number.doubts(
+                values, [codes[place] for place in self._code_places.get(number.name, ())]
+            )
+        for category in self.categories:
+            yield from category.doubts(codes[self._code_places[category.name][0]])
         start = 0
         for text in self.texts:
             yield from text.doubts(features.sparse[:, start : (start := start + len(text.words))])
         if self.sparse:
             yield np.diff(features.sparse[:, start:].indptr) == 0, "no known features"
 
-    def _numbers(self, table: Table) -> Floats:
-        if table.block is not None and self._amounts is not None and not table.notation.missing:
-            places = dict(zip(table.columns, range(len(table.columns)), strict=True))
-            if places.keys() >= self._amounts.keys():
-                numbers = table.block[:, list(map(places.get, self._amounts))].astype(np.float64, copy=False)
-                if not np.isinf(numbers).any():
-                    return numbers
-        numbers = np.empty((len(table), len(self.numbers)), order="F")
-        for i, number in enumerate(self.numbers):
-            numbers[:, i] = number.read(table)
-        return numbers
+    def _block(self, table: Table) -> Floats | None:
+        """All the numbers in one step, where the table is a matrix of them."""
+        if table.block is None or self._amounts is None or table.notation.missing:
+            return None
+        places = dict(zip(table.columns, range(len(table.columns)), strict=True))
+        if not places.keys() >= self._amounts.keys():
+            return None
+        numbers: Floats = table.block[:, list(map(places.get, self._amounts))].astype(np.float64, copy=False)
+        return None if np.isinf(numbers).any() else numbers
 
     @cached_property
     def _amounts(self) -> dict[str, None] | None:
-        """The numeric columns, unless one is a date: a matrix of numbers then gives them all in one step."""
-        return (
-            None
-            if any(one.kind == "date" for one in self.numbers)
-            else {one.name: None for one in self.numbers}
-        )
+        """The numeric columns, unless one is a date or a time."""
+        plain = all(isinstance(one, Number | Truth) for one in self.numbers)
+        return {one.name: None for one in self.numbers} if plain else None
+
+    @cached_property
+    def _with_special(self) -> list[int]:
+        return [place for place, one in enumerate(self.numbers) if one.special]
 
     @cached_property
     def _indices(self) -> Any:
@@ -141,6 +195,12 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
         return hstack(parts, format="csr") if len(parts) > 1 else parts[0]
 
 
+def _categories_of(column: Column) -> dict[str, list[str]]:
+    if isinstance(column, Quantity):
+        return column.categories
+    return {column.name: column.levels} if isinstance(column, Category) else {}
+
+
 def learn_encoder(
     table: Table,
     names: Sequence[str],
@@ -149,57 +209,54 @@ def learn_encoder(
     keep: Collection[str] = (),
     categorical: Collection[str] = (),
     text: Collection[str] = (),
+    target: str | None = None,
+    count: Any = None,
+    tallies: Mapping[str, spellings.Tally] | None = None,
 ) -> Encoder:
-    """The encoding of the columns `names`. Constant ones are dropped, and ids unless in `keep`."""
-    from oddsmith.tables.columns import infer
+    """The encoding of the columns `names`, less constant ones and ids.
 
-    columns: list[infer.Column] = []
+    A column to `keep` is no id, and has all its levels saved. Of the `target`, only merged spellings are
+    noted. `count` says how many cases each row stands for. Where the table is a sample, `tallies` count
+    the labels of some columns in all the rows.
+    """
+    from oddsmith.tables.columns.infer import Inference
+
+    if count is not None:  # no rule here tells more cases than these apart
+        table = table.take(np.repeat(np.arange(len(table)), np.minimum(count, FEWEST_ROWS).astype(int)))
+    inference = Inference(table, keep, len(names) == 1, tallies or {})
+    if target is not None and (merged := table.merged(target)):
+        inference.merged[target] = merged
+    columns: list[Any] = []
     dropped = {}
     for name in (name for name in names if name not in drop):
+        learn = (
+            inference.text
+            if name in text
+            else inference.category
+            if name in categorical
+            else inference.column
+        )
         try:
-            if name in text:
-                columns.append(infer.text(table, name))
-            elif name in categorical:
-                columns.append(infer.category(table, name))
-            else:
-                columns += infer.infer(table, name, keep=name in keep, alone=len(names) == 1)
-        except infer.Unusable as reason:
-            dropped[name] = str(reason)
+            columns.append(learn(name))
+        except Unusable as unusable:
+            dropped[name] = unusable.reason
     sparse = [] if table.sparse is None else np.unique(table.sparse.indices[table.sparse.data != 0]).tolist()
     if not columns and not sparse:
-        reasons = "; ".join(f"{name}: {reason}" for name, reason in list(dropped.items())[:5])
+        reasons = "; ".join(f"{name}: {reason.text}" for name, reason in list(dropped.items())[:5])
+        counted = " If a row stands for many, name their count." * (Reason.RARE in dropped.values())
         raise InputError(
             f"No column of {table.source} can be learnt from{reasons and f' ({reasons})'}. "
-            "Add columns that describe the rows, or name some with --text or --keep."
+            f"Add columns that describe the rows, or name some with --text or --keep.{counted}"
         )
-    notation = _notation_of(table, [column.name for column in columns if isinstance(column, Number)])
-    categories = [column.name for column in columns if isinstance(column, Category) and not column.cycle]
-    return Encoder(
-        layout=table.names,
-        offered=list(names),
-        numbers=[column for column in columns if isinstance(column, Number)],
-        categories=[column for column in columns if isinstance(column, Category)],
-        texts=[column for column in columns if isinstance(column, Text)],
-        sparse=sparse,
-        dropped=dropped,
-        decimal=notation.decimal,  # type: ignore[arg-type]
-        day_first=notation.day_first,
-        missing=sorted(notation.missing),
-        merged={name: found for name in categories if (found := _merged_spellings(table, name))},
-    )
+    decimal: Any = _decimal_of(table, [column.name for column in columns if isinstance(column, Number)])
+    missing = sorted(table.notation.missing)
+    return Encoder(table.names, list(names), columns, sparse, dropped, decimal, missing, inference.merged)
 
 
-def _notation_of(table: Table, numbers: list[str]) -> Notation:
-    """A frame's notation is settled column by column as it is read, so its text columns are asked."""
-    columns = (table.columns[name][:_SETTLING_ROWS] for name in numbers)
-    written = {cell for column in columns if arrow.is_text(column) for cell in column.to_pylist() if cell}
-    return table.notation.settled_by(written)
-
-
-def _merged_spellings(table: Table, name: str) -> list[str]:
-    """Those of one level, if any has several."""
-    spellings: dict[str, set[str]] = {}
-    for text in table.distinct(name)[0]:
-        if not table.notation.is_missing(key := label_key(text)):
-            spellings.setdefault(key, set()).add(tidy(text))
-    return next((sorted(each) for each in spellings.values() if len(each) > 1), [])
+def _decimal_of(table: Table, numbers: list[str]) -> str | None:
+    """A frame's decimal mark is settled column by column as it is read, so its text columns are asked."""
+    if table.notation.decimal is not None:
+        return table.notation.decimal
+    columns = (column for name in numbers if arrow.is_text(column := table.columns[name]))
+    written = {cell for column in columns for cell in column[:_SETTLING_ROWS].to_pylist() if cell}
+    return table.notation.settled_by(written).decimal

@@ -2,82 +2,116 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oddsmith.arrays import Floats
-from oddsmith.data.ranges import tame_range
+from oddsmith.data.ranges import FEWEST_ROWS
 from oddsmith.errors import InputError
-from oddsmith.tables import arrow, cells, convert
+from oddsmith.tables import arrow, cells, convert, dates, spellings
+from oddsmith.tables.columns import identifiers, quantities
 from oddsmith.tables.columns.kinds import (
-    CYCLES,
+    RARE,
     Category,
-    Cycle,
-    Kind,
+    Date,
+    Duration,
     Number,
+    Quantity,
     Text,
-    place_in_cycle,
-    read_numbers,
-    sizes_of,
+    TimeOfDay,
+    Truth,
+    level_key,
     words,
 )
+from oddsmith.tables.columns.reasons import Reason, Unusable
+from oddsmith.tables.spellings import Tally
 from oddsmith.tables.table import Table
 
 MAX_LEVELS = 200_000
 MAX_WORDS = 100_000
-LARGEST = 1e150  # so that sums and squares of numbers stay finite
 
-_ENOUGH = 20  # rows or different values, to tell an id from a feature or an amount from a code
 _SAMPLE = 300
-_POINT, _COMMA = cells.Notation("."), cells.Notation(",")
+_MANY_VALUES = 10  # with fewer, a column that also has other cells does as well as a category
+_POINT = cells.Notation(".")
 _DECIMAL = re.compile(r" ?-?[0-9]+[.,]?[0-9]*")
-_ID_NAME = re.compile(
-    r"(?i:(?:^|[^a-z])(?:id|key|nbr|no|nr|number|uuid)\W*$|^(?:index|row)$|^id[^a-z]|^unnamed)|[a-z]I[dD]$"
-)
 _CODE = re.compile(r"\s*[A-Za-z]{1,3}-?\d[\d.]*\s*|\s*\d+[A-Z]{1,2}\s*")
 _UNIT = re.compile(r".*\d( ?[^\d\s.,%]{1,12})")
-
-Column = Number | Category | Text
-
-
-class Unusable(Exception):
-    """A column that says nothing about new rows. The message is why."""
+# What hides the end of a code, as in 480xx, and the letter that ends one, as in 12B.
+_NO_UNIT = re.compile(r" ?(?:[xX]{2,}|[*#_?-]+)|[ABD-JN-UX-Z]")
 
 
-def infer(table: Table, name: str, *, keep: bool, alone: bool) -> list[Column]:
-    """How to read a column that the user has not described.
+@dataclass(frozen=True)
+class Inference:
+    """Learns the columns of one table. Each method raises `Unusable` for a column that is to be dropped."""
 
-    It is not taken for an id if it is one to `keep`, or is numbers and `alone` in the table.
-    """
-    column = table.columns[name]
-    if pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType):
-        raise Unusable("not numbers, labels or dates")
-    if name in table.index and not keep:
-        raise Unusable("an id")
-    if table.is_copy(name):
-        raise Unusable(f"a copy of {table.repeats[name]}")
-    kind, unit = _kind(table, name)
-    if kind is None or name in table.categorical:
-        if not keep:
-            _refuse_text_id(table, name)
-        return [category(table, name)]
-    values = read_numbers(table, name, kind, unit)
-    if kind == "number" and not (keep or alone) and _is_numeric_id(name, values):
-        raise Unusable("an id")
-    number = _number(table, name, values, kind, unit)
-    return [number, *(_cycles(name, values) if kind == "date" else [])]
+    table: Table
+    keep: Collection[str] = ()
+    alone: bool = False  # whether the table has just one column to learn from
+    tallies: Mapping[str, Tally] = field(default_factory=dict)  # of all the rows, where `table` is a sample
+    merged: dict[str, list[str]] = field(default_factory=dict)  # gathers spellings that became one level
 
+    @cached_property
+    def fewest(self) -> int:
+        """The rows that a level needs for its name to be saved. A fifth of a tiny table is no one person."""
+        return min(FEWEST_ROWS, max(2, len(self.table) // FEWEST_ROWS))
 
-def category(table: Table, name: str) -> Category:
-    labels, codes = table.levels(name)
-    if len(labels) < 2:
-        raise Unusable("empty" if labels == [""] else "constant")
-    check_levels(table, name, len(labels))
-    empty = float(np.mean(codes == labels.index(""))) if "" in labels else 0.0
-    return Category(name, empty, sorted(labels, key=cells.label_key))
+    def column(self, name: str) -> Quantity | Category:
+        """Of a column that the user has not described."""
+        kind = self.table.columns[name].type
+        if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
+            raise Unusable(Reason.NESTED)
+        if name in self.table.index and name not in self.keep:
+            raise Unusable(Reason.ROW_NUMBER)
+        if self.table.is_copy(name):
+            raise Unusable(Reason.COPY)
+        if name in self.table.categorical or (quantity := _quantity(self.table, name)) is None:
+            return self.category(name, asked=False)
+        return quantities.learn(self.table, quantity, self.fewest, keep=name in self.keep, alone=self.alone)
+
+    def category(self, name: str, *, asked: bool = True) -> Category:
+        """Labels in few rows, and those that identify someone, get no level of their own unless kept."""
+        tally, keep = self.tallies.get(name) or self.table.tally(name), name in self.keep
+        spelt = spellings.of_categories(
+            tally, self.table.notation, declared=asked or name in self.table.categorical
+        )
+        rows, labels = Counter[str](), dict[str, str]()
+        for text, label in spelt.labels.items():
+            rows[label if spelt.exact else labels.setdefault(level_key(label), label)] += tally[text]
+        if len(rows) < 2:
+            raise Unusable(Reason.EMPTY if "" in rows else Reason.CONSTANT)
+        total, empty = rows.total(), rows.pop("", 0)
+        if not (keep or asked) and (reason := identifiers.of_labels(name, rows)):
+            raise Unusable(reason)
+        named = [label for label in rows if keep or rows[label] >= self.fewest]
+        if not (keep or asked):
+            named = [label for label in named if not identifiers.is_personal(label)]
+        check_levels(self.table, name, len(named))
+        levels = sorted(named + [""] * (empty > 0), key=lambda label: (cells.label_key(label), label))
+        # Unseen labels take the pooled level, so a row or two are not enough to set it.
+        pooled = total - empty - sum(rows[label] for label in named) >= self.fewest or not levels
+        if len(levels) + pooled < 2 and not asked:
+            raise Unusable(Reason.RARE)
+        if merged := spelt.merged(set(named)):
+            self.merged[name] = merged
+        return Category(
+            name, empty / total, levels + [RARE] * pooled, spelt.exact, len(rows) - len(named), pooled
+        )
+
+    def text(self, name: str) -> Text:
+        """Words that are in few rows, or part of an address or a long number, may identify someone."""
+        tally, counts = self.table.tally(name), Counter[str]()
+        keep = name in self.keep
+        for cell, rows in tally.items():
+            counts.update(dict.fromkeys(words(cell if keep else identifiers.PERSONAL.sub(" ", cell)), rows))
+        common = [word for word, count in counts.items() if count >= (2 if keep else self.fewest)]
+        if not common:
+            raise Unusable(Reason.NO_WORDS)
+        common.sort(key=lambda word: (-counts[word], word))
+        return Text(name, tally.get("", 0) / len(self.table), sorted(common[:MAX_WORDS]))
 
 
 def check_levels(table: Table, name: str, count: int) -> None:
@@ -88,41 +122,64 @@ def check_levels(table: Table, name: str, count: int) -> None:
         )
 
 
-def text(table: Table, name: str) -> Text:
-    """Words in two rows or more: one that is in a single row teaches little, and may identify it."""
-    texts = table.texts(name)
-    counts = Counter(word for cell in texts for word in set(words(cell)))
-    common = sorted(
-        (word for word, count in counts.items() if count > 1), key=lambda word: (-counts[word], word)
-    )
-    if not common:
-        raise Unusable("no word is in two rows")
-    return Text(name, texts.count("") / len(texts), sorted(common[:MAX_WORDS]))
-
-
-def _kind(table: Table, name: str) -> tuple[Kind | None, str]:
-    """With the unit that follows each number. None is for categories."""
+def _quantity(table: Table, name: str) -> Quantity | None:
+    """The kind of the column, with nothing learnt yet but its unit. None is for labels."""
     column = table.columns[name]
-    if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
-        return "date", ""
-    if pa.types.is_boolean(column.type):
-        return "truth", ""
-    if not arrow.is_text(column):
-        numeric = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_duration)
-        return "number" if any(test(column.type) for test in numeric) else None, ""
-    if _is_padded(column):
-        return None, ""
-    if convert.plain_numbers(column, _POINT) is not None:
-        return "number", ""
-    values, index = arrow.dictionary(column)
+    kind, types = column.type, pa.types
+    if types.is_floating(kind) or types.is_integer(kind) or types.is_decimal(kind):
+        return Number(name)
+    if arrow.is_text(column):
+        return _quantity_of_text(table, name)
+    if types.is_date(kind) or types.is_timestamp(kind):
+        return Date(name)
+    kinds = {types.is_boolean: Truth, types.is_duration: Duration, types.is_time: TimeOfDay}
+    return next((quantity(name) for test, quantity in kinds.items() if test(kind)), None)
+
+
+def _quantity_of_text(table: Table, name: str) -> Quantity | None:
+    column = table.columns[name]
+    numbers = convert.plain_numbers(column, _POINT)
+    if (numbers is None or not (numbers % 1 > 0).any()) and _is_padded(column):
+        return None
+    if numbers is not None:
+        return Number(name)
+    values = arrow.dictionary(column)[0]
     places = np.arange(0, len(values), 1 + len(values) // _SAMPLE)
-    sample = zip(values.take(arrow.from_numpy(places)).to_pylist(), np.bincount(index)[places], strict=True)
     empty = cells.NO_VALUE | table.notation.missing
-    return _kind_of_text({cell: rows for cell, rows in sample if cells.label_key(cell or "") not in empty})
+    sample = [cell for cell in values.take(arrow.from_numpy(places)).to_pylist() if cell]
+    sample = [cell for cell in sample if cells.label_key(cell) not in empty]
+    if not sample:
+        return None
+    if all(cells.label_key(cell) in cells.TRUTH for cell in sample):
+        return Truth(name)
+    if _mostly(_is_number, sample):
+        return Number(name)
+    if _mostly(dates.is_date, sample):
+        return Date(name)
+    if unit := _unit(sample):
+        return Number(name, unit=unit)
+    if len(sample) >= _MANY_VALUES:
+        if _mostly(_is_time_of_day, sample, veto=_is_duration):
+            return TimeOfDay(name)
+        if _mostly(_is_duration, sample):
+            return Duration(name)
+    return None
+
+
+def _mostly(
+    test: Callable[[str], bool], sample: list[str], veto: Callable[[str], object] = _CODE.fullmatch
+) -> bool:
+    """Whether these different cells pass, but for a few among many, none of which has a `veto`."""
+    odd = [cell for cell in sample if not test(cell)]
+    values = len(sample) - len(odd)
+    odd_words = [cell for cell in odd if not _is_limit(cell)]
+    return not odd or (values >= max(_MANY_VALUES, 2 * len(odd_words)) and not any(map(veto, odd)))
 
 
 def _is_padded(column: pa.Array) -> bool:
     """Whether leading zeros are the rule, as in postcodes, and not one slip among amounts."""
+    if not pc.any(pc.starts_with(pc.utf8_ltrim_whitespace(column), "0")).as_py():
+        return False
     padded = column.filter(pc.match_substring_regex(column, r"^\s*0+[1-9][0-9]*\s*$"))
     if not len(padded):
         return False
@@ -131,80 +188,32 @@ def _is_padded(column: pa.Array) -> bool:
     return bool(len(padded) >= 0.05 * len(digits) or shortest == longest > 2)
 
 
-def _kind_of_text(sample: dict[str, int]) -> tuple[Kind | None, str]:
-    """From different cells and their counts. A few odd cells among many numbers are mistakes, not levels."""
-
-    def suits(test: Callable[[str], bool]) -> bool:
-        odd = [cell for cell in sample if not test(cell)]
-        few = sum(map(sample.__getitem__, odd)) <= 0.2 * sum(sample.values()) and len(odd) <= 0.2 * len(
-            sample
-        )
-        return not odd or (few and len(sample) > _ENOUGH and not any(map(_CODE.fullmatch, odd)))
-
-    if not sample:
-        return None, ""
-    if all(cells.label_key(cell) in cells.TRUTH for cell in sample):
-        return "truth", ""
-    if suits(_is_number):
-        return "number", ""
-    if suits(cells.is_date):
-        return "date", ""
-    units = {parts[1] if (parts := _UNIT.fullmatch(cell.strip())) else "" for cell in sample}
-    unit = units.pop() if len(units) == 1 and len(sample) > 2 else ""
-    if unit and all(_is_number(cell.strip().removesuffix(unit)) for cell in sample):
-        return "number", unit
-    return None, ""
+def _unit(sample: list[str]) -> str:
+    """What follows the numbers, if that is one thing and they are no codes."""
+    units = Counter(parts[1] for cell in sample if (parts := _UNIT.fullmatch(cell.strip())))
+    if len(units) != 1 or len(sample) < 3 or _NO_UNIT.fullmatch(unit := next(iter(units))):
+        return ""
+    numbers = [cell.strip().removesuffix(unit) for cell in sample]
+    if any(map(cells.ZERO_PADDED.match, numbers)) or units[unit] < len(sample) / 2:
+        return ""
+    return unit if _mostly(_is_number, numbers) else ""
 
 
 def _is_number(cell: str) -> bool:
-    readings = (cells.parse_number(cell, notation) for notation in (_POINT, _COMMA))
-    return bool(_DECIMAL.fullmatch(cell)) or any(value is not None for value in readings)
+    return bool(_DECIMAL.fullmatch(cell)) or quantities.is_number(cell)
 
 
-def _number(table: Table, name: str, values: Floats, kind: Kind, unit: str) -> Number:
-    present = values[~np.isnan(values)]
-    if not len(present):
-        raise Unusable("empty")
-    low, high = float(present.min()), float(present.max())
-    if low == high and len(present) == len(values):
-        raise Unusable("constant")
-    if max(-low, high) > LARGEST:
-        row = int(np.argmax(np.abs(values) > LARGEST))
-        raise InputError(
-            f"{table.where(name, row)} is {values[row]:.3g}, past the limit of 1e150. Correct it."
-        )
-    low, high = tame_range(present)
-    sizes = sizes_of(present)
-    lowest, middle, highest = np.quantile(sizes, [0.1, 0.5, 0.9]).tolist() if len(sizes) else (0.0, 0.0, 0.0)
-    return Number(name, 1 - len(present) / len(values), kind, low, high, (lowest, middle, highest), unit)
+def _is_limit(cell: str) -> bool:
+    comparison, number = cells.split_limit(cell)
+    return bool(comparison) and _is_number(number)
 
 
-def _cycles(name: str, days: Floats) -> list[Category]:
-    """The hour, weekday and month, each where the dates go round it often enough to tell it from a trend."""
-    span = np.nanmax(days) - np.nanmin(days)
-    periods: dict[Cycle, float] = {"hour": 1, "weekday": 7, "month": 365}
-    found = []
-    for cycle in (cycle for cycle, period in periods.items() if span >= 2 * period):
-        seen = np.unique(place_in_cycle(days[~np.isnan(days)], cycle))
-        if len(seen) > 1:
-            found.append(Category(name, 0.0, [CYCLES[cycle][place] for place in seen], cycle))
-    return found
+def _is_duration(cell: str) -> bool:
+    return dates.parse_duration(cell, _POINT) is not None
 
 
-def _is_numeric_id(name: str, values: Floats) -> bool:
-    """Whole numbers that are named as an id and mostly differ, or that simply count the rows."""
-    if len(values) < _ENOUGH or not np.array_equal(values, np.floor(values)):
-        return False
-    if _ID_NAME.search(name):
-        return len(np.unique(values)) > 0.6 * len(values)
-    counting = values.min() in (0, 1) and np.ptp(values) == len(values) - 1
-    return bool(counting and len(np.unique(values)) == len(values))
-
-
-def _refuse_text_id(table: Table, name: str) -> None:
-    values, index = arrow.dictionary(table.columns[name])
-    filled = len(index) - table.columns[name].null_count
-    if filled >= _ENOUGH and len(values) > (0.6 if _ID_NAME.search(name) else 0.8) * filled:
-        sample = [cells.spell(cell) for cell in values[:_SAMPLE].to_pylist()]
-        prose = np.mean([len(cell.split()) for cell in sample]) > 3
-        raise Unusable("free text, which --text would use" if prose else "an id")
+def _is_time_of_day(cell: str) -> bool:
+    days = dates.parse_time(cell, _POINT)
+    return (
+        days is not None and 0 <= days <= 1 and bool(re.fullmatch(r"[\d:., ]+([ap]\.?m\.?)? *", cell.lower()))
+    )

@@ -1,42 +1,38 @@
-"""What a model remembers of each kind of column: how to read it, and what it was like in training.
+"""What a model remembers of each kind of column: how its cells become features, and what it was like.
 
-Each kind reads its column from a table, and yields the doubts that new rows raise as (rows, message).
+A `Quantity` gives one number and may give categories too. A `Category` gives one, and a `Text` word counts.
+Each also yields the warnings that new rows raise, as (rows, message).
 """
 
 import math
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 import numpy as np
 
 from oddsmith.arrays import Bools, Floats, Ints
 from oddsmith.data.features import UNSEEN
-from oddsmith.data.ranges import REACH
-from oddsmith.tables import cells
-from oddsmith.tables.table import Table
+from oddsmith.errors import InputError
+from oddsmith.tables import cells, convert, dates
+from oddsmith.tables.cells import Notation
+from oddsmith.tables.table import Parser, Table
 
 RowWarning = tuple[Bools, str]
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
-Kind = Literal["number", "truth", "date"]
+Count = Annotated[int, msgspec.Meta(ge=0)]
 Cycle = Literal["hour", "weekday", "month"]
 
 CYCLES: dict[Cycle, list[str]] = {
     "hour": [f"{hour:02}:00" for hour in range(24)],
-    "weekday": [
-        "Thursday",
-        "Friday",
-        "Saturday",
-        "Sunday",
-        "Monday",
-        "Tuesday",
-        "Wednesday",
-    ],  # as 1970 began
-    "month": [month.title() for month in cells.MONTHS],
+    "weekday": ["Thursday", "Friday", "Saturday", "Sunday", "Monday", "Tuesday", "Wednesday"],  # from 1970
+    "month": [month.title() for month in dates.MONTHS],
 }
+ORDINARY, RARE = "(a value)", "(rare)"  # levels that stand for many different cells
 
 _ENOUGH = 20  # rows, to judge a column as a whole
 # Scripts that put no spaces between words, and the combining marks of others, which \w leaves out.
@@ -47,9 +43,11 @@ _RUN = re.compile(f"[{_UNSPACED}]+")
 _SYNONYMS = {"yes": "true", "no": "false"}
 
 
-class _Column(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
+class _Column(
+    msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True, omit_defaults=True, tag_field="kind"
+):
     name: str
-    empty: Share  # of the training rows
+    empty: Share = 0.0  # of the training rows
 
     def _emptiness(self, empty: Bools) -> Iterator[RowWarning]:
         if self.empty == 0:
@@ -58,72 +56,288 @@ class _Column(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
             yield empty, f"the whole column {self.name} is empty"
 
 
-class Number(_Column, frozen=True):
-    kind: Kind
-    low: float
-    high: float
-    sizes: tuple[float, float, float]  # the lowest, middle and highest tenth of the values that are not zero
+class Special(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Cells of a quantity that are no ordinary value. They are the levels of a category beside its number.
+
+    Level 0 is that of all other cells. Then come the `codes`, the `labels`, and the rare words if `pooled`.
+    """
+
+    stand_in: float  # the number of a row that has a code or a word: about the median
+    codes: list[float] = []  # such as 999 for "never"
+    labels: list[str] = []  # words such as "refused", by their `label_key`, and limits such as "<0.3"
+    limits: bool = False  # whether a limit, be it among the labels or not, is read as its number
+    pooled: bool = False  # whether other words share a level, and are no error
+
+
+class Quantity(_Column, frozen=True):
+    """A column whose cells are in order. An empty one gives NaN, and an unreadable one an error."""
+
+    low: float = 0.0
+    high: float = 0.0
+    special: Special | None = None
+
+    measured_in: ClassVar[str] = ""
+
+    def parse(self, text: str, notation: Notation) -> Any:
+        """The value of one cell, or None."""
+        raise NotImplementedError
+
+    def values(self, table: Table, parse: Parser) -> Floats:
+        """The value of every cell, asking `parse` about those that Arrow cannot read."""
+        return table.numbers(self.name, allow_empty=True, parse=parse)
+
+    def shown(self, value: float) -> str:
+        return f"{value:.15g}"
+
+    def _cycle_levels(self) -> dict[Cycle, list[str]]:
+        return {}
+
+    @cached_property
+    def categories(self) -> dict[str, list[str]]:
+        """The name and the levels of each category that it gives."""
+        found = {f"{self.name} ({cycle})": levels for cycle, levels in self._cycle_levels().items()}
+        if (special := self.special) and (special.codes or special.labels or special.pooled):
+            levels = [ORDINARY, *map(self.shown, special.codes), *special.labels, *[RARE] * special.pooled]
+            found[f"{self.name} (special)"] = levels
+        return found
+
+    def read(self, table: Table) -> tuple[Floats, list[Ints]]:
+        """The number, and the codes of its `categories`."""
+        if (special := self.special) is None:
+            values = self.values(table, self.parse)
+            return values, self._places(values)
+        values, levels = (
+            self.values(table, self._parse_unless_labelled).copy(),
+            np.zeros(len(table), np.int32),
+        )
+        if len(rows := np.flatnonzero(np.isnan(values))):
+            texts, index = table.only([table.find(self.name)]).take(rows).distinct(self.name)
+            found = np.array([self.labelled(text, table.notation) or (math.nan, 0) for text in texts])
+            values[rows], levels[rows] = found[index].T
+        for level, code in enumerate(special.codes, start=1):
+            levels[values == code] = level
+            values[values == code] = np.nan
+        codes = [*self._places(values), levels][: len(self.categories)]
+        return np.where(np.isnan(values) & (levels > 0), special.stand_in, values), codes
+
+    def _parse_unless_labelled(self, text: str, notation: Notation) -> Any:
+        value = self.parse(text, notation)
+        return self.parse("", notation) if value is None and self.labelled(text, notation) else value
+
+    def labelled(self, text: str, notation: Notation) -> tuple[float, int] | None:
+        """The number and the level of a limit or a word that the column takes."""
+        assert self.special is not None
+        label, limit = self.label_of(text, notation)
+        if not math.isnan(limit):
+            return (limit, self._levels.get(label, 0)) if self.special.limits else None
+        if (key := cells.label_key(text)) in cells.NO_VALUE or key in notation.missing:
+            return None
+        if key in self._levels:
+            return math.nan, self._levels[key]
+        return (math.nan, self._rare) if self.special.pooled and is_word(text) else None
+
+    def label_of(self, text: str, notation: Notation) -> tuple[str, float]:
+        """The label of a cell that is no value, and its number if it is a limit."""
+        return cells.tidy(text), math.nan
+
+    @cached_property
+    def _levels(self) -> dict[str, int]:
+        assert self.special is not None
+        first = 1 + len(self.special.codes)
+        return {cells.label_key(label): level for level, label in enumerate(self.special.labels, first)}
+
+    @property
+    def _rare(self) -> int:
+        assert self.special is not None
+        return 1 + len(self.special.codes) + len(self.special.labels)
+
+    def _places(self, values: Floats) -> list[Ints]:
+        return [codes[self.place_in(cycle, values)] for cycle, codes in self._cycle_codes.items()]
+
+    @cached_property
+    def _cycle_codes(self) -> dict[Cycle, Ints]:
+        return {
+            cycle: np.array([seen.index(one) if one in seen else UNSEEN for one in [*CYCLES[cycle], ""]])
+            for cycle, seen in self._cycle_levels().items()
+        }
+
+    def place_in(self, cycle: Cycle, days: Floats) -> Ints:
+        """The place of each value in `CYCLES[cycle]`, and -1 where there is none."""
+        hours = np.floor(np.clip(np.nan_to_num(days), -1e9, 1e9) * 24 + 1e-7).astype(np.int64)
+        if cycle == "month":
+            places = (hours // 24).astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) % 12
+        else:
+            places = hours % 24 if cycle == "hour" else hours // 24 % 7
+        return np.where(np.isnan(days), -1, places)
+
+    def doubts(self, values: Floats, codes: Sequence[Ints]) -> Iterator[RowWarning]:
+        yield from self._emptiness(np.isnan(values))
+        if (outside := self._outside(values)).any():
+            low, high = self.shown(self.low), self.shown(self.high)
+            yield outside, f"out of range: {self.name} was {low} to {high} in training"
+        if self.special and self.special.pooled:
+            yield codes[-1] == self._rare, f"unseen or rare word in {self.name}"
+
+    def _outside(self, values: Floats) -> Bools:
+        return (values < self.low) | (values > self.high)
+
+
+class Number(Quantity, frozen=True, tag="number"):
+    # The lowest, middle and highest tenth of the values that are not zero, to two figures.
+    sizes: tuple[float, float, float] = (0.0, 0.0, 0.0)
     unit: str = ""  # written after every number
 
-    def read(self, table: Table) -> Floats:
-        return read_numbers(table, self.name, self.kind, self.unit)
+    def parse(self, text: str, notation: Notation) -> float | None:
+        return cells.parse_number(text.strip().removesuffix(self.unit) if self.unit else text, notation)
 
-    def doubts(self, values: Floats) -> Iterator[RowWarning]:
-        yield from self._emptiness(np.isnan(values))
-        reach = REACH * (self.high - self.low)
-        far = (values < self.low - reach) | (values > self.high + reach)
-        yield (
-            far,
-            f"out of range: {self.name} was {self._shown(self.low)} to {self._shown(self.high)} in training",
-        )
-        if self.kind == "number" and self._rescaled(values):
-            yield ~np.isnan(values), f"changed unit? {self.name} was typically {self._shown(self.sizes[1])}"
+    def label_of(self, text: str, notation: Notation) -> tuple[str, float]:
+        comparison, number = cells.split_limit(text)
+        if comparison and (limit := self.parse(number, notation)) is not None and math.isfinite(limit):
+            return comparison + self.shown(limit), limit
+        return super().label_of(text, notation)
+
+    def doubts(self, values: Floats, codes: Sequence[Ints]) -> Iterator[RowWarning]:
+        yield from super().doubts(values, codes)
+        if self._rescaled(values):
+            yield ~np.isnan(values), f"changed unit? {self.name} was typically {self.sizes[1]:.6g}"
 
     def _rescaled(self, values: Floats) -> bool:
-        sizes = sizes_of(values[:: 1 + len(values) // 2000])
-        if len(sizes) < _ENOUGH or not self.sizes[1]:
+        sizes = np.abs(values[:: 1 + len(values) // 2000])
+        if len(sizes := sizes[sizes > 0]) < _ENOUGH or not self.sizes[1]:
             return False
         lowest, middle, highest = self.sizes
         return not min(lowest, middle / 2) <= np.median(sizes) <= max(highest, middle * 2)
 
-    def _shown(self, value: float) -> str:
-        if self.kind == "date" and abs(value) < 1e7:
-            return str(np.datetime64(math.floor(value), "D"))
-        return f"{value:.6g}"
+
+class Truth(Quantity, frozen=True, tag="truth"):
+    """1 for yes or true, and 0 for no or false."""
+
+    def parse(self, text: str, notation: Notation) -> float | None:
+        return cells.parse_truth(text, notation)
 
 
-class Category(_Column, frozen=True):
-    levels: list[str]
-    cycle: Cycle | None = None  # for the part of a date that repeats
+class Duration(Quantity, frozen=True, tag="duration"):
+    measured_in: ClassVar[str] = "days"
+
+    def parse(self, text: str, notation: Notation) -> float | None:
+        return dates.parse_duration(text, notation)
+
+    def values(self, table: Table, parse: Parser) -> Floats:
+        return table.durations(self.name, parse)
+
+
+class TimeOfDay(Quantity, frozen=True, tag="time"):
+    """Hours since midnight, and the hour as a category."""
+
+    hours: list[str] = []  # its levels
+
+    measured_in: ClassVar[str] = "hours"
+
+    def parse(self, text: str, notation: Notation) -> float | None:
+        return dates.parse_time(text, notation)
+
+    def values(self, table: Table, parse: Parser) -> Floats:
+        return 24 * table.durations(self.name, parse)
+
+    def _cycle_levels(self) -> dict[Cycle, list[str]]:
+        return {"hour": self.hours} if self.hours else {}
+
+    def place_in(self, cycle: Cycle, days: Floats) -> Ints:
+        return super().place_in(cycle, days / 24)
+
+
+class Date(Quantity, frozen=True, tag="date"):
+    """Days since 1970 on the local clock, and a category for each of `cycles`.
+
+    A time with no offset from UTC, or with one of `offsets`, is local as it is written. Any other is moved
+    to `zone`. If that is unknown and the hour counts, it is an error.
+    """
+
+    cycles: dict[Cycle, list[str]] = {}  # the levels of each
+    day_first: bool | None = None
+    first_year: int | None = None  # of the hundred years in which a two-digit year lies
+    zone: str | None = None
+    offsets: list[int] = []  # in minutes
+
+    measured_in: ClassVar[str] = "days"
+
+    def parse(self, text: str, notation: Notation) -> dates.Moment | None:
+        return dates.parse_date(text, notation)
+
+    def values(self, table: Table, parse: Parser) -> Floats:
+        given = table.notation
+        day_first = self.day_first if given.day_first is None else given.day_first
+        notation = replace(given, day_first=day_first, first_year=given.first_year or self.first_year)
+        clock, offset = replace(table, notation=notation).moments(self.name, parse)
+        if not (foreign := ~np.isnan(offset)).any():
+            return clock
+        if given.zone is None:
+            foreign &= ~np.isin(np.rint(offset * dates.MINUTES_A_DAY), self.offsets)
+        if zone := given.zone or self.zone:
+            return np.where(foreign, convert.clock_in(zone, clock - offset), clock)
+        if foreign.any() and "hour" in self.cycles:
+            raise InputError(
+                f"{table.where(self.name, int(np.argmax(foreign)))} is in a time zone that no training row "
+                "named. Name the zone of the training rows' clocks, as in --zone Europe/Paris."
+            )
+        return clock
+
+    def shown(self, value: float) -> str:
+        return str(np.datetime64(math.floor(value), "D")) if abs(value) < 1e7 else super().shown(value)
+
+    def _cycle_levels(self) -> dict[Cycle, list[str]]:
+        return self.cycles
+
+    def _outside(self, values: Floats) -> Bools:
+        return values < self.low  # new rows are expected to be later
+
+
+class Category(_Column, frozen=True, tag="category"):
+    """A cell has the code of the level that it spells. Failing that, a word for an empty cell has that of "".
+
+    Any other cell has the last level if the rare ones are `pooled` there, and otherwise no level.
+    """
+
+    levels: list[str] = []
+    exact: bool = False  # whether a cell must match in letter case too, or only by its `label_key`
+    rare: Count = 0  # how many of the training rows' labels have no level of their own
+    pooled: bool = False
+
+    def __post_init__(self) -> None:
+        if not self.levels:
+            raise ValueError("a category has no levels")
 
     @cached_property
     def _codes(self) -> dict[str, int]:
-        return {_level_key(level): code for code, level in enumerate(self.levels)}
+        named = self.levels[:-1] if self.pooled else self.levels
+        return {self._key(level): code for code, level in enumerate(named)}
+
+    @property
+    def _other(self) -> int:
+        return len(self.levels) - 1 if self.pooled else UNSEEN
+
+    def _key(self, text: str) -> str:
+        return cells.tidy(text) if self.exact else level_key(text)
 
     def read(self, table: Table) -> Ints:
-        if self.cycle is not None:
-            texts, index = [*CYCLES[self.cycle], ""], place_in_cycle(table.dates(self.name), self.cycle)
-        else:
-            texts, index = table.distinct(self.name)
+        texts, index = table.distinct(self.name)
         return np.array([self._code(text, table.notation) for text in texts], np.int32)[index]
 
-    def _code(self, text: str, notation: cells.Notation) -> int:
-        key = cells.label_key(text)
-        key = "" if notation.is_missing(key) else key
-        return self._codes.get(_SYNONYMS.get(key, key), UNSEEN)
+    def _code(self, text: str, notation: Notation) -> int:
+        key, label = self._key(text), cells.label_key(text)
+        if label in notation.missing or (key not in self._codes and label in cells.MISSING):
+            key = ""
+        return self._codes.get(key, self._other)
 
     def doubts(self, codes: Ints) -> Iterator[RowWarning]:
-        if self.cycle is None:
-            yield (
-                codes == UNSEEN,
-                f"unseen {'category' if self.empty else 'or empty category'} in {self.name}",
-            )
-            if self.empty:
-                yield from self._emptiness(codes == self._codes.get(""))
+        others = ["unseen", *["rare"] * (self.rare > 0), *["empty"] * (not self.empty)]
+        yield codes == self._other, f"{' or '.join(others)} category in {self.name}"
+        if self.empty:
+            yield from self._emptiness(codes == self._codes.get(""))
 
 
-class Text(_Column, frozen=True):
-    words: list[str]
+class Text(_Column, frozen=True, tag="text"):
+    words: list[str] = []
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -145,28 +359,7 @@ class Text(_Column, frozen=True):
         yield np.diff(counts.indptr) == 0, f"no known words in {self.name}"
 
 
-def read_numbers(table: Table, name: str, kind: Kind, unit: str = "") -> Floats:
-    if kind == "date":
-        return table.dates(name)
-
-    def without_unit(text: str, notation: cells.Notation) -> float | None:
-        return cells.parse_number(text.strip().removesuffix(unit), notation)
-
-    parse = cells.parse_truth if kind == "truth" else without_unit if unit else cells.parse_number
-    return table.numbers(name, allow_empty=True, parse=parse)
-
-
-def sizes_of(values: Floats) -> Floats:
-    sizes = np.abs(values)
-    return sizes[sizes > 0]
-
-
-def place_in_cycle(days: Floats, cycle: Cycle) -> Ints:
-    """The place of each date in `CYCLES[cycle]`, and -1 where there is none."""
-    hours = np.floor(np.nan_to_num(days) * 24 + 1e-7).astype(np.int64)
-    months = (hours // 24).astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
-    places = {"hour": hours % 24, "weekday": hours // 24 % 7, "month": months % 12}[cycle]
-    return np.where(np.isnan(days), -1, places)
+Column = Number | Truth | Duration | TimeOfDay | Date | Category | Text
 
 
 def words(text: str) -> list[str]:
@@ -176,6 +369,11 @@ def words(text: str) -> list[str]:
     return _WORD.findall(_RUN.sub(" ", text) if pairs else text) + pairs
 
 
-def _level_key(level: str) -> str:
-    key = cells.label_key(level)
+def is_word(text: str) -> bool:
+    """Whether a cell among numbers has no digit, and so is no mistyped number."""
+    return not any(map(str.isdigit, text))
+
+
+def level_key(text: str) -> str:
+    key = cells.label_key(text)
     return _SYNONYMS.get(key, key)

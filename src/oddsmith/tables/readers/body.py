@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from oddsmith.arrays import Bools, Floats
 from oddsmith.errors import InputError, note
 from oddsmith.tables import arrow
-from oddsmith.tables.cells import NO_VALUE, is_date, label_key, spell
+from oddsmith.tables.cells import NO_VALUE, label_key, spell
+from oddsmith.tables.dates import is_date
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.readers.header import is_number, number_in
 from oddsmith.tables.table import Table

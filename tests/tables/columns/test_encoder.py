@@ -30,9 +30,9 @@ def test_each_kind_of_column_is_recognised():
             "weight": [f"{amount} kg" for amount in AMOUNTS],
             "owner": ["Yes", "no", "TRUE"] * 20,
             "opened": [f"{day % 28 + 1} Jan 1970" for day in range(ROWS)],
-            "drug": ["No"] * 59 + ["Steady"],
+            "drug": ["No"] * 55 + ["Steady"] * 5,
             "zip": ["00501", "10001"] * 30,
-            "diagnosis": [str(amount % 30) for amount in AMOUNTS[:-1]] + ["V57"],
+            "diagnosis": [str(amount % 11) for amount in AMOUNTS[:-1]] + ["V57"],
             "branch": [1, 2, 3] * 20,
         },
         categorical=["branch"],
@@ -56,14 +56,14 @@ def test_any_type_of_column_is_used_or_dropped():
             "tags": [["a"], ["b"], []],
         }
     )
-    encoder, features = learnt(frame)
-    assert features.numbers.T.tolist() == [[0, 31, 59], [0.5, 1, 1.5]]
+    encoder, features = learnt(pd.concat([frame, frame]))
+    assert features.numbers[:3].T.tolist() == [[0, 31, 59], [0.5, 1, 1.5]]
     assert (encoder.inputs, list(encoder.dropped)) == (["month", "wait", "band"], ["tags"])
 
 
 def test_ids_and_constants_are_dropped_with_the_reason():
     columns = {
-        "amount": np.arange(ROWS) * 37 + 11,
+        "amount": np.arange(ROWS)[::-1] * 37 + 11,
         "n": np.arange(ROWS)[::-1],
         "customerId": np.arange(ROWS) * 37,
         "email": [f"{i}@example.org" for i in range(ROWS)],
@@ -71,7 +71,7 @@ def test_ids_and_constants_are_dropped_with_the_reason():
         "country": ["NZ", "nz "] * 30,
         "blank": [None] * ROWS,
     }
-    assert learnt(columns)[0].dropped == {
+    assert {name: reason.text for name, reason in learnt(columns)[0].dropped.items()} == {
         **dict.fromkeys(["n", "customerId", "email"], "an id"),
         "note": "free text, which --text would use",
         "country": "constant",
@@ -90,7 +90,9 @@ def test_a_stray_word_among_numbers_is_an_error_and_not_a_category():
 
 def test_new_rows_are_encoded_as_the_training_rows_were():
     encoder, _ = learnt(
-        {"kind": ["b", "a", None, "2"], "note": ["red red fox", "Red hen", "hen", ""]}, text=["note"]
+        {"kind": ["b", "a", None, "2"], "note": ["red red fox", "Red hen", "hen", ""]},
+        text=["note"],
+        keep=["kind"],
     )
     features = encoder.encode(read({"NOTE": ["RED, red owl", None, "hen"], "kind": [" A", "z", 2.0]}))
     assert encoder.schema.levels == [["", "2", "a", "b"]]
@@ -105,7 +107,7 @@ def test_rows_unlike_the_training_rows_are_doubted():
     assert doubts(
         encoder, {"amount": [1e9, None, 120], "kind": ["a", "a", "c"], "gaps": [None, 120, 120]}
     ) == {
-        "out of range: amount was 100 to 149 in training": [0],
+        "out of range: amount was 99 to 150 in training": [0],
         "empty amount": [1],
         "unseen or empty category in kind": [2],
     }
@@ -122,4 +124,4 @@ def test_a_changed_unit_is_noticed_even_within_the_training_range():
 def test_too_many_categories_are_refused(monkeypatch):
     monkeypatch.setattr(infer, "MAX_LEVELS", 2)
     with pytest.raises(InputError, match=r"3 categories.*--drop"):
-        learnt({"kind": ["a", "b", "c"]})
+        learnt({"kind": ["a", "b", "c"] * 5})

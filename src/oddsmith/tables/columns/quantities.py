@@ -1,0 +1,187 @@
+"""What the training rows say of a column of numbers, dates or times: its range, its codes and its words."""
+
+import math
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from oddsmith.arrays import Floats, Ints
+from oddsmith.data.ranges import training_range
+from oddsmith.errors import InputError
+from oddsmith.tables import arrow, cells, convert, dates
+from oddsmith.tables.cells import Notation
+from oddsmith.tables.columns import identifiers
+from oddsmith.tables.columns.kinds import CYCLES, Cycle, Date, Number, Quantity, Special, TimeOfDay, is_word
+from oddsmith.tables.columns.reasons import Reason, Unusable
+from oddsmith.tables.table import Table
+
+LARGEST = 1e150  # so that sums and squares of numbers stay finite
+
+_MOST_CODES = 4  # at one end, as in 996 to 999
+_FAR = 1000  # widths of the other values' range, beyond which a repeated value is a code whatever its digits
+# What people and programs write for "no value": -1, -9, 998, 7777, and the ends of the integer types.
+_CODE = re.compile(r"-[1-9]|-?9+[0-9]?(\.9+)?|-?(\d)\2{2,}|-?(255|3276[78]|65535|214748364[78]|4294967295)")
+_PERIODS: dict[Cycle, float] = {"hour": 1, "weekday": 7, "month": 365}
+
+
+def learn(table: Table, column: Quantity, fewest: int, *, keep: bool, alone: bool) -> Quantity:
+    """`column` with its fields filled in. Nothing is saved that stands for under `fewest` rows."""
+    if isinstance(column, Date):
+        column = _with_notation(table, column)
+    values, special = _values(table, column, fewest)
+    filled = values[~np.isnan(values)]
+    present = np.sort(filled)
+    if not len(present):
+        raise Unusable(Reason.EMPTY)
+    if present[0] == present[-1] and len(present) == len(values):
+        raise Unusable(Reason.CONSTANT)
+    if len(present) < fewest:
+        raise Unusable(Reason.RARE)
+    if max(-present[0], present[-1]) > LARGEST:
+        row = int(np.argmax(np.abs(values) > LARGEST))
+        raise InputError(
+            f"{table.where(column.name, row)} is {values[row]:.3g}, past the limit of 1e150. Correct it."
+        )
+    firsts = np.flatnonzero(np.concatenate([[True], present[1:] != present[:-1], [True]]))
+    distinct = present[firsts[:-1]]
+    if codes := _codes(column, distinct, firsts, fewest):
+        filled, present, distinct = (each[~np.isin(each, codes)] for each in (filled, present, distinct))
+        special = structs.replace(special or Special(0.0), codes=codes)
+    whole = isinstance(column, Number) and not column.unit and not (distinct % 1).any()
+    if (
+        whole
+        and not keep
+        and (why := identifiers.of_numbers(table, column.name, filled, distinct, alone=alone))
+    ):
+        raise Unusable(why)
+    low, high = training_range(present)
+    column = structs.replace(column, low=low, high=high, **_particulars(column, present, distinct, fewest))
+    if special is not None:
+        digits = 2 - math.floor(math.log10(high - low or 1))
+        special = structs.replace(special, stand_in=round(float(np.median(present)), digits))
+        values = (column := structs.replace(column, special=special)).read(table)[0]
+    return structs.replace(column, empty=int(np.count_nonzero(np.isnan(values))) / len(values))
+
+
+def _values(table: Table, column: Quantity, fewest: int) -> tuple[Floats, Special | None]:
+    """The values, with NaN for words. A word in one row, or a rare cell with digits, is a typing error."""
+    odd: dict[str, tuple[str, float]] = {}
+
+    def parse(text: str, notation: Notation) -> Any:
+        if (value := column.parse(text, notation)) is not None or is_number(text):
+            return value
+        odd[text] = column.label_of(text, notation)
+        return column.parse("", notation)
+
+    values = column.values(table, parse)
+    if not odd:
+        return values, None
+    rows, labels, limits = Counter[str](), dict[str, str](), set()
+    for text, count in sorted(table.tally(column.name).items(), key=lambda item: (-item[1], item[0])):
+        if text in odd:
+            label = labels.setdefault(cells.label_key(odd[text][0]), odd[text][0])
+            rows[label] += count
+            limits |= set() if math.isnan(odd[text][1]) else {label}
+    common = {label for label in rows if rows[label] >= fewest and not identifiers.is_personal(label)}
+    rare = {label: rows[label] for label in rows.keys() - common - limits}
+    pooled = any(count > 1 and is_word(label) for label, count in rare.items())
+    special = Special(math.nan, [], sorted(common), bool(limits), pooled)
+    return structs.replace(column, special=special).read(table)[0], special
+
+
+def is_number(text: str) -> bool:
+    """With either decimal mark."""
+    return any(cells.parse_number(text, Notation(mark)) is not None for mark in ".,")
+
+
+def _codes(column: Quantity, distinct: Floats, firsts: Ints, fewest: int) -> list[float]:
+    """Repeated values at either end that stand for something else. Each one's rows start at `firsts`."""
+    if len(distinct) < 4:
+        return []
+    rows = firsts[1:] - firsts[:-1]
+    if max(rows[:_MOST_CODES].tolist() + rows[-_MOST_CODES:].tolist()) < fewest:
+        return []
+    lowest = _last_codes(column, distinct[::-1], rows[::-1], fewest)
+    highest = _last_codes(column, distinct[len(lowest) :], rows[len(lowest) :], fewest)
+    return sorted(lowest + highest)
+
+
+def _last_codes(column: Quantity, distinct: Floats, rows: Ints, fewest: int) -> list[float]:
+    """Among the last few values, those past a gap that the others' range does not explain."""
+    for start in range(max(len(distinct) - _MOST_CODES, 3), len(distinct)):
+        repeated = rows[start:] >= fewest
+        codes, rest = distinct[start:][repeated].tolist(), distinct[:start]
+        if not codes or rows[start:][~repeated].sum() >= fewest:
+            continue
+        gap, width = abs(distinct[start] - rest[-1]), abs(rest[-1] - rest[0])
+        # Among amounts, none of which is negative, -1 is far out however wide their range is.
+        negative = distinct[start] < 0 <= rest[-1] and gap > 2 * np.abs(np.diff(rest)).min()
+        usual = all(_looks_like_a_code(column, code) for code in codes)
+        if (usual and (gap > width or negative)) or (len(codes) == 1 and gap > _FAR * width):
+            return codes
+    return []
+
+
+def _looks_like_a_code(column: Quantity, value: float) -> bool:
+    shown = column.shown(value)
+    if isinstance(column, Date):
+        return shown.endswith(("-01-01", "-12-30", "-12-31"))
+    return shown != "9" and _CODE.fullmatch(shown) is not None
+
+
+def _particulars(column: Quantity, present: Floats, distinct: Floats, fewest: int) -> dict[str, Any]:
+    """The fields that only this kind of column has."""
+    if isinstance(column, Number):
+        sizes = np.sort(np.abs(present[present != 0]))
+        tenths = (
+            sizes[[len(sizes) * tenth // 10 for tenth in (1, 5, 9)]].tolist() if len(sizes) >= fewest else []
+        )
+        return {"sizes": tuple(float(f"{size:.2g}") for size in tenths or (0, 0, 0))}
+    if isinstance(column, TimeOfDay):
+        return {"hours": _seen(column, "hour", distinct)}
+    if not isinstance(column, Date):
+        return {}
+    # A cycle counts where the dates go round it often enough to tell it from a trend.
+    span, days = distinct[-1] - distinct[0], np.floor(distinct).astype(np.int64).astype("datetime64[D]")
+    cycles = {cycle: _seen(column, cycle, distinct) for cycle in _PERIODS if span >= 2 * _PERIODS[cycle]}
+    if (days == days.astype("datetime64[M]")).all():  # months, which have no weekday
+        cycles.pop("weekday", None)
+    middle = 1970 + int((distinct[0] + distinct[-1]) / 2 / 365.25)
+    return {
+        "cycles": {cycle: levels for cycle, levels in cycles.items() if levels},
+        "first_year": column.first_year or (middle - 50 if span < 90 * 365 else None),
+    }
+
+
+def _seen(column: Quantity, cycle: Cycle, values: Floats) -> list[str]:
+    """The levels that these values have, unless that is only one."""
+    places = np.unique(column.place_in(cycle, values))
+    return [CYCLES[cycle][place] for place in places] if len(places) > 1 else []
+
+
+def _with_notation(table: Table, column: Date) -> Date:
+    """With the order of day and month, the century and the zone in which the training rows are written."""
+    array, notation = table.columns[column.name], table.notation
+    if arrow.is_text(array) and convert.plain_dates(array) is None:
+        notation = table.dated(column.name).notation.for_column(table.distinct(column.name)[0])
+    column = structs.replace(column, day_first=notation.order, first_year=notation.first_year)
+    if zone := notation.zone or getattr(array.type, "tz", None):
+        return structs.replace(column, zone=zone)
+
+    def parse(text: str, notation: Notation) -> dates.Moment:
+        return dates.parse_date(text, notation) or dates.Moment(math.nan)
+
+    offsets = table.moments(column.name, parse)[1]
+    seen = np.unique(np.rint(offsets[~np.isnan(offsets)] * dates.MINUTES_A_DAY)).astype(int).tolist()
+    if seen == [0]:
+        return structs.replace(column, zone="UTC")
+    if len(seen) == 1:  # one zone, whose clocks may yet change for the summer
+        hours, minutes = divmod(abs(seen[0]), 60)
+        zone = f"{'+' if seen[0] > 0 else '-'}{hours:02}:{minutes:02}"
+        return structs.replace(column, zone=zone, offsets=sorted({seen[0] - 60, seen[0], seen[0] + 60} - {0}))
+    if seen and seen[-1] - seen[0] > 60:  # each row has its own local clock, as a new row will unless in UTC
+        seen = sorted({*seen, *range(-720, 0, 15), *range(15, 841, 15)})
+    return structs.replace(column, offsets=seen)
