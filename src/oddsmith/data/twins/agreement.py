@@ -10,10 +10,10 @@ from functools import cached_property
 import numpy as np
 
 from oddsmith.arrays import Bools, Floats, Ints
-from oddsmith.data.twins.identifiers import FEWEST_GROUPS
 
 MATERIAL = 0.02  # as a share of the residual variance, against a promise to flatter by at most 5%
 SIGNIFICANT = 3.0  # standard errors
+FEWEST_GROUPS = 15  # of equal size; with fewer, a fold would hold too few to judge by
 
 _TESTED_GROUPS = 500
 _BLOCK = 4_000_000  # distances at a time

@@ -66,7 +66,9 @@ class Column:
 
     def bins(self, count: int) -> Ints:
         """Of each row: its level, or which of `count` equal parts of the numbers it is in."""
-        if self.values is None or len(self.sizes) <= count or self.meaning is Meaning.CATEGORY:
+        if self.values is None or len(self.sizes) <= count:
+            return self.codes
+        if self.meaning is Meaning.CATEGORY and not (self.values % 1 > 0).any():
             return self.codes
         bins = ((np.cumsum(self.sizes) - self.sizes / 2) * count / len(self.codes)).astype(np.intp)
         if self.empty >= 0:
@@ -109,6 +111,11 @@ def _sampled(cells: Floats | Ints, names: list[str]) -> list[int]:
     some = np.ascontiguousarray(cells[:: 1 + len(cells) // 64].T)
     unnamed = [meaning_of(name) is Meaning.UNKNOWN for name in names]
     return np.lexsort([names, [crc32(column.data) for column in some], unnamed])[:MOST_COLUMNS].tolist()
+
+
+def cells_of(columns: list[Column]) -> Ints:
+    """Rows by columns, for comparing whole rows."""
+    return np.array([column.codes for column in columns], np.int32).T
 
 
 def words_of(features: Features) -> Floats:

@@ -5,8 +5,8 @@ is commoner in identifiers than in categories scores points, and three points de
 
 - the name: 3 for `patient_id` or `member`, 1 for `batch_id`, and `postcode` or `product_id` is never one;
 - 2 if the values' counts are too even for rows drawn one by one, or else 1 if each value's rows are together;
-- 2 if each value has one outcome, and 1 for each other column that it fixes;
-- 1 if each value has few rows.
+- 2 if each value has one outcome, and up to 2 for the other columns that it fixes, such as age and height;
+- 1 if there are many values with few rows each.
 """
 
 from dataclasses import dataclass
@@ -14,15 +14,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddsmith.arrays import Bools, Floats, Ints
-from oddsmith.data.twins.columns import Column
+from oddsmith.data.twins.agreement import FEWEST_GROUPS, SIGNIFICANT, Groups
+from oddsmith.data.twins.columns import Column, cells_of
 from oddsmith.data.twins.names import Meaning
-
-FEWEST_GROUPS = 15  # of equal size; with fewer, a fold would hold too few to judge by
 
 _DECISIVE = 3
 _NAME_POINTS = {Meaning.UNIT_ID: 3, Meaning.PERSON: 3, Meaning.SOME_ID: 1, Meaning.UNKNOWN: 0}
 _FEWEST_NAMED = 8
-_FEW_ROWS = 12
+_FEW_ROWS, _MANY_UNITS = 12, 40
 _PAIRS = 1000
 
 
@@ -46,7 +45,10 @@ class Unit:
 
 def find_units(candidates: list[Column], columns: list[Column], labels: Ints) -> list[Unit]:
     """With those that have the most values first."""
-    units = (_as_unit(column, columns, labels) for column in candidates)
+    if not candidates:
+        return []
+    cells = cells_of(columns)
+    units = (_as_unit(column, columns, cells, labels) for column in candidates)
     return sorted((unit for unit in units if unit), key=lambda unit: -unit.count)
 
 
@@ -55,7 +57,7 @@ def _names_someone(column: Column) -> Bools:
     return (np.arange(len(column.sizes)) != column.empty) & (column.sizes <= len(column.codes) / 5)
 
 
-def _as_unit(column: Column, columns: list[Column], labels: Ints) -> Unit | None:
+def _as_unit(column: Column, columns: list[Column], cells: Ints, labels: Ints) -> Unit | None:
     if column.meaning not in _NAME_POINTS or column.is_date or not column.chance:
         return None
     if len(sizes := column.sizes[named := _names_someone(column)]) < _FEWEST_NAMED:
@@ -69,19 +71,32 @@ def _as_unit(column: Column, columns: list[Column], labels: Ints) -> Unit | None
         name = min(name, 2)  # it may count people, and not name them
     if name >= _DECISIVE and size > 1:
         return Unit(column, is_label=True)
-    if size < 1.5 or 1 / column.chance < FEWEST_GROUPS:
+    if size < 1.5 or np.count_nonzero(sizes > 1) < FEWEST_GROUPS or 1 / column.chance < FEWEST_GROUPS:
         return None
 
-    pairs = _Pairs.of(column, named)
+    pairs = _Pairs.of(Groups.of(column.codes).only(named[column.sizes > 1]))
     shares = np.bincount(labels) / len(labels)
     differ = labels[pairs.first] != labels[pairs.second]
-    fixed = 2 * pairs.is_fixed(differ, 1 - shares @ shares)
-    fixed += sum(pairs.fixes(other) for other in columns if other is not column and other.chance < 0.9)
+    others = (columns[i] for i in pairs.always_equal(cells) if columns[i] is not column)
+    fixed = 2 * pairs.is_fixed(differ, 1 - shares @ shares) + _attribute_points(
+        list(filter(pairs.fixes, others))
+    )
     if values is not None and not (name or fixed or pairs.is_abrupt(differ)):
         return None  # doses and days repeat evenly too
     in_runs = np.count_nonzero(np.diff(column.codes)) < 1.1 * len(column.sizes)
-    points = name + fixed + max(2 * _is_too_even(sizes), in_runs) + (size <= _FEW_ROWS)
+    points = (
+        name
+        + fixed
+        + max(2 * _is_too_even(sizes), in_runs)
+        + (size <= min(_FEW_ROWS, sizes.sum() / _MANY_UNITS))
+    )
     return Unit(column, is_label=bool(serial or name)) if points >= _DECISIVE else None
+
+
+def _attribute_points(fixed: list[Column]) -> int:
+    """A category fixes its synonyms and its parents too, so those count for less than measurements do."""
+    measurements = sum(column.values is not None and column.chance < 0.05 for column in fixed)
+    return min(measurements + (len(fixed) - measurements + 2) // 3, 2)
 
 
 def _is_too_even(sizes: Ints) -> bool:
@@ -105,20 +120,27 @@ class _Pairs:
     within: int
 
     @classmethod
-    def of(cls, column: Column, named: Bools) -> "_Pairs":
+    def of(cls, groups: Groups) -> "_Pairs":
         random = np.random.default_rng(0)
-        rows = np.flatnonzero(named[column.codes])
-        rows = rows[np.argsort(column.codes[rows] + random.random(len(rows)))]
-        same = np.diff(column.codes[rows]) == 0
-        within, between = (random.permutation(np.flatnonzero(kind))[:_PAIRS] for kind in (same, ~same))
-        places = np.concatenate([within, between])
-        return cls(rows[places], rows[places + 1], len(within))
+        first, second = groups.pairs(within := min(_PAIRS, len(groups.rows) - len(groups.sizes)), random)
+        lower = random.integers(len(groups.sizes) - 1, size=within)
+        below, above = (
+            groups.rows[groups.starts[i] + random.integers(groups.sizes[i])] for i in (lower, lower + 1)
+        )
+        return cls(np.concatenate([first, below]), np.concatenate([second, above]), within)
+
+    def always_equal(self, cells: Ints) -> Ints:
+        """The columns that are worth a closer look."""
+        some = slice(0, self.within, 1 + self.within // 50)
+        return np.flatnonzero((cells[self.first[some]] == cells[self.second[some]]).mean(axis=0) > 0.85)
 
     def is_fixed(self, gaps: Floats | Bools, at_random: float) -> bool:
         inside, outside = gaps[: self.within].sum() / self.within, gaps[self.within :].mean()
         return bool(outside > 0.5 * at_random and inside < 0.05 * outside and self.within * at_random > 10)
 
     def fixes(self, column: Column) -> bool:
+        if column.chance > 0.9:
+            return False
         one, two = column.codes[self.first], column.codes[self.second]
         if column.values is None:
             return self.is_fixed(one != two, 1 - column.chance)
@@ -127,4 +149,4 @@ class _Pairs:
     def is_abrupt(self, gaps: Bools) -> bool:
         inside, outside = gaps[: self.within], gaps[self.within :]
         error = np.sqrt(gaps.var() * (1 / len(inside) + 1 / len(outside)))
-        return bool(outside.mean() - inside.mean() > 3 * error)
+        return bool(outside.mean() - inside.mean() > (SIGNIFICANT + 1) * error)

@@ -9,6 +9,7 @@ from oddsmith.data.twins.keys import BEYOND_CHANCE
 _PROBES = 96  # rows whose neighbours are looked at; enough to notice copies of one row in twenty
 _NEIGHBOURS = 64  # so a row may have one fewer near copies than this
 _GAP = 1.5**2  # between the squared distances of the last copy and the first stranger
+_RUNGS = 4  # radii tried within that factor
 _PASSES, _PLANES = 10, 24
 _BLOCK = 8192
 
@@ -48,12 +49,18 @@ def _isolating_radius(distances: Floats) -> float:
 
     Where neighbours are close by chance, the shell is the larger volume, and more probes have one there.
     """
-    radii = np.unique(np.sort(distances[:, 0])[::3]) * np.sqrt(_GAP)
-    inside, to_edge = ((distances <= edge[:, None, None]).sum(axis=2) for edge in (radii, _GAP * radii))
-    isolated = ((inside > 0) & (to_edge == inside) & (inside < distances.shape[1])).sum(axis=1)
-    margin = isolated - (to_edge > inside).sum(axis=1) / 2
+    if not distances.any():
+        return 0.0
+    least = distances[distances > 0].min()
+    rungs = np.ceil(np.log(np.maximum(distances / least, 1)) * (_RUNGS / np.log(_GAP))).astype(np.intp)
+    within = np.zeros((rungs.max() + _RUNGS + 1, len(distances)), np.intp)
+    np.add.at(within, (rungs, np.arange(len(distances))[:, None]), 1)
+    within = within.cumsum(axis=0)
+    inside, to_edge = within[:-_RUNGS], within[_RUNGS:]
+    isolated = (inside > 0) & (to_edge == inside) & (to_edge < distances.shape[1])
+    margin = isolated.sum(axis=1) - (to_edge > inside).sum(axis=1) / 2
     best = int(np.argmax(margin))
-    return float(radii[best]) if margin[best] >= max(4, 2 * MATERIAL * len(distances)) else 0.0
+    return least * _GAP ** (best / _RUNGS) if margin[best] >= max(4, 2 * MATERIAL * len(distances)) else 0.0
 
 
 def _links(points: Floats, radius: float, random: np.random.Generator) -> tuple[Ints, Ints]:

@@ -10,7 +10,7 @@ from oddsmith.data.features import Features
 from oddsmith.data.twins.agreement import MATERIAL, Groups, beats_strangers
 from oddsmith.data.twins.columns import Column, columns_of, outcome_codes, points_of, residuals_of, words_of
 from oddsmith.data.twins.identifiers import Unit, find_units
-from oddsmith.data.twins.keys import Key, best_key, hashed, is_beyond_chance
+from oddsmith.data.twins.keys import BEYOND_CHANCE, Key, find_keys, hashed, lift, loosened
 from oddsmith.data.twins.near import components, near_copies
 from oddsmith.data.twins.order import find_time
 from oddsmith.data.twins.result import Finding, Identifier, NearCopies, SharedValues, Twins
@@ -88,22 +88,23 @@ def joined(groupings: list[Ints]) -> Ints | None:
     return group
 
 
-Suspects = list[tuple[Groups, tuple[str, ...]]]  # each with the columns in which its rows are equal, if any
+Suspects = list[tuple[Groups, list[Column]]]  # each with the columns in which its rows are equal, if any
 
 
 def _suspects(
     columns: list[Column], units: list[Unit], words: Floats, points: Floats, residuals: Floats
 ) -> Suspects:
     """The groupings that chance does not explain."""
-    suspects: Suspects = [(Groups.of(unit.group), (unit.column.name,)) for unit in units]
-    if key := best_key(columns, residuals):
-        suspects.append((key.groups, tuple(sorted(column.name for column in key.columns))))
+    suspects: Suspects = [(Groups.of(unit.group), [unit.column]) for unit in units]
+    if keys := find_keys(columns, residuals):
+        key = loosened(keys[0], residuals)
+        suspects.append((key.groups, key.columns))
     if len(words):
         texts = [Column.of_numbers("", axis) for axis in words[:4]]
-        if is_beyond_chance(key := Key(texts, Groups.of(hashed(texts)))):
-            suspects.append((key.groups, ()))
+        if lift(key := Key(texts, Groups.of(hashed(texts)))) >= BEYOND_CHANCE:
+            suspects.append((key.groups, []))
     if near := near_copies(points):
-        suspects.append((near, ()))
+        suspects.append((near, []))
     return suspects
 
 
@@ -115,7 +116,11 @@ def _most_telling(
         groups = suspect.without_commonplace(len(data))
         # A cluster that is much of its class is what the class looks like.
         groups = groups.only(groups.sizes <= data.class_cases[data.labels[groups.rows[groups.starts]]] / 3)
-        if groups.gain(residuals) > MATERIAL and beats_strangers(groups, points, residuals):
+        if groups.gain(residuals) <= MATERIAL or not beats_strangers(groups, points, residuals):
+            continue
+        # The shared values must not merely be a smooth input either, as a day's interest rate is.
+        if not shared or beats_strangers(groups, points_of(shared, np.empty((0, len(data)))), residuals):
             counts = len(groups.rows), len(groups.sizes)
-            return groups, SharedValues(shared, *counts) if shared else NearCopies(*counts)
+            names = tuple(sorted(column.name for column in shared))
+            return groups, SharedValues(names, *counts) if shared else NearCopies(*counts)
     return None
