@@ -26,7 +26,8 @@ from oddsmith.tables.table import Table
 
 MAX_LINE = 2_000_000  # characters, of a line or of a quoted cell that runs over several
 
-_LARGEST_BLOCK = 1 << 25  # characters, so that long rows make short batches
+_BLOCK = 1 << 21  # characters parsed at a time, which measured quickest from 2**17 up to a whole batch
+_LARGEST_BATCH = 1 << 26  # bytes, so that long rows make short batches
 
 
 def batches(file: File, options: ReadOptions, wanted: Sequence[str]) -> Iterator[Table]:
@@ -44,17 +45,32 @@ def batches(file: File, options: ReadOptions, wanted: Sequence[str]) -> Iterator
     )
 
     def tables() -> Iterator[Table]:
-        size = min(options.batch_rows(len(layout.header.names)) * layout.line_length, _LARGEST_BLOCK)
+        names, above = layout.header.names, options.skip + layout.lines_above
+        rows = options.batch_rows(len(names))
+        size = min(max(_BLOCK, 500 * len(names)), rows * len(names))
         with open_text(file, options.encoding) as text:
-            above = options.skip + layout.lines_above
             for _ in range(above):
                 text.readline(MAX_LINE)
-            for line, block in _blocks(text, above + 1, size, layout.dialect, file):
-                columns = _parse(block, line, layout, file)
-                named = dict(zip(layout.header.names, columns, strict=True))
-                yield replace(like, columns=named, rows=len(columns[0]))
+            blocks = _blocks(text, above + 1, size, layout.dialect, file)
+            for batch in _gathered((_parse(block, line, layout, file) for line, block in blocks), rows):
+                columns = dict(zip(names, map(arrow.flat, batch.columns), strict=True))
+                yield replace(like, columns=columns, rows=len(batch))
 
     return data_rows(tables, options)
+
+
+def _gathered(blocks: Iterator[pa.Table], rows: int) -> Iterator[pa.Table]:
+    """Blocks joined until they have `rows` rows."""
+    waiting: list[pa.Table] = []
+    size = 0
+    for block in blocks:
+        waiting.append(block)
+        size += block.get_total_buffer_size()
+        if sum(map(len, waiting)) >= rows or size >= _LARGEST_BATCH:
+            yield pa.concat_tables(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield pa.concat_tables(waiting)
 
 
 def _head(file: File, options: ReadOptions) -> list[str]:
@@ -116,7 +132,7 @@ def _whole_rows(block: str, separator: str) -> tuple[str, str]:
     return re.sub(rf"(?<![^{mark}\r\n]){quoted}", r"\1", block[:end]), block[end:]
 
 
-def _parse(block: str, line: int, layout: Layout, file: File) -> list[pa.Array]:
+def _parse(block: str, line: int, layout: Layout, file: File) -> pa.Table:
     dialect, names, content = layout.dialect, numbered(len(layout.header.names)), block.encode()
     ragged = []
 
@@ -126,7 +142,7 @@ def _parse(block: str, line: int, layout: Layout, file: File) -> list[pa.Array]:
         return "error" if ragged else "skip"
 
     try:
-        table = pyarrow.csv.read_csv(
+        return pyarrow.csv.read_csv(
             pa.BufferReader(content),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
             pyarrow.csv.ParseOptions(
@@ -146,7 +162,6 @@ def _parse(block: str, line: int, layout: Layout, file: File) -> list[pa.Array]:
     except pa.ArrowInvalid as error:
         cause = _ragged(ragged[0], block, line, dialect, file) if ragged else f"Cannot read {file}: {error}."
         raise blamed(file, cause) from error
-    return list(map(arrow.flat, table.columns))
 
 
 def _ragged(row: Any, block: str, line: int, dialect: Dialect, file: File) -> str:

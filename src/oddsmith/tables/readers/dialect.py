@@ -38,7 +38,6 @@ class Layout:
     header: Header
     row_names: bool  # whether the first column holds them, as R writes it, with no cell in the header
     lines_above: int  # the first row of data
-    line_length: int  # on average
     first_rows: list[list[str]]
 
 
@@ -72,7 +71,6 @@ def find_layout(head: list[str], file: File, options: ReadOptions, wanted: Seque
         column_names(first, options, str(file)),
         row_names,
         lines_above=above,
-        line_length=sum(map(len, head)) // len(head) + 1,
         first_rows=rows[start + options.has_header :],
     )
 
