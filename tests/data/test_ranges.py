@@ -15,7 +15,7 @@ def test_a_value_that_many_rows_share_is_its_own_edge():
 
 
 def test_one_mistyped_cell_stays_outside_and_a_cluster_does_not():
-    assert training_range(np.append(AMOUNTS, 1e9))[1] < 500
+    assert training_range(np.append(AMOUNTS, 1e9))[1] == 150
     assert training_range(np.append(AMOUNTS, np.linspace(20_000, 49_500, 30)))[1] == 50_000
 
 

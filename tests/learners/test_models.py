@@ -9,35 +9,14 @@ from sklearn.linear_model import LogisticRegression
 
 import oddsmith
 from oddsmith import InputError
-from oddsmith.arrays import sigmoid
-from oddsmith.learners import choose
-from oddsmith.learners.candidate import map_for
-from oddsmith.learners.leaks import copies
-from oddsmith.learners.refit import in_memory, refit
+from oddsmith.inspection.leaks import copies
+from oddsmith.learners.kernel import learner as kernel_learner
 from oddsmith.tables import read
+from tests.learners.tables import error, regression_of, table
 
 fit = partial(oddsmith.fit, target="y", report=False)
 KINDS = ["additive", "kernel"]
-RICHEST = Path(__file__).with_name("blend_v1.json")
-LOG_ODDS = {
-    "straight": lambda f: f.a - f.b / 2 + (f.kind == "p"),
-    "curved": lambda f: 2 * np.cos(2 * f.a) + (f.kind == "p"),
-    "stepped": lambda f: 2.5 * (f.a.abs() < 0.7) - 2 * (f.b > 0.3) + 1.5 * (f.d.abs() > 1) - 1,
-    "crossed": lambda f: 3 * f.a * f.b,
-}
-
-
-def table(shape, rows=400, seed=0):
-    random = np.random.default_rng(seed)
-    frame = pd.DataFrame(random.normal(size=(rows, 4)), columns=list("abcd"))
-    frame["kind"] = random.choice(list("pqr"), rows)
-    frame.loc[random.random(rows) < 0.1, "c"] = np.nan
-    return frame.assign(y=random.logistic(size=rows) < LOG_ODDS[shape](frame))
-
-
-def error(model, shape):
-    new = table(shape, 1000, seed=1)
-    return np.abs(model.predict_proba(new)[:, 1] - sigmoid(LOG_ODDS[shape](new).to_numpy())).mean()
+RICHEST = Path(__file__).parents[1] / "workflow" / "version_1" / "richest.json"
 
 
 @cache
@@ -46,11 +25,12 @@ def fitted(kind):
 
 
 @pytest.mark.parametrize(
-    ("shape", "name"), [("straight", "linear"), ("stepped", "additive"), ("crossed", "kernel")]
+    ("shape", "name"),
+    [("straight", "linear"), ("stepped", "trees"), ("crossed", "kernel")],
 )
 def test_auto_finds_the_form_of_the_true_log_odds(shape, name):
     model = fit(table(shape, 2500))
-    assert max(model.record.predictor.components, key=lambda one: one.share).name.endswith(name)
+    assert max(model.record.predictor.members, key=lambda one: one.share).component.name.endswith(name)
     assert error(model, shape) < 0.07
 
 
@@ -60,42 +40,16 @@ def test_noise_earns_no_curves_or_centres():
 
 
 def assert_is_the_optimum(record, frame, atol):
-    component = record.predictor.components[0]
-    alone = type(record.predictor)("logistic", record.predictor.basis, [component])
+    component, basis = record.predictor.components[0], record.predictor.basis
     features = record.encoder.encode(read(frame))
-    x = map_for(alone.basis, component.terms, single=False)(features) / np.sqrt(component.penalty)
+    x = regression_of(basis, component)[0](features)
     peer = LogisticRegression(C=component.C, solver="newton-cholesky", tol=1e-12).fit(x, frame.y)
-    np.testing.assert_allclose(
-        alone.log_odds(features) / component.share, peer.decision_function(x), atol=atol
-    )
+    np.testing.assert_allclose(component.score(basis, features)[:, 0], peer.decision_function(x), atol=atol)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_coefficients_agree_with_an_independent_solver(kind):
     assert_is_the_optimum(fitted(kind).record, table("curved"), atol=5e-3)
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_prediction_depends_on_no_batch_run_or_file(kind, tmp_path):
-    model, new = fitted(kind), table("curved", 9000, seed=1)
-    together = model.predict_proba(new)
-    np.testing.assert_allclose(model.predict_proba(new.iloc[-1]), together[-1:], rtol=1e-9)
-    assert model.predict_proba(new[:0]).shape == (0, 2)
-    assert fit(table("curved"), model=kind).record == model.record
-    model.save(tmp_path / "model.json")
-    assert np.array_equal(oddsmith.load(tmp_path / "model.json").predict_proba(new), together)
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_wild_value_gives_no_certainty(kind):
-    rows = {"a": [1e300, -1e300], "b": [0, 1e9], "c": [0, np.nan], "d": [0, 0], "kind": ["p", "new"]}
-    assert fitted(kind).predict_proba(rows).min() > 0.01
-
-
-def test_one_wild_training_value_does_not_excuse_wild_new_ones():
-    frame = table("straight")
-    frame.loc[0, "a"] = 999_999
-    assert fit(frame, model="linear").predict_proba(frame[:1].assign(a=5000)).min() > 0.005
 
 
 def test_an_additive_model_ignores_units_and_the_order_of_rows():
@@ -130,28 +84,16 @@ def test_three_classes_in_rings():
     assert fit(frame).predict_proba(rows).argmax(axis=1).tolist() == [0, 1, 2]
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_refit_past_its_memory_reaches_the_same_optimum(kind):
-    frame, record = table("curved"), fitted(kind).record
-    features = record.encoder.encode(read(frame))
-    again = refit(record.predictor, in_memory(features, frame.y.to_numpy(int), None, memory=0))
-    np.testing.assert_allclose(
-        again.probabilities(features), record.predictor.probabilities(features), atol=2e-3
-    )
-
-
 def test_a_large_table_is_chosen_on_a_sample_and_fitted_whole(monkeypatch):
-    monkeypatch.setattr(choose, "CHOOSING_ROWS", 300)
+    monkeypatch.setattr(kernel_learner, "TUNING_ROWS", 300)
     frame = table("curved", 3000)
-    assert_is_the_optimum(fit(frame, model="additive").record, frame, atol=0.05)
+    assert_is_the_optimum(fit(frame, model="kernel").record, frame, atol=5e-3)
 
 
-def test_centres_are_disclosed_and_hold_no_id_or_dropped_column(tmp_path):
+def test_centres_hold_no_id_or_dropped_column():
     frame = table("crossed", 100).assign(id=np.arange(100) + 7654321, secret=np.arange(100) % 7 + 0.25)
     model = fit(frame, model="kernel", drop="secret")
-    assert any("training rows as kernel centres" in note for note in model.notes())
-    assert {len(one.terms.scales) for one in model.record.predictor.components} == {4 + 1 + 3}
-    assert not fitted("additive").notes()
+    assert {len(one.scales) for one in model.record.predictor.components} == {4 + 1 + 3}
 
 
 def test_copied_rows_do_not_flatter_the_check():
@@ -174,31 +116,40 @@ def test_a_column_that_restates_the_outcome_is_named():
     assert note.startswith("loss nearly separates")
 
 
-def test_a_saved_blend_still_predicts():
-    """Its rows are positive a quarter of the time where a is 0 or 2, and three quarters where it is 1."""
-    prob = oddsmith.load(RICHEST).predict_proba({"a": [0, 1, 2], "kind": ["x", "z", "x"]})
-    np.testing.assert_allclose(prob[:, 1], [0.25, 0.75, 0.25], atol=0.02)
-
-
 def places(node):
     if isinstance(node, dict | list):
-        for key in list(node) if isinstance(node, dict) else range(min(len(node), 4)):
+        for key in list(node) if isinstance(node, dict) else range(min(len(node), 2)):
             yield node, key
             yield from places(node[key])
 
 
-def test_any_change_to_a_saved_blend_is_refused_or_gives_probabilities(tmp_path):
-    document, path = json.loads(RICHEST.read_text()), tmp_path / "model.json"
-    for node, key in places(document["content"]["predictor"]["components"]):
+def assert_survives_damage(document, part, rows, path):
+    for node, key in places(part):
         kept = node[key]
         for node[key] in (None, -1, 0, 7, 10**30, 1e308, [], [[]]):
             path.write_text(json.dumps(document))
             try:
-                prob = oddsmith.load(path).predict_proba({"a": [0, 1.5], "kind": ["x", "z"]})
+                prob = oddsmith.load(path).predict_proba(rows)
             except InputError:
                 continue
             assert 0 < prob.min() <= prob.max() < 1
         node[key] = kept
+
+
+def test_any_change_to_a_saved_blend_is_refused_or_gives_probabilities(tmp_path):
+    document, rows = json.loads(RICHEST.read_text()), {"a": [0, 1.5], "kind": ["x", "z"]}
+    assert_survives_damage(
+        document, document["content"]["predictor"]["components"], rows, tmp_path / "model.json"
+    )
+
+
+def test_any_change_to_saved_trees_is_refused_or_gives_probabilities(tmp_path):
+    frame = table("straight", 80).assign(kind=list("pqrst") * 16, y=np.arange(80) % 5 < 2)[["c", "kind", "y"]]
+    model = fit(frame, model="trees")
+    assert model.record.predictor.components[0].inputs.statistics is not None
+    model.save(path := tmp_path / "model.json")
+    document = json.loads(path.read_text())
+    assert_survives_damage(document, document["content"]["predictor"]["members"], frame[:5], path)
 
 
 def test_odds_ratios_and_intervals_agree_with_statsmodels():

@@ -3,6 +3,9 @@
 import cvxpy as cp
 import numpy as np
 
+from oddsmith.design import ArrayDesign
+from oddsmith.learners.fitting import fit_design
+
 LOSSES = {
     "logistic": lambda u: cp.logistic(-u),
     "hinge": lambda u: cp.pos(1 - u),
@@ -43,3 +46,7 @@ def table(seed, rows=120, columns=6, classes=2, density=1.0, spread=0.0):
     y = (scores + random.gumbel(size=scores.shape)).argmax(axis=1)
     weight = random.exponential(size=rows) * (random.random(rows) > 0.1)
     return x * 10 ** (spread * (random.random(columns) - 0.3)), y, weight
+
+
+def fit_linear(x, labels, weight=None, *, fit_intercept=True, **options):
+    return fit_design(ArrayDesign(x, labels, weight, fit_intercept), **options)

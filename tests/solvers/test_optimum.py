@@ -5,8 +5,7 @@ import pytest
 from scipy import sparse
 
 from oddsmith import losses
-from oddsmith.learners.linear import fit_linear
-from tests.solvers.oracle import LOSSES, optimum, table
+from tests.solvers.oracle import LOSSES, fit_linear, optimum, table
 
 PENALTIES = {"ridge": 0.0, "net": 0.5, "lasso": 1.0}
 

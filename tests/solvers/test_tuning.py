@@ -6,8 +6,7 @@ from scipy import sparse
 
 from oddsmith import InputError, losses
 from oddsmith.data.folds import make_folds
-from oddsmith.learners.linear import fit_linear
-from tests.solvers.oracle import table
+from tests.solvers.oracle import fit_linear, table
 
 
 @pytest.mark.parametrize("l1_ratio", [0.0, 0.5])
@@ -50,13 +49,6 @@ def test_a_column_in_huge_units_does_not_hide_the_others():
     x[:, :2] *= 1e6
     tuned, free = (fit_linear(x, y, C=C) for C in ("auto", np.inf))
     assert tuned.coef == pytest.approx(free.coef, rel=0.1)
-
-
-def test_whole_weights_choose_as_repeated_rows_do():
-    x, y, _ = table(3, 80)
-    counts = np.random.default_rng(0).integers(0, 4, 80)
-    repeated = fit_linear(x.repeat(counts, axis=0), y.repeat(counts), C="auto")
-    assert pytest.approx(repeated.C, rel=1e-3) == fit_linear(x, y, counts.astype(float), C="auto").C
 
 
 @pytest.mark.parametrize(("loss", "classes"), [("logistic", 2), ("logistic", 3), ("hinge", 3)])

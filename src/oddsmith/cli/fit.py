@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from oddsmith import views
 from oddsmith.cli import options
 from oddsmith.cli.options import Text, option
 from oddsmith.cli.output import labelled, print_json, showing_progress
@@ -29,13 +30,14 @@ def command(
     cost_miss: options.CostMiss = None,
     cost_false_alarm: options.CostFalseAlarm = None,
     costs: options.CostFile = None,
-    model: Annotated[str, option("--model", "KIND", "auto, linear, additive or kernel.")] = "auto",
+    model: Annotated[str, option("--model", "KIND", "auto, linear, additive, trees or kernel.")] = "auto",
     loss: Annotated[str, option("--loss", "NAME|FORMULA", "The loss to train with.")] = "logistic",
     drop: Annotated[Text, option("--drop", "COLS", "Leave these out.", "Columns")] = None,
     keep: Annotated[Text, option("--keep", "COLS", "Use these though they look like ids.", "Columns")] = None,
     categorical: Annotated[Text, option("--categorical", "COLS", "Codes, not amounts.", "Columns")] = None,
     text: Annotated[Text, option("--text", "COLS", "Free text, whose words are counted.", "Columns")] = None,
     weight: options.Weight = None,
+    count: options.Count = None,
     negatives_kept: options.NegativesKept = None,
     base_rate: options.BaseRate = None,
     test: Annotated[Text, option("--test", "TABLE", "Check on these rows.")] = None,
@@ -69,6 +71,7 @@ def command(
             cost_false_alarm=cost_false_alarm,
             costs=costs,
             weight=weight,
+            count=count,
             negatives_kept=negatives_kept,
             base_rate=options.shares(base_rate),
             model=model,
@@ -116,7 +119,7 @@ def summarise(model: "Model", paths: list[Path | None], json: bool) -> None:
             "columns": model.inputs,
             "dropped": model.dropped,
             "comparison": to_builtins(comparison),
-            "training_rows_held": model.record.predictor.centers,
+            "training_rows_held": model.record.rows_held,
         }
         print_json((model.audit.to_dict() if model.audit else {}) | {"model": described, "wrote": wrote})
         return
@@ -128,5 +131,5 @@ def summarise(model: "Model", paths: list[Path | None], json: bool) -> None:
         if sampling := model.policy.sampling():
             lines.append(("Base rate", sampling))
     if comparison is not None:
-        lines.append(("Compared", str(comparison)))
+        lines.append(("Compared", views.view(comparison).headline()))
     print(labelled([*lines, ("Model", model.description), ("Wrote", ", ".join(wrote))]))

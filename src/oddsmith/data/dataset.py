@@ -1,5 +1,6 @@
 """The one container of labelled rows, for every learner, calibrator and metric."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
@@ -10,6 +11,7 @@ from oddsmith.arrays import Floats, Folds, Ints, is_tensor, to_device_of
 from oddsmith.data.folds import make_folds
 from oddsmith.data.inputs import check_keys, check_weights
 from oddsmith.data.sampling import draw_cases, sampling_rates
+from oddsmith.design import ArrayDesign
 
 X = TypeVar("X")
 
@@ -132,6 +134,12 @@ class Dataset(Generic[X]):
         labels = self.labels if stratified else np.zeros(len(self), np.int8)
         return make_folds(labels, count, groups=self.group, time=self.time, seed=seed)
 
+    def design(self, columns: Callable[[X], Any], *, intercept: bool = True) -> ArrayDesign:
+        """What a solver is given: the matrix that `columns` makes, with each row weighted by its evidence."""
+        return ArrayDesign(
+            columns(self.features), self.labels, None if self.mass is None else self.evidence, intercept
+        )
+
     def sample(self, size: int, seed: int = 0) -> Self:
         """About `size` cases, or all if there are no more, in their order and each as a row of its own.
 
@@ -139,10 +147,12 @@ class Dataset(Generic[X]):
         row as from that many repeated rows.
         """
         rates = sampling_rates(self.class_cases, size)
-        if self.count is None and rates.min() == 1:
-            return self
+        return self if self.count is None and rates.min() == 1 else self.drawn(rates, seed)
+
+    def drawn(self, rates: Floats, seed: int) -> Self:
+        """This share of each class's cases, weighted back to the classes' own shares."""
         drawn = replace(self, count=None).take(draw_cases(self.labels, self.count, rates, seed))
-        if not np.ptp(rates[self.class_cases > 0]):
+        if not np.ptp(rates):
             return drawn
         factors = (rates.min() / rates)[drawn.labels]
         return replace(drawn, weight=factors if drawn.weight is None else drawn.weight * factors)

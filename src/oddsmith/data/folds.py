@@ -11,10 +11,19 @@ from oddsmith.errors import InputError
 def make_folds(labels: Ints, count: int = 5, *, groups: Any = None, time: Any = None, seed: int = 0) -> Folds:
     """At most `count` folds. With `time`, each is trained on earlier rows only, and the first rows are
     never tested. Otherwise every row is tested once, and classes are spread as evenly as groups allow.
+
+    Given both, a fold trains on the earlier rows of other groups. Where the same groups run through all
+    periods that would leave too few, and the groups alone make the folds.
     """
     if time is not None:
         period = _periods(np.asarray(time), count + 1)
-        return [(np.flatnonzero(period < k), np.flatnonzero(period == k)) for k in np.unique(period)[1:]]
+        folds = [(np.flatnonzero(period < k), np.flatnonzero(period == k)) for k in np.unique(period)[1:]]
+        if groups is None:
+            return folds
+        groups = np.asarray(groups)
+        apart = [(train[~np.isin(groups[train], groups[test])], test) for train, test in folds]
+        if all(2 * len(kept) >= len(train) for (kept, _), (train, _) in zip(apart, folds, strict=True)):
+            return apart
     random = np.random.default_rng(seed)
     if groups is None:
         fold = _deal(np.asarray(labels), count, random)

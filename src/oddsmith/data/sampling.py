@@ -12,7 +12,8 @@ RARE_SHARE, FEWEST_OF_A_CLASS, PLENTY_OF_A_CLASS = 0.1, 30, 20_000
 def sampling_rates(class_cases: Ints, size: int) -> Floats:
     """The share of each class to draw, for a sample of about `size`."""
     quota = np.clip(RARE_SHARE * size / max(len(class_cases) - 1, 1), FEWEST_OF_A_CLASS, PLENTY_OF_A_CLASS)
-    return np.minimum(np.maximum(size / class_cases.sum(), quota / np.maximum(class_cases, 1)), 1.0)
+    favoured = np.divide(quota, class_cases, out=np.zeros(len(class_cases)), where=class_cases > 0)
+    return np.minimum(np.maximum(size / class_cases.sum(), favoured), 1.0)
 
 
 def draw_cases(labels: Ints, count: Floats | None, rates: Floats, seed: int | list[int]) -> Ints:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.util import find_spec
 from itertools import chain, count
 from typing import Any
@@ -103,6 +104,16 @@ class Cluster:
         tasks = self._apply(_keep, transform)
         kept = persist(*tasks, optimize_graph=False) if has_client() else tasks
         return Cluster([(iter, task) for task in kept], self.passes)
+
+    def viewed(self, transform: Callable[[Any], Any]) -> "Cluster":
+        """The items as `transform` makes them afresh in each pass, for one too cheap to be worth keeping."""
+        return Cluster(
+            [(partial(_transformed, transform, read), *rest) for read, *rest in self.parts], self.passes
+        )
+
+
+def _transformed(transform: Callable[[Any], Any], read: Reader, *arguments: Any) -> Iterator[Any]:
+    return map(transform, read(*arguments))
 
 
 def has_client() -> bool:

@@ -1,11 +1,9 @@
 """Rows on disk or on a cluster, with a sample of them in memory so that only full passes go to them."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import Any
 
 from oddsmith.arrays import Ints
-from oddsmith.design.array import ArrayDesign
 from oddsmith.design.base import Design, Sums, add_up
 from oddsmith.design.block import Block
 from oddsmith.design.stream import Items
@@ -38,9 +36,3 @@ class StreamedDesign(Design):
     def subset(self, size: int) -> Design:
         """Of narrow rows, the best Hessian that memory offers costs less than the pass that it may save."""
         return self.held if self.width <= NARROW or size >= self.held.rows else self.held.subset(size)
-
-    def for_tuning(self) -> Design:
-        """The sample as a data set of its own size, on which the best penalty is about that for all rows."""
-        rows = self.held.sample(self.held.rows)
-        fewest = float((self.class_counts / self.held.class_counts).min())  # that one of its rows stands for
-        return ArrayDesign.of(rows if rows.weight is None else replace(rows, weight=rows.weight / fewest))

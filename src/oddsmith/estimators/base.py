@@ -1,8 +1,11 @@
 """What the linear and kernel estimators share: checking input, and turning scores into answers."""
 
+import math
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial, wraps
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,15 +16,19 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, column_or_1d, validate_data
 
 from oddsmith import losses
-from oddsmith.arrays import Array, is_sparse, is_tensor, namespace, to_device_of, to_numpy
+from oddsmith.arrays import Array, is_sparse, is_tensor, namespace, to_numpy
+from oddsmith.data.alignment import align
+from oddsmith.data.dataset import Dataset
+from oddsmith.data.inputs import check_weights
 from oddsmith.data.labels import factorize, first_row
-from oddsmith.design import ArrayDesign, Design
+from oddsmith.data.streamed import StreamedDataset
 from oddsmith.design.chunks import by_chunks
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
-from oddsmith.estimators.chunked import chunked_design
-from oddsmith.learners.linear import LinearFit
-from oddsmith.learners.summary import trouble
+from oddsmith.estimators.chunked import chunked_dataset
+from oddsmith.inspection.coefficients import trouble
+from oddsmith.learners.base import Learner
+from oddsmith.learners.fitting import LinearFit
 from oddsmith.scoring import link
 
 FLOATS = (np.float64, np.float32)
@@ -59,10 +66,26 @@ def _blank_row(X: Any) -> Any:
     return X._meta_nonempty[:1] if hasattr(X, "columns") else np.zeros((1, X.shape[1]))
 
 
+@dataclass(frozen=True)
+class TrainingRows:
+    """An estimator's rows. A solver sees weights in units of one case, so `C` is converted both ways."""
+
+    all: Dataset[Any] | StreamedDataset[Any]
+    sample: Dataset[Any] | None = None  # on which to tune, where all the rows cannot be held out
+
+    def solver_C(self, C: Any) -> Any:
+        return float(C) * self.all.weight_unit if isinstance(C, Real) and float(C) > 0 else C
+
+
+def as_it_is(x: Any) -> Any:
+    return x
+
+
 class MarginClassifier(ClassifierMixin, BaseEstimator):
     """A subclass fits a Design and scores checked rows."""
 
     loss: Any
+    C: float | str
 
     def _scores(self, x: Any) -> Array:
         raise NotImplementedError
@@ -120,20 +143,26 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         fitted, given = list(getattr(self, "feature_names_in_", ())), list(getattr(X, "columns", ()))
         return X[fitted] if given != fitted and sorted(map(str, given)) == sorted(fitted) else X
 
-    def _design(self, X: Any, y: Any, sample_weight: Any, intercept: bool) -> Design:
+    def _rows(self, X: Any, y: Any, sample_weight: Any, count: Any) -> TrainingRows:
         """The training rows, after which `classes_` is known."""
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if is_dask(X):
             validate_data(self, _blank_row(X), skip_check_array=True)
-            design, self.classes_ = chunked_design(X, y, sample_weight, intercept)
-            return design
+            streamed, self.classes_ = chunked_dataset(X, y, sample_weight, count)
+            return TrainingRows(streamed, streamed.sample)
+        X, y, sample_weight, count = align(X=X, y=y, sample_weight=sample_weight, count=count).values()
         x = self._checked(X, reset=True)
         labels = self._encode(to_numpy(y) if is_tensor(y) else y)
         if len(labels) != x.shape[0]:
             raise InputError(f"X has {x.shape[0]} rows but y has {len(labels)}. Give one label a row.")
         weight = None if sample_weight is None else self._weights(sample_weight, labels)
-        return ArrayDesign(x, to_device_of(x, labels), weight, intercept)
+        rows = Dataset(x, labels, len(self.classes_), weight, check_weights(None, count, len(labels))[1])
+        if rows.count is None:
+            return TrainingRows(rows)
+        self._weights(rows.mass, labels)
+        sample = rows.sample(Learner.most_rows)
+        return TrainingRows(sample) if len(sample) == rows.cases else TrainingRows(rows, sample)
 
     def _encode(self, y: Any) -> Any:
         if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biu"):
@@ -162,11 +191,17 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
             )
         return weight
 
-    def _keep(self, fit: LinearFit, names: list[str]) -> None:
-        self.loss_, self.C_, self.solution_ = losses.get(self.loss), fit.C, fit.solution
+    def _keep(self, fit: LinearFit, rows: TrainingRows, names: list[str]) -> None:
+        self.loss_, self.solution_ = losses.get(self.loss), fit.solution
+        self.C_ = self.C if isinstance(self.C, Real) else fit.C / rows.all.weight_unit
+        if math.isinf(fit.C):  # the objective is then the rows' alone, in the weights' own unit
+            unit = rows.all.weight_unit
+            self.solution_ = replace(
+                fit.solution, objective=fit.solution.objective * unit, gap=fit.solution.gap * unit
+            )
         self.n_iter_ = max(1, fit.solution.steps)
         if not fit.solution.converged:
-            warnings.warn(trouble(fit.solution, fit.inference, names), ConvergenceWarning, stacklevel=3)
+            warnings.warn(trouble(fit.solution, fit.separating, names), ConvergenceWarning, stacklevel=3)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

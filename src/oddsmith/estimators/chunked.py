@@ -9,63 +9,58 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddsmith.arrays import is_sparse
+from oddsmith.arrays import Floats, is_sparse
+from oddsmith.data.dataset import Dataset
 from oddsmith.data.labels import MAX_CLASSES, factorize
-from oddsmith.design import ArrayDesign, Block, StreamedDesign
+from oddsmith.data.streamed import StreamedDataset, Totals
 from oddsmith.design.chunks import aligned
 from oddsmith.design.cluster import Cluster
-from oddsmith.design.sampling import class_rates, draw
 from oddsmith.errors import InputError
-from oddsmith.threads import row_blocks
 
-BLOCK_CELLS = 1 << 19  # so that a block stays in cache from its scores to its gradient
-SAMPLE_ROWS, SAMPLE_CELLS = 50_000, 1 << 24
-FEWEST_DRAWN = 10  # from a chunk, for each class in it
+SAMPLE_CELLS = 1 << 24
 
 
 @dataclass(frozen=True)
 class _Chunk:
     """Its labels are places in `seen`, since the classes of all chunks are not known when it is made."""
 
-    rows: Block
+    rows: Dataset[Any]
     seen: list[Any]
 
-    def coded(self, classes: NDArray[Any]) -> Block:
-        return replace(
-            self.rows, labels=np.searchsorted(classes, self.seen).astype(np.int16)[self.rows.labels]
-        )
+
+def chunked_dataset(X: Any, y: Any, weight: Any, count: Any) -> tuple[StreamedDataset[Any], NDArray[Any]]:
+    """The rows, and the sorted classes."""
+    sizes = {
+        name: values
+        for name, values in {"sample_weight": weight, "count": count}.items()
+        if values is not None
+    }
+    tasks = aligned({"X": X, "y": y} | sizes)
+    chunks = Cluster.of_chunks(tasks, partial(_chunks, list(sizes))).mapped(lambda chunk: chunk)
+    *by_label, squares, cells = chunks.total(_census)
+    classes = np.array(_classes(by_label[0], by_label[2]))
+    rows, cases, mass = (np.array([own[label] for label in classes.tolist()]) for own in by_label)
+    batches = chunks.viewed(partial(_coded, classes))
+    size = int(SAMPLE_CELLS * rows.sum() / max(cells, 1))
+    return StreamedDataset.sampled(batches, Totals(rows, cases, mass, squares), size), classes
 
 
-def chunked_design(X: Any, y: Any, weight: Any, intercept: bool) -> tuple[StreamedDesign, NDArray[Any]]:
-    """The design and the sorted classes, from one pass."""
-    tasks = list(aligned({"X": X, "y": y} | ({} if weight is None else {"sample_weight": weight})))
-    chunks = Cluster.of_chunks(tasks, partial(_chunks, intercept)).mapped(lambda chunk: chunk)
-    counts, weights, drawn = chunks.total(partial(_census, len(tasks)))
-    classes = np.array(_classes(counts, weights))
-    held = ArrayDesign.of(Block.stack([chunk.coded(classes) for chunk in drawn]))
-    class_counts = np.array([counts[label] for label in classes.tolist()])
-    return StreamedDesign(chunks, class_counts, held, partial(_blocks, classes)), classes
-
-
-def _chunks(intercept: bool, number: int, x: Any, y: Any, weight: Any = None) -> Iterator[_Chunk]:
+def _chunks(names: list[str], number: int, x: Any, y: Any, *sizes: Any) -> Iterator[_Chunk]:
     if x.shape[0]:
         codes, seen = factorize(y, name="y")
         if None in seen:
             raise InputError(f"y is missing in chunk {number}. Drop such rows.")
         if len(seen) > MAX_CLASSES or any(isinstance(label, float) and label % 1 for label in seen):
             raise InputError("y holds measurements, not classes. Give each row's class.")
-        yield _Chunk(Block(_numbers(x), codes, _weights(weight), intercept, start=number << 32), seen)
+        given = {name: _sizes(name, values) for name, values in zip(names, sizes, strict=True)}
+        yield _Chunk(
+            Dataset(_numbers(x), codes, len(seen), given.get("sample_weight"), given.get("count")), seen
+        )
 
 
-def _blocks(classes: NDArray[Any], chunk: _Chunk) -> Iterator[Block]:
-    whole = chunk.coded(classes)
-    if is_sparse(whole.x):
-        yield whole
-        return
-    for rows in row_blocks(len(whole), max(1024, BLOCK_CELLS // whole.x.shape[1])):
-        # An array that has crossed the network may lie at an odd address, where BLAS cannot read it.
-        x = np.require(whole.x[rows], requirements="A")
-        yield replace(whole.take(rows), x=x, start=whole.start + rows.start)
+def _coded(classes: NDArray[Any], chunk: _Chunk) -> Dataset[Any]:
+    labels = np.searchsorted(classes, chunk.seen).astype(np.int16)[chunk.rows.labels]
+    return replace(chunk.rows, labels=labels, classes=len(classes))
 
 
 def _numbers(x: Any) -> Any:
@@ -76,32 +71,25 @@ def _numbers(x: Any) -> Any:
         raise InputError(f"X must hold only numbers ({error}). For a table, use oddsmith.fit.") from error
 
 
-def _weights(weight: Any) -> Any:
-    if weight is None:
-        return None
-    weight = np.asarray(weight, np.float64)
-    if weight.ndim != 1 or not (np.isfinite(weight) & (weight >= 0)).all():
-        raise InputError("sample_weight must be one finite number a row, zero or more. Correct it.")
-    return weight
+def _sizes(name: str, values: Any) -> Floats:
+    values = np.asarray(values, np.float64)
+    if values.ndim != 1 or not (np.isfinite(values) & (values >= 0)).all():
+        raise InputError(f"{name} must be one finite number a row, zero or more. Correct it.")
+    return values
 
 
-def _census(chunks: int, chunk: _Chunk) -> tuple[Counter[Any], Counter[Any], list[_Chunk]]:
-    """Each class's rows and weight, and this chunk's share of the sample."""
-    rows, counts = chunk.rows, np.bincount(chunk.rows.labels)
-    size = min(SAMPLE_ROWS, SAMPLE_CELLS * len(rows) // max(rows.x.size, 1)) // chunks
-    drawn = draw(rows, class_rates(counts, max(size, FEWEST_DRAWN * len(counts))))
-    by_label = (
-        dict(zip(chunk.seen, one.tolist(), strict=True))
-        for one in (counts, np.bincount(rows.labels, rows.weight))
-    )
-    return Counter(next(by_label)), Counter(next(by_label)), [replace(chunk, rows=drawn)]
+def _census(chunk: _Chunk) -> tuple[Any, ...]:
+    """The chunk's `Totals`, by label where they are by class, and its cells."""
+    *by_class, squares = Totals.of(chunk.rows)
+    by_label = (Counter(dict(zip(chunk.seen, own.tolist(), strict=True))) for own in by_class)
+    return *by_label, squares, chunk.rows.features.size
 
 
-def _classes(counts: Counter[Any], weights: Counter[Any]) -> list[Any]:
-    classes = sorted(counts)
+def _classes(rows: Counter[Any], mass: Counter[Any]) -> list[Any]:
+    classes = sorted(rows)
     if len(classes) < 2:
         raise InputError(f"y has only one class, {classes[0]!r}. Training needs rows of two at least.")
-    if weightless := [label for label in classes if not weights[label]]:
+    if weightless := [label for label in classes if not mass[label]]:
         raise InputError(
             f"Every row of class {weightless[0]!r} has zero weight. Give it some, or drop its rows."
         )

@@ -7,10 +7,10 @@ import numpy as np
 
 from oddsmith import kernels
 from oddsmith.arrays import Array, namespace, to_device_of, to_numpy
-from oddsmith.design import ArrayDesign, StreamedDesign
+from oddsmith.design import ArrayDesign
 from oddsmith.errors import InputError
-from oddsmith.estimators.base import MarginClassifier
-from oddsmith.learners.kernel import MEMORY, fit_kernel
+from oddsmith.estimators.base import MarginClassifier, as_it_is
+from oddsmith.learners.kernel.fitting import MEMORY, fit_kernel
 from oddsmith.solvers.smooth import check_finite
 
 
@@ -61,10 +61,14 @@ class KernelClassifier(MarginClassifier):
         self.memory = memory
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, count: Any = None) -> Self:
+        """`sample_weight` says how much each row matters, and `count` how many times it was seen."""
         if self.clip is not None and not self.clip > 0:
             raise InputError(f"clip must be a positive number or None, not {self.clip!r}.")
-        design = self._design(X, y, sample_weight, intercept=True)
+        if count is not None and self._is_precomputed:
+            raise InputError("A precomputed kernel has a column for each row, so it cannot take a count.")
+        training = self._rows(X, y, sample_weight, count)
+        design = training.all.design(as_it_is)
         if self._is_precomputed:
             if not design.resident:
                 raise InputError(
@@ -88,14 +92,14 @@ class KernelClassifier(MarginClassifier):
             seed=int(np.random.default_rng(self.random_state).integers(2**32)),
             loss=self.loss,
         )
-        C = self.C
-        if C == "auto" and isinstance(design, StreamedDesign):
-            tuned = fitted(design.for_tuning(), kernel, C=C)
+        C = training.solver_C(self.C)
+        if C == "auto" and training.sample is not None:
+            tuned = fitted(training.sample.design(as_it_is), kernel, C=C)
             kernel, C = tuned.kernel, tuned.linear.C
         fit = fitted(design, kernel, C=C)
         self.kernel_, self.centers_ = None if self._is_precomputed else fit.kernel, fit.centers
         self.dual_coef_, self.intercept_ = np.atleast_2d(fit.coef.T), np.atleast_1d(fit.linear.intercept)
-        self._keep(fit.linear, names=[])
+        self._keep(fit.linear, training, names=[])
         return self
 
     @property

@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from oddsmith.arrays import Array
-from oddsmith.design import StreamedDesign, linear_scores
-from oddsmith.estimators.base import MarginClassifier
-from oddsmith.learners.linear import fit_design
-from oddsmith.learners.summary import Summary, summarise
+from oddsmith.design import linear_scores
+from oddsmith.estimators.base import MarginClassifier, as_it_is
+from oddsmith.inspection.coefficients import CoefficientTable, summarise
+from oddsmith.inspection.inference import infer
+from oddsmith.learners.fitting import fit_design
 
 
 class LinearClassifier(MarginClassifier):
@@ -42,21 +43,22 @@ class LinearClassifier(MarginClassifier):
         self.l1_ratio = l1_ratio
         self.fit_intercept = fit_intercept
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        design = self._design(X, y, sample_weight, bool(self.fit_intercept))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, count: Any = None) -> Self:
+        """`sample_weight` says how much each row matters, and `count` how many times it was seen."""
+        rows, intercept = self._rows(X, y, sample_weight, count), bool(self.fit_intercept)
         fitted = partial(fit_design, loss=self.loss, l1_ratio=self.l1_ratio, held_out=False)
-        if self.C == "auto" and isinstance(design, StreamedDesign):
-            tuned = fitted(design.for_tuning(), C="auto")
-            fit = fitted(design, C=tuned.C, start=tuned.solution.coef)
-        else:
-            fit = fitted(design, C=self.C)
+        C, start = rows.solver_C(self.C), None
+        if C == "auto" and rows.sample is not None:
+            tuned = fitted(rows.sample.design(as_it_is, intercept=intercept), C=C)
+            C, start = tuned.C, tuned.solution.coef
+        fit = fitted(rows.all.design(as_it_is, intercept=intercept), C=C, start=start)
         self.coef_, self.intercept_ = np.atleast_2d(fit.coef.T), np.atleast_1d(fit.intercept)
-        self._inference = fit.inference
-        self._keep(fit, self._names())
+        self._inference = infer(fit.problems[0], fit.solution, fit.separating, rows.all, as_it_is)
+        self._keep(fit, rows, self._names())
         return self
 
-    def summary(self, confidence: float = 0.95) -> Summary:
-        """Each column's odds ratio for one of its own units, with a Wald interval."""
+    def summary(self, confidence: float = 0.95) -> CoefficientTable:
+        """Each column's odds ratio for one of its own units, with a Wald interval, robust under weights."""
         check_is_fitted(self)
         return summarise(self.solution_, self._inference, self._names(), self.classes_.tolist(), confidence)
 

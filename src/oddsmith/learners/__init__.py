@@ -1,1 +1,1 @@
-"""Models fitted to arrays: what the estimators and the table workflow share."""
+"""The learners that `fit` compares, the components that they give, and the choice among them."""

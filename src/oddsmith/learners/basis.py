@@ -3,32 +3,28 @@
 Every column is of about the size of an indicator, so that one penalty suits them all whatever their units.
 """
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Bools, Floats, Ints, is_sparse
+from oddsmith.arrays import Floats, Ints, is_sparse
+from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import UNSEEN, Features, Schema
-from oddsmith.data.ranges import REACH, tame_range
+from oddsmith.data.ranges import FENCE, FEWEST_ROWS, training_range
 
-_TAIL = 0.01
-_FENCE = 3.0  # a training value is wild this many widths of the central 98% beyond it
-_DENSE_LEVELS, _DENSE_CELLS = 256, 100_000_000
+# Limits on what is ever held as a dense matrix. They bound time and memory, and are not tuned for accuracy.
+MOST_NUMBERS, MOST_INDICATORS, _DENSE_CELLS = 600, 256, 100_000_000
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
 
 class Scaling(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A number is held within `low` and `high`, then centred and scaled. An empty cell is at the centre.
+    """A number is held within `low` and `high`, then centred and scaled. An empty cell is at the centre."""
 
-    Past `least` or `most` it is likely to be a mistake, and counts only as small or large.
-    """
-
-    least: float
-    most: float
     low: float
     high: float
     center: float
@@ -45,7 +41,7 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     @cached_property
     def _arrays(self) -> Floats:
         return (
-            np.array([msgspec.structs.astuple(scaling) for scaling in self.scalings]).reshape(-1, 7).T.copy()
+            np.array([msgspec.structs.astuple(scaling) for scaling in self.scalings]).reshape(-1, 5).T.copy()
         )
 
     @cached_property
@@ -75,7 +71,18 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     @property
     def is_sparse(self) -> bool:
-        return bool(self.sparse_scales) or sum(self.levels) > _DENSE_LEVELS
+        return bool(self.sparse_scales) or sum(self.levels) > MOST_INDICATORS
+
+    def common_columns(self, data: Dataset[Features]) -> Ints:
+        """The numbers and flags, and the commonest levels and sparse columns: few enough to hold densely."""
+        counts = [
+            np.bincount(codes + 1, data.evidence, levels + 1)[1:]  # past the code of an unseen level
+            for codes, levels in zip(data.features.codes.T, self.levels, strict=True)
+        ]
+        if data.features.sparse is not None:
+            counts.append(data.evidence @ (data.features.sparse != 0))
+        commonest = np.argsort(-np.concatenate([[], *counts]), kind="stable")[:MOST_INDICATORS]
+        return np.append(np.arange(min(self.starts[0], MOST_NUMBERS)), self.starts[0] + np.sort(commonest))
 
     def suits(self, schema: Schema) -> bool:
         """Whether this is a basis for such features, and one that keeps every value finite."""
@@ -85,6 +92,7 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
             len(self.scalings) == len(schema.numbers)
             and self.levels == list(map(len, schema.levels))
             and len(self.sparse_scales) == len(self.sparse_limits) == len(schema.sparse)
+            and all(one.low <= one.high for one in self.scalings)
             and all(size / scale <= 1e100 for size, scale in sizes)
         )
 
@@ -103,44 +111,35 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         columns = (self.starts[:-1] - self.starts[0] + features.codes)[seen].astype(np.int32)
         ends = np.append(0, np.cumsum(seen.sum(axis=1))).astype(np.int32)
         levels = csr_array((np.ones(len(columns)), columns, ends), shape=(len(features), sum(self.levels)))
-        sparse = [] if features.sparse is None else [self._sparse(features)]
+        sparse = [] if features.sparse is None else [self.sparse(features)]
         return hstack([csr_array(dense), levels, *sparse], format="csr")
-
-    def times(self, features: Features, coef: Floats, dense: Floats | None = None) -> Floats:
-        """`matrix(features) @ coef` for a matrix `coef`, looking levels up where `matrix` spells them out."""
-        scores = (self.dense(features) if dense is None else dense) @ coef[: self.starts[0]]
-        for start, codes in zip(self.starts, features.codes.T, strict=False):
-            scores += coef.take(start + codes, axis=0, mode="clip") * (codes != UNSEEN)[:, None]
-        if features.sparse is not None:
-            scores += self._sparse(features) @ coef[self.starts[-1] :]
-        return scores
 
     def dense(self, features: Features) -> Floats:
         """The matrix's first columns: the numbers, then their flags."""
-        numbers, (least, most, low, high, center, scale, _) = features.numbers, self._arrays
-        with np.errstate(over="ignore"):
-            values = numbers - center
-            values /= scale
-        tame = numbers.min(axis=0, initial=np.inf) >= np.maximum(low, least)  # never where one is empty
-        tame &= numbers.max(axis=0, initial=-np.inf) <= np.minimum(high, most)
-        if len(odd := np.flatnonzero(~tame)):
-            least, most, low, high, center, scale, _ = self._arrays[:, odd]
-            own = numbers[:, odd]
-            held = (np.minimum(np.maximum(own, low), high) - center) / scale
-            np.clip(held, -1, 1, out=held, where=(own < least) | (own > most))
-            values[:, odd] = np.where(np.isnan(held), 0, held)
-        return np.hstack([values, np.isnan(numbers[:, self.flagged])]) if len(self.flagged) else values
+        low, high, center, scale, _ = self._arrays
+        values = np.maximum(features.numbers, low)
+        np.minimum(values, high, out=values)
+        values -= center
+        values /= scale
+        np.copyto(values, 0.0, where=(empty := np.isnan(values)))
+        return np.hstack([values, empty[:, self.flagged]]) if len(self.flagged) else values
 
-    def is_wild(self, features: Features) -> Bools:
-        """Which rows have a number that is likely to be a mistake."""
-        least, most = self._arrays[:2]
-        return np.asarray(((features.numbers < least) | (features.numbers > most)).any(axis=1))
-
-    def _sparse(self, features: Features) -> Any:
+    def sparse(self, features: Features) -> Any:
+        """The matrix's last columns."""
         matrix = features.sparse.copy()
         scale, limit = self._sparse_arrays[:, matrix.indices]
         matrix.data = np.clip(matrix.data, -limit, limit) / scale
         return matrix
+
+
+@dataclass(frozen=True)
+class Standardize:
+    """The scoring step from features to `Basis.dense`."""
+
+    basis: Basis
+
+    def __call__(self, features: Features) -> Floats:
+        return self.basis.dense(features)
 
 
 def dense_columns(matrix: Any, columns: Any) -> Floats:
@@ -148,36 +147,36 @@ def dense_columns(matrix: Any, columns: Any) -> Floats:
     return matrix[:, columns].toarray() if is_sparse(matrix) else matrix.take(columns, axis=1)
 
 
-def learn_basis(features: Features, weight: Floats | None) -> Basis:
+def learn_basis(data: Dataset[Features], fence: float = FENCE) -> Basis:
+    """A few values that lie past the `fence` of `training_range` are held there, even in training."""
+    features, weight = data.features, data.mass
     scales, limits = _sparse_sizes(features.sparse, weight)
-    scalings = [_scaling(np.ascontiguousarray(values), weight) for values in features.numbers.T]
+    scalings = [_scaling(np.ascontiguousarray(values), weight, fence) for values in features.numbers.T]
     return Basis(scalings, [len(levels) for levels in features.schema.levels], scales, limits)
 
 
-def _scaling(values: Floats, weight: Floats | None) -> Scaling:
+def _scaling(values: Floats, weight: Floats | None, fence: float) -> Scaling:
     present = ~np.isnan(values)
     flagged = bool(present.any() and not present.all())
     if flagged:
         values, weight = values[present], None if weight is None else weight[present]
     if not present.any() or (least := float(values.min())) == (most := float(values.max())):
-        constant = float(values[0]) if present.any() else 0.0
-        return Scaling(constant, constant, constant, constant, constant, 1.0, flagged)
-    least, most = tame_range(values)
-    reach = REACH * (most - least)
-    low, high = least - reach, most + reach
-    lower, upper = np.quantile(values, [_TAIL, 1 - _TAIL], method="inverted_cdf", weights=weight).tolist()
-    if upper > lower:
-        low, high = max(low, lower - _FENCE * (upper - lower)), min(high, upper + _FENCE * (upper - lower))
+        return Scaling(0.0, 0.0, 0.0, 1.0, flagged)
+    low, high = training_range(values, fence)
     shares = (np.clip(values, low, high) - low) / (high - low)  # whose squares cannot overflow
     mean = float(np.average(shares, weights=weight))
     spread = float(np.sqrt(np.average((shares - mean) ** 2, weights=weight)))
     # Two standard deviations are the step of a balanced indicator (Gelman 2008).
-    scale = most - least if np.isin(values, (least, most)).all() else 2 * spread * (high - low)
-    return Scaling(least - reach, most + reach, low, high, low + mean * (high - low), scale or 1.0, flagged)
+    is_indicator = ((values == least) | (values == most)).all()
+    scale = (high - low) * (1.0 if is_indicator else 2 * spread)
+    return Scaling(low, high, low + mean * (high - low), scale or 1.0, flagged)
 
 
 def _sparse_sizes(matrix: Any, weight: Floats | None) -> tuple[list[float], list[float]]:
-    """Of each column's values that are not zero: their mean size, and the limit that holds them all."""
+    """Of each column's values that are not zero: their mean size, and a limit that holds them all.
+
+    A limit is a power of two, so that it is no row's own value. It stands in for the mean of only a few.
+    """
     if matrix is None:
         return [], []
     width, sizes = matrix.shape[1], np.abs(matrix.data)
@@ -185,5 +184,6 @@ def _sparse_sizes(matrix: Any, weight: Floats | None) -> tuple[list[float], list
     totals, counts = (np.bincount(matrix.indices, part, width) for part in (sizes * counted, counted))
     largest = np.zeros(width)
     np.maximum.at(largest, matrix.indices, sizes)
-    scales = np.divide(totals, counts, out=np.ones(width), where=totals > 0)
-    return scales.tolist(), (largest * (1 + REACH)).tolist()
+    limits = np.exp2(np.ceil(np.log2(np.where(largest > 0, largest, 1.0))))
+    common = np.bincount(matrix.indices, sizes > 0, width) >= FEWEST_ROWS
+    return np.divide(totals, counts, out=limits.copy(), where=common).tolist(), limits.tolist()

@@ -1,133 +1,41 @@
-"""A linear model for any trainable loss: |w|^2 / 2 + C * sum(weight * loss), with a free intercept."""
+"""The linear model: a slope for each number, and a value for each level or word."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from numbers import Real
-from typing import Any
+from collections.abc import Iterator
+from typing import Self
 
-import numpy as np
+from msgspec.structs import replace
 
-from oddsmith import losses
-from oddsmith.arrays import Floats, Folds, Ints, namespace
-from oddsmith.data.folds import make_folds
-from oddsmith.design import ArrayDesign, Block, Design
-from oddsmith.errors import InputError
-from oddsmith.learners.inference import Inference, infer
-from oddsmith.losses import Loss
-from oddsmith.solvers import Margin, Penalty, Problem, Softmax, Solution, Status, leave_one_out, solve
-from oddsmith.solvers.separation import confirm_finite
-from oddsmith.solvers.tuning import Tuned, tune
-from oddsmith.theory import require_calibrated
+from oddsmith.data.features import Features
+from oddsmith.data.streamed import StreamedDataset
+from oddsmith.learners.base import Candidate, Learner, Task
+from oddsmith.learners.basis import Basis
+from oddsmith.learners.fitting import LinearFit, fit_design
+from oddsmith.learners.regression import LinearTerms, Regression, candidate_within, fitted_fields, tuning
+from oddsmith.scoring import Step, WeightedSum
+from oddsmith.solvers import Status
 
 
-@dataclass(frozen=True)
-class LinearFit:
-    """Scores are `x @ coef + intercept`: one a row for two classes, and one a class for more."""
+class LinearModel(Regression, frozen=True, tag="linear"):
+    def scores(self, basis: Basis, features: Step, standardized: Step) -> Step:
+        terms = Step(LinearTerms(basis, self.matrix), features, standardized)
+        return terms.then(WeightedSum([1.0], self.intercept))
 
-    coef: Floats
-    intercept: Floats
-    C: float
-    solution: Solution  # its objective and gap are in the units of the objective above
-    inference: Inference = field(repr=False)
-    held_out_loss: float = math.nan  # with C="auto"; comparable between fits to the same rows and folds
-    held_out_scores: Floats | None = field(default=None, repr=False)  # NaN in rows that no fold tests
+    def suits(self, basis: Basis, outputs: int) -> bool:
+        return self.has_shape(basis.width, outputs)
 
-
-def trainable(loss: Any) -> Loss:
-    loss = losses.get(loss)
-    require_calibrated(loss)
-    if loss.jumps:
-        raise InputError(
-            f"{loss.name} jumps at u = {loss.jumps[0]:g}, so its slope says nothing of where to go. "
-            "Train with a continuous loss."
-        )
-    return loss
+    def refit(self, task: Task, rows: StreamedDataset[Features]) -> tuple[Self, Status]:
+        fit = fit_design(rows.design(task.basis.matrix), **self.resumed(task))
+        return replace(self, **fitted_fields(fit)), fit.solution.status
 
 
-def fit_linear(
-    x: Any, labels: Ints, weight: Floats | None = None, *, fit_intercept: bool = True, **options: Any
-) -> LinearFit:
-    """`fit_design` on a dense array, a sparse matrix or a tensor. Labels run from 0 to classes - 1."""
-    return fit_design(ArrayDesign(x, labels, weight, fit_intercept), **options)
+class LinearLearner(Learner):
+    name = "linear"
+    components = (LinearModel,)
+
+    def fit(self, task: Task) -> Iterator[Candidate]:
+        yield candidate_within(task, len(task.data), _fit)
 
 
-def fit_design(
-    design: Design,
-    *,
-    loss: Any = "logistic",
-    C: float | str = 1.0,
-    l1_ratio: float = 0.0,
-    ridge: float | Floats = 1.0,
-    folds: Folds | None = None,
-    guess: float | None = None,
-    start: Floats | None = None,
-    held_out: bool = True,
-    tolerance: float | None = None,
-) -> LinearFit:
-    """`ridge` is the matrix of the squared norm, or its diagonal. `C="auto"` is chosen on `folds`, or
-    without them by approximate leave-one-out, and gives each row's held-out score if `held_out`.
-    The search begins at `guess`, if there is one, and from `start`, which is like a solution's `coef`.
-    """
-    _check_penalty(C, l1_ratio)
-    problems = _problems(design, trainable(loss), Penalty(ridge * (1 - l1_ratio), l1_ratio))
-    starts: list[Any] = [start] * len(problems) if start is None or len(problems) == 1 else list(start)
-    if isinstance(C, str):
-        if folds is None and not (len(problems) == 1 and leave_one_out.applies(problems[0])):
-            folds = make_folds(design.per_row(lambda block: block.labels))
-        tuned = tune(problems, folds, held_out, Tuned(guess, starts) if guess else None, tolerance)
-    else:
-        tuned = Tuned(C, starts)
-    C = tuned.C
-    problems = [problem.at(C) for problem in problems]
-    solutions = [
-        solve(problem, coef, tolerance, tuned.hessian)
-        for problem, coef in zip(problems, tuned.starts, strict=True)
-    ]
-    separating = np.zeros(design.columns, bool)
-    if math.isinf(C):
-        solutions, found = zip(*map(confirm_finite, problems, solutions), strict=True)  # type: ignore[assignment]
-        separating = np.any(found, axis=0)
-    inference = infer(problems[0], solutions[0], separating)
-    solution = _joined(solutions, 1.0 if math.isinf(C) else C)
-    intercept = solution.coef[..., -1] * design.intercept
-    return LinearFit(
-        solution.coef[..., : design.columns].T, intercept, C, solution, inference, tuned.loss, tuned.scores
-    )
-
-
-def _check_penalty(C: Any, l1_ratio: Any) -> None:
-    if C != "auto" and not (isinstance(C, Real) and float(C) > 0):
-        raise InputError(f"C must be a positive number, inf for no penalty, or 'auto', not {C!r}.")
-    if not (isinstance(l1_ratio, Real) and 0 <= float(l1_ratio) <= 1):
-        raise InputError(f"l1_ratio must be a number from 0 to 1, not {l1_ratio!r}.")
-
-
-def _problems(design: Design, loss: Loss, penalty: Penalty) -> list[Problem]:
-    classes = len(design.class_counts)
-    if classes == 2:
-        return [Problem(design, Margin(loss), penalty)]
-    if loss.score_is_log_odds:
-        return [Problem(design, Softmax(classes), penalty)]
-    return [Problem(_against_the_rest(design, label), Margin(loss), penalty) for label in range(classes)]
-
-
-def _against_the_rest(design: Design, label: int) -> Design:
-    def relabel(block: Block) -> Block:
-        xp = namespace(block.labels)
-        return replace(block, labels=xp.astype(block.labels == label, xp.int8))
-
-    own = design.class_counts[label]
-    return design.mapped(relabel, class_counts=np.array([design.rows - own, own]))
-
-
-def _joined(solutions: Sequence[Solution], scale: float) -> Solution:
-    """One solution for all the classes, which is only as good as the worst of theirs."""
-    worst = max(solutions, key=lambda solution: list(Status).index(solution.status))
-    return Solution(
-        worst.coef if len(solutions) == 1 else np.array([solution.coef for solution in solutions]),
-        scale * sum(solution.objective for solution in solutions),
-        scale * sum(solution.gap for solution in solutions),
-        worst.status,
-        sum(solution.steps for solution in solutions),
-    )
+def _fit(task: Task) -> tuple[LinearModel, LinearFit]:
+    fit = fit_design(task.data.design(task.basis.matrix), **tuning(task, guess=1.0))
+    return LinearModel(**fitted_fields(fit)), fit

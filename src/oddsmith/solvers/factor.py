@@ -1,9 +1,17 @@
 """The Cholesky factor of a Hessian, whatever its columns' units and even when they are collinear."""
 
+from typing import Any
+
 import numpy as np
-from scipy.linalg import lapack
 
 from oddsmith.arrays import Floats
+
+
+def _lapack() -> Any:
+    """Loaded on first use, so that a model can be scored without SciPy."""
+    from scipy.linalg import lapack
+
+    return lapack
 
 
 def positive(curvatures: Floats) -> Floats:
@@ -21,7 +29,7 @@ class Factor:
             scaled = hessian / self.scale
             scaled /= self.scale[:, None]
             np.einsum("ii->i", scaled)[:] = 1 + added
-            self.root, failed = lapack.dpotrf(scaled.T, overwrite_a=True)
+            self.root, failed = _lapack().dpotrf(scaled.T, overwrite_a=True)
             if not failed:
                 return
         raise FloatingPointError("the Hessian is not finite")
@@ -32,10 +40,10 @@ class Factor:
         return float(self.root.diagonal().min(initial=1.0) ** 2)
 
     def solve(self, vector: Floats) -> Floats:
-        solved, _ = lapack.dpotrs(self.root, vector.ravel() / self.scale)
+        solved, _ = _lapack().dpotrs(self.root, vector.ravel() / self.scale)
         return (solved / self.scale).reshape(vector.shape)
 
     def whitener(self) -> Floats:
         """W with W W' the inverse Hessian."""
-        inverse, _ = lapack.dtrtri(self.root)
+        inverse, _ = _lapack().dtrtri(self.root)
         return inverse / self.scale[:, None]

@@ -11,25 +11,11 @@ from oddsmith.solvers.factor import Factor
 from oddsmith.solvers.problem import Problem
 from oddsmith.solvers.smooth import has_hessian
 
-LARGEST_MEAN_COUNT = 10
-
 
 def applies(problem: Problem) -> bool:
     criterion = problem.criterion
     smooth = isinstance(criterion, Margin) and criterion.loss.convex and not criterion.loss.kinks
     return smooth and has_hessian(problem)
-
-
-def mean_weight(problem: Problem) -> float | None:
-    """None for small whole weights, which stand for repeated rows, of which one is left out."""
-
-    def sums(block: Block) -> tuple[float, int]:
-        weight = block.weight
-        return (len(block), 0) if weight is None else (float(weight.sum()), int((weight % 1 != 0).sum()))
-
-    total, fractional = problem.design.total(sums)
-    mean = total / problem.design.rows
-    return mean if fractional or mean > LARGEST_MEAN_COUNT else None
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ class Status(StrEnum):
     ITERATION_LIMIT = "iteration_limit"
 
 
-_ADVICE = {
+ADVICE = {
     Status.CONVERGED: "The optimum was reached.",
     Status.LOCAL: "The loss is not convex, so this optimum, found from a convex fit, is local.",
     Status.SEPARATED: "The classes are separated, so no finite estimate exists. Add a penalty: a finite C.",
@@ -41,4 +41,4 @@ class Solution:
 
     @property
     def advice(self) -> str:
-        return _ADVICE[self.status]
+        return ADVICE[self.status]

@@ -8,7 +8,6 @@ import numpy as np
 
 from oddsmith.arrays import Floats, Folds, is_sparse
 from oddsmith.progress import announce
-from oddsmith.solvers import leave_one_out
 from oddsmith.solvers.problem import Problem
 from oddsmith.solvers.solve import centred, move_origin
 from oddsmith.solvers.validation import FoldValidator, LeaveOneOutValidator, Trial, Validator
@@ -37,6 +36,7 @@ def tune(
 ) -> Tuned:
     """One C for `problems`, which share their rows and are given at C = 1. `held_out` asks for scores.
 
+    A weight of 1 is one case of evidence, and a row is left out whole.
     Without `folds`, there must be one problem to which `leave_one_out.applies`.
     `guess` is where to begin, from a caller who has put the columns on one scale. Trials are solved no
     more tightly than `tolerance`.
@@ -83,9 +83,9 @@ def _first_guess(problem: Problem) -> float:
 
 
 def _loss_of_one_row(problem: Problem) -> float:
-    """At a score of zero, in the units of the loss and of the weights."""
+    """At a score of zero, in the units of the loss."""
     (loss,) = problem.criterion.losses(np.zeros((*problem.criterion.shape, 1)), np.zeros(1, int))
-    return float(loss) * (leave_one_out.mean_weight(problem) or 1.0)
+    return float(loss)
 
 
 def _frees_every_column(problem: Problem) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from oddsmith.arrays import Floats, Folds, Ints, to_device_of, to_numpy
 from oddsmith.design import ArrayDesign, Block
 from oddsmith.design.sampling import class_rates, inflation
-from oddsmith.solvers.leave_one_out import LeaveOneOut, mean_weight
+from oddsmith.solvers.leave_one_out import LeaveOneOut
 from oddsmith.solvers.problem import Problem
 from oddsmith.solvers.smooth import has_hessian, hessian_near
 from oddsmith.solvers.solve import solve
@@ -48,17 +48,14 @@ class LeaveOneOutValidator:
     """The training loss of all rows, plus its optimism: a small correction that a sample can give."""
 
     def __init__(self, problem: Problem, tolerance: float) -> None:
-        self.problem, self.counts = problem, mean_weight(problem) is None
+        self.problem = problem
         # Held-out loss errs in proportion to the coefficients' error, and the objective only as its square.
         self.tolerance = max(tolerance / 100, ROUGH / 10)
         design = problem.design
         self.sample = rows = design.sample(OPTIMISM_ROWS)
         stands_for = inflation(class_rates(design.class_counts, OPTIMISM_ROWS))[to_numpy(rows.labels)]
         own_weight = None if rows.weight is None else rows.weight / to_device_of(rows.x, stands_for)
-        self.left_out = ArrayDesign.of(self._left_out(replace(rows, weight=own_weight)))
-
-    def _left_out(self, block: Block) -> Block:
-        return replace(block, weight=None) if self.counts else block
+        self.left_out = ArrayDesign.of(replace(rows, weight=own_weight))
 
     def trial(self, C: float, near: Trial | None) -> Trial:
         problem = self.problem.at(C)
@@ -84,7 +81,7 @@ class LeaveOneOutValidator:
         problem = self.problem.at(C)
         coef = solve(problem, near.coefs[0], self.tolerance, near.hessian(problem)).coef
         formula = LeaveOneOut.at(problem, coef, problem.hessian(coef))
-        return problem.design.per_row(lambda block: formula.scores(self._left_out(block))[1])
+        return problem.design.per_row(lambda block: formula.scores(block)[1])
 
 
 class FoldValidator:

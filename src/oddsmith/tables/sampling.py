@@ -11,15 +11,15 @@ import numpy as np
 
 from oddsmith.arrays import Floats, Ints
 from oddsmith.data.labels import MAX_CLASSES
+from oddsmith.data.sampling import draw_cases, sampling_rates
 from oddsmith.errors import InputError
 from oddsmith.tables.cells import label_key
-from oddsmith.tables.reading import joined
+from oddsmith.tables.reading import files_of, joined
 from oddsmith.tables.source import Only, Source
 from oddsmith.tables.table import Table
 
-FEWEST_OF_A_CLASS, PLENTY_OF_A_CLASS = 30, 20_000
-
 Sieve = Callable[[Table], Table]  # checks a batch, and gives those of its rows that count
+Counts = Callable[[Table], Floats | None]  # how many cases each of a batch's rows is
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,38 +40,60 @@ class Drawn:
 
 
 def count_outcomes(
-    source: Source, target: str, sieve: Sieve = lambda table: table, only: Only = ()
+    source: Source,
+    target: str,
+    sieve: Sieve = lambda table: table,
+    only: Only = (),
+    counts: Counts = lambda table: None,
 ) -> Counter[str]:
-    """The rows of each label. `only` has the columns that `sieve` reads."""
+    """The cases of each label. `only` has the columns that `sieve` and `counts` read."""
 
     def counted(table: Table) -> tuple[Counter[str]]:
-        keys, codes = _outcomes(sieve(table), target)
-        return (_few(Counter(dict(zip(keys, np.bincount(codes).tolist(), strict=True))), target),)
+        keys, codes = _outcomes(table := sieve(table), target)
+        return (
+            _few(
+                Counter(dict(zip(keys, np.bincount(codes, counts(table)).astype(int).tolist(), strict=True))),
+                target,
+            ),
+        )
 
-    counts = _few(source.tables(None if only is None else [target, *only]).total(counted)[0], target)
-    if not counts:
+    cases = _few(source.tables(None if only is None else [target, *only]).total(counted)[0], target)
+    if not cases:
         raise InputError(f"No row of {source.name} has any weight. Check the column of weights.")
-    return counts
+    return cases
 
 
 def draw(
-    source: Source, target: str, counts: Counter[str], size: int, seed: int, sieve: Sieve, only: Only = None
+    source: Source,
+    target: str,
+    cases: Counter[str],
+    size: int,
+    seed: int,
+    sieve: Sieve,
+    only: Only = None,
+    counts: Counts = lambda table: None,
 ) -> Drawn:
-    """About `size` rows, in their order. The same ones, however the table is cut into batches."""
-    quota = np.clip(size / (10 * max(len(counts) - 1, 1)), FEWEST_OF_A_CLASS, PLENTY_OF_A_CLASS)
-    rates = {key: min(1.0, max(size / counts.total(), quota / count)) for key, count in counts.items()}
-
-    def rates_of(table: Table) -> Floats:
-        keys, codes = _outcomes(table, target)
-        return np.array([rates[key] for key in keys])[codes]
+    """About `size` cases, in their order and each as a row: `Dataset.sample`, a batch at a time."""
+    rates = dict(zip(cases, sampling_rates(np.array(list(cases.values())), size).tolist(), strict=True))
+    # Files are told apart by their place in the list, since partitions in different folders share names.
+    files = (
+        {str(file.absolute()): place for place, file in enumerate(files_of(source.data))}
+        if source.in_files
+        else {}
+    )
 
     def drawn(table: Table) -> tuple[list[Table]]:
-        table = sieve(table)
-        return ([table.take(np.flatnonzero(_luck(table, seed) < rates_of(table)))],)
+        part = files.get(
+            str(Path(table.source).absolute()), zlib.crc32(table.source.encode(errors="replace"))
+        )
+        luck = [seed, part, table.first_row]
+        keys, codes = _outcomes(table := sieve(table), target)
+        return ([table.take(draw_cases(codes, counts(table), np.array([rates[key] for key in keys]), luck))],)
 
     table = stacked(source.tables(only).total(drawn)[0], source.name)
-    alike = len(set(rates.values())) == 1
-    return Drawn(table, counts.total(), None if alike else max(rates.values()) / rates_of(table))
+    keys, codes = _outcomes(table, target)
+    factors = min(rates.values()) / np.array([rates[key] for key in keys])[codes]
+    return Drawn(table, cases.total(), factors / factors.min() if len(set(rates.values())) > 1 else None)
 
 
 def stacked(parts: list[Table], name: str) -> Table:
@@ -85,16 +107,6 @@ def stacked(parts: list[Table], name: str) -> Table:
 
 def _places(table: Table) -> Ints:
     return table.first_row - 1 + (np.arange(len(table)) if table.taken is None else table.taken)
-
-
-def _luck(table: Table, seed: int) -> Floats:
-    """A uniform number for each row, which depends on its file and its place there alone."""
-    if not len(places := _places(table)):
-        return np.empty(0)
-    bits = np.random.PCG64([seed, zlib.crc32(Path(table.source).name.encode(errors="replace"))])
-    return np.random.Generator(bits.advance(int(places[0]))).random(places[-1] - places[0] + 1)[
-        places - places[0]
-    ]
 
 
 def _outcomes(table: Table, target: str) -> tuple[list[str], Ints]:

@@ -49,9 +49,36 @@ def _one_struct_a_column(model: Document) -> None:
     encoder["dropped"] = {name: _REASONS_1[reason] for name, reason in encoder["dropped"].items()}
 
 
+def _components_by_kind(model: Document) -> None:
+    """Version 1 had one type of component, told apart by its `terms`, and snapped extreme numbers back."""
+    predictor = model["predictor"]
+    for scaling in predictor["basis"]["scalings"]:
+        del scaling["least"], scaling["most"]
+    model["notes"], model["rows_held"], predictor["members"] = predictor.pop("notes", []), 0, []
+    for component in predictor.pop("components"):
+        member = {name: component.pop(name) for name in ("share", "calibrator") if name in component}
+        terms, ridge = component.pop("terms"), component.pop("ridge")
+        if terms is None:
+            component["kind"] = "linear"
+        elif terms["type"] == "curves":
+            curves = {"knots": _knots(terms["ruler"]), "waves": terms["waves"]}
+            ridge = ridge * len(component["coef"][0]) if len(ridge) == 1 else ridge
+            component |= {"kind": "additive", "curves": curves, "ridge": ridge}
+        else:
+            inputs = {"columns": terms["inputs"]["columns"], "knots": _knots(terms["inputs"]["ruler"])}
+            own = {"inputs": inputs, "scales": terms["scales"], "centers": terms["points"]}
+            component |= {"kind": f"{terms['texture']} kernel"} | own
+            model["rows_held"] += len(terms["points"])
+        predictor["members"].append(member | {"component": component})
+
+
+def _knots(ruler: Document) -> Document:
+    return {"columns": ruler["columns"], "values": ruler["knots"]}
+
+
 # For each kind of file and each past version, the changes that lead to the next version.
 MIGRATIONS: dict[tuple[str, int], list[Callable[[Document], None]]] = {
-    ("model", 1): [_one_struct_a_column],
+    ("model", 1): [_one_struct_a_column, _components_by_kind],
     ("calibrator", 1): [_start_from_the_population],
 }
 

@@ -2,42 +2,42 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from oddsmith import views
 from oddsmith.arrays import Floats
-from oddsmith.data.labels import listing
+from oddsmith.calibrators import AnyCalibrator
+from oddsmith.data.dataset import Dataset
 from oddsmith.decisions import decide
 from oddsmith.design.chunks import by_chunks
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.files import FilePath
-from oddsmith.learners.choose import Predictor
+from oddsmith.learners.predictor import Predictor, run_by_blocks
+from oddsmith.scoring import Calibrate, ClipProbabilities, Encode, Step
 from oddsmith.tables.columns.encoder import Encoder
 from oddsmith.tables.columns.kinds import RowWarning
-from oddsmith.tables.columns.notes import notes as encoding_notes
 from oddsmith.tables.cost_file import read_costs
 from oddsmith.tables.options import SCORING
 from oddsmith.tables.reading import batches, read
 from oddsmith.tables.table import Table
 from oddsmith.workflow import saved
-from oddsmith.workflow.policy import Policy, clip_probabilities
+from oddsmith.workflow.policy import Policy
 from oddsmith.workflow.predict import warnings_of
 
 if TYPE_CHECKING:
+    from oddsmith.inspection.drivers import Drivers
     from oddsmith.workflow.audit import Audit
-    from oddsmith.workflow.drivers import Drivers
 
 Label = bool | int | float | str
 
-_WILD_DOUBT = 0.01  # how far towards the base rate a row moves for having a number unlike any in training
 
-
-class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class ModelRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Everything in a model's file."""
 
     target: str
@@ -47,13 +47,25 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     encoder: Encoder
     predictor: Predictor
     rest: list[Label]  # the labels that were pooled as the negative class
+    notes: list[str] = []  # what the fit had to say
+    recalibrations: list[AnyCalibrator] = []  # of the predictor's probabilities, in order
+    rows_held: int = 0  # training rows among the centres, in a file that the first release wrote
+
+
+class Scoring(NamedTuple):
+    """The steps at which a row's scoring reaches each of its stages."""
+
+    table: Step
+    features: Step
+    log_odds: Step  # before any recalibration
+    fitted: Step  # probabilities, for the base rate of the rows that were fitted
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """Made by `oddsmith.fit` or `oddsmith.load`. New rows are anything that `fit` takes, matched by name."""
 
-    record: Record
+    record: ModelRecord
     audit: "Audit | None" = field(default=None)  # of held-out rows; it is not saved with the model
 
     @property
@@ -73,7 +85,8 @@ class Model:
 
     @property
     def description(self) -> str:
-        return f"{self.record.predictor.description}, fitted on {self.record.rows:,} rows"
+        """Its kind, loss and penalty, in a line."""
+        return views.view(self).headline()
 
     @property
     def policy(self) -> Policy:
@@ -126,29 +139,27 @@ class Model:
 
     def notes(self) -> list[str]:
         """What a reader of its figures should know about how the model was made."""
-        record = self.record
-        notes = encoding_notes(record.encoder)
-        if record.rest:
-            notes.insert(0, f"The outcome is {self.classes[1]!r} against the rest ({listing(record.rest)}).")
-        if record.predictor.centers:
-            notes.append(
-                f"The saved model holds {record.predictor.centers:,} training rows as kernel centres, "
-                "without ids or dropped columns. Guard it as you do the data, or use --model additive."
-            )
-        return notes + record.predictor.notes
+        return [text for _, text in views.view(self).lines()]
 
     def summary(self, data: Any = None) -> "Drivers":
         """The columns that matter most, with odds ratios or curves. By default, as in the report.
 
         A saved model holds no report, and needs `data`: the training rows, or others like them.
         """
-        from oddsmith.workflow.explain import drivers
+        from oddsmith.inspection.drivers import Drivers, find_drivers
 
         if data is not None:
-            return drivers(self.record, self.record.encoder.encode(self._read(data)))
+            record, features = self.record, self.record.encoder.encode(self._read(data))
+            rows = Dataset(features, np.zeros(len(features), int), len(self.classes))
+            return find_drivers(record.predictor, rows, self.classes, record.rows, labelled=False)
         if self.audit is None:
             raise InputError("This model has no report to summarise. Give summary the training rows.")
-        return next(section.content for section in self.audit.sections if section.name == "drivers")
+        return next(section for section in self.audit.sections if isinstance(section, Drivers))
+
+    def recalibrated(self, calibrator: AnyCalibrator, policy: Policy) -> "Model":
+        """This model followed by a map of its probabilities, and under another policy."""
+        recalibrations = [*self.record.recalibrations, calibrator]
+        return Model(msgspec.structs.replace(self.record, recalibrations=recalibrations, policy=policy))
 
     def save(self, path: FilePath) -> None:
         saved.save(path, "model", self.record)
@@ -156,13 +167,18 @@ class Model:
     def named(self, table: Table) -> Table:
         return self.record.encoder.named(table)
 
+    @cached_property
+    def scoring(self) -> Scoring:
+        features = (table := Step()).then(Encode(self.record.encoder))
+        log_odds, prob = self.record.predictor.steps(features)
+        for calibrator in self.record.recalibrations:
+            prob = prob.then(ClipProbabilities()).then(Calibrate(calibrator))
+        return Scoring(table, features, log_odds, prob.then(ClipProbabilities()))
+
     def assess(self, table: Table) -> tuple[Floats, Iterable[RowWarning]]:
-        record = self.record
-        features = record.encoder.encode(table)
-        prob = record.predictor.probabilities(features)
-        if (wild := record.predictor.basis.is_wild(features)).any():
-            prob[wild] += _WILD_DOUBT * (self.policy.shares - prob[wild])
-        return clip_probabilities(prob), record.encoder.doubts(features)
+        scoring = self.scoring
+        features = scoring.features.run({scoring.table: table})
+        return run_by_blocks(scoring.fitted, scoring.features, features), self.record.encoder.doubts(features)
 
     def _read(self, data: Any) -> Table:
         return read(data, SCORING, wanted=self.inputs)
@@ -172,10 +188,12 @@ class Model:
 
 
 def restore(content: msgspec.Raw) -> Model:
-    record = msgspec.json.decode(content, type=Record)
+    record = msgspec.json.decode(content, type=ModelRecord)
     classes, indices = record.classes, record.encoder.sparse
     if len(set(classes)) < max(len(classes), 2) or np.any(np.diff(indices) <= 0):
         raise InputError("its classes or features repeat")
     record.policy.check(classes)
     record.predictor.check(record.encoder.schema, len(classes))
+    if not all(one.suits(len(classes)) for one in record.recalibrations):
+        raise InputError("its calibrator does not match its classes")
     return Model(record)

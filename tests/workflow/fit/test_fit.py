@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import oddsmith
-from oddsmith.workflow import training
+from oddsmith.workflow.fit import checking
 
 fit = partial(oddsmith.fit, model="linear")
 FIT = ("fit", "train.csv", "--model", "linear", "--target", "risk")
@@ -89,8 +89,8 @@ def test_a_test_table_is_what_is_judged(loans):
 
 
 def test_a_large_table_is_checked_on_one_share(loans, monkeypatch):
-    monkeypatch.setattr(training, "_MANY_ROWS", 400)
-    monkeypatch.setattr(training, "_MANY_EVENTS", 50)
+    monkeypatch.setattr(checking, "MANY_ROWS", 400)
+    monkeypatch.setattr(checking, "ENOUGH_EVENTS", 10)
     assert fit(loans(400), "risk", positive="bad").audit.rows == 80
 
 
@@ -126,7 +126,7 @@ def test_a_class_with_one_row_and_tiny_tables_are_checked(loans):
         ({"amount": [1, np.inf] * 200}, BAD, "Row 2 of column 'amount' in train.csv is infinite"),
         ({}, (*BAD, "--drop", "*"), "No column"),
         ({}, (*BAD, "--loss", "u**2"), "calibrated"),
-        ({}, (*BAD, "--group", "age", "--time", "amount"), "not both"),
+        ({"n": [1, 2.5] * 200}, (*BAD, "--count", "n"), "Row 2 of column 'n' in train.csv is 2.5"),
         ({}, (*BAD, "--negatives-kept", 2), "negatives_kept"),
         ({}, (*BAD, "--test", "absent.csv"), "no file absent.csv"),
         ({}, (*BAD, "--report", "train.csv"), "is an input"),

@@ -9,7 +9,9 @@ from sklearn.linear_model import LogisticRegression
 
 import oddsmith
 from oddsmith import InputError
+from oddsmith.data.dataset import Dataset
 from oddsmith.learners.basis import learn_basis
+from oddsmith.learners.regression import LinearTerms
 from oddsmith.tables import read
 
 fit = partial(oddsmith.fit, model="linear", report=False)
@@ -52,10 +54,10 @@ def test_the_order_of_rows_and_columns_and_a_change_of_units_do_not_matter(model
     np.testing.assert_allclose(prob, model.predict_proba(new), atol=1e-6)
 
 
-def test_whole_weights_are_repeated_rows_and_no_weight_is_no_row(loans):
+def test_counts_are_repeated_rows_and_a_count_of_zero_is_no_row(loans):
     frame = loans(200).assign(count=np.arange(200) % 4)
     frame.loc[0, ["purpose", "risk", "amount"]] = "boat", "unknown", 1e12
-    weighted = fit(frame, "risk", positive="bad", weight="count", C=1.0)
+    weighted = fit(frame, "risk", positive="bad", count="count", C=1.0)
     repeated = fit(frame.loc[frame.index.repeat(frame["count"])], "risk", positive="bad", drop="count", C=1.0)
     assert weighted.classes == repeated.classes == ["good", "bad"]
     np.testing.assert_allclose(weighted.predict_proba(frame), repeated.predict_proba(frame), atol=1e-7)
@@ -86,12 +88,13 @@ def test_arrays_lists_and_sparse_matrices():
         fit(x, y).predict_proba(np.array([[0, np.inf, 0]]))
 
 
-def test_a_wild_value_gives_a_warning_and_no_certainty(model):
-    rows = {"amount": [1200, 1e300], "age": [40, -1e300], "purpose": ["car", "car"]}
-    assert model.predict_proba(rows).min() > 0.01
-    usual, wild = model.warnings(rows)
+def test_an_extreme_value_is_held_at_the_edge_with_a_warning(model):
+    rows = {"amount": [1200, 1e5, 1e300], "age": [40, -1e3, -1e300], "purpose": ["car"] * 3}
+    _, far, farther = model.predict_proba(rows)
+    assert far.tolist() == farther.tolist()
+    usual, _, extreme = model.warnings(rows)
     assert usual == ""
-    assert wild.count("out of range") == 2
+    assert extreme.count("out of range") == 2
 
 
 def test_a_wild_training_value_does_not_flatten_its_column(model, loans):
@@ -106,12 +109,6 @@ def test_separable_rows_never_give_certainty():
     assert 0 < prob.min() < prob.max() < 1
     with pytest.raises(InputError, match="separated"):
         fit({"x": [-2, -1, 1, 2], "y": [0, 0, 1, 1]}, "y", C=np.inf)
-
-
-def test_a_wild_value_is_not_certain_though_the_training_rows_were_separable():
-    x = np.r_[-np.linspace(1, 2, 100), np.linspace(1, 2, 100)]
-    prob = fit({"x": x, "y": x > 0}, "y", C=1e9).predict_proba({"x": [1e9]})
-    assert prob[0, 0] == pytest.approx(0.01 * 0.5, rel=1e-3)
 
 
 @pytest.mark.parametrize("rows", [60, 3000])
@@ -173,10 +170,12 @@ def test_many_levels_and_text_stay_sparse_and_are_looked_up_as_they_are_multipli
     }
     model = fit(rows | {"y": word == "win"}, "y", text="note", C=1.0)
     features = model.record.encoder.encode(read(rows | {"shop": ["new", *rows["shop"][1:]]}))
-    basis = learn_basis(features, None)
+    basis = learn_basis(Dataset(features, np.zeros(2000, int), 2))
     matrix, coef = basis.matrix(features), random.normal(size=(basis.width, 2))
     assert matrix.nnz <= 4 * 2000
-    np.testing.assert_allclose(basis.times(features, coef), matrix @ coef, atol=1e-12)
+    np.testing.assert_allclose(
+        LinearTerms(basis, coef)(features, basis.dense(features)), matrix @ coef, atol=1e-12
+    )
     assert model.decide({"shop": ["s1", "s1"], "note": ["WIN!", "hello"], "x": [0, 0]}).tolist() == [
         True,
         False,

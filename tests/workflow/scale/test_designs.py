@@ -6,8 +6,8 @@ from scipy import sparse
 
 from oddsmith import kernels
 from oddsmith.design import ArrayDesign, Block, Stream, StreamedDesign
-from oddsmith.learners.kernel import fit_kernel
-from oddsmith.learners.linear import fit_design
+from oddsmith.learners.fitting import fit_design
+from oddsmith.learners.kernel.fitting import fit_kernel
 
 
 def streamed(x, y, weight, size):

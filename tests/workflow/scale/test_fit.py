@@ -13,8 +13,10 @@ import pytest
 
 import oddsmith
 from oddsmith import InputError, progress
-from oddsmith.learners.refit import in_memory, refit
+from oddsmith.data.dataset import Dataset
+from oddsmith.learners.fitting import fit_design
 from oddsmith.tables import read
+from tests.learners.tables import regression_of
 
 ROWS, SMALL = 30_000, "1MB"
 
@@ -49,20 +51,14 @@ def folder(frame, tmp_path_factory):
 
 def excess(model, frame, weight=None):
     """How far the objective is above that of the same columns and penalty fitted in memory, relatively."""
-    predictor, features, y = (
-        model.record.predictor,
-        model.record.encoder.encode(read(frame)),
-        frame["y"].to_numpy(),
-    )
     weight = None if weight is None else frame[weight].to_numpy(float)
-
-    def objective(fitted):
-        (component,) = fitted.components
-        losses = -np.log(fitted.probabilities(features)[np.arange(len(y)), y])
-        penalty = np.sum(component.penalty * np.square(component.coef)) / 2
-        return penalty + component.C * (losses.sum() if weight is None else weight @ losses)
-
-    return objective(predictor) / objective(refit(predictor, in_memory(features, y, weight, 10**9))) - 1
+    rows = Dataset(model.record.encoder.encode(read(frame)), frame["y"].to_numpy(), 2, weight)
+    component = max(model.record.predictor.members, key=lambda member: member.share).component
+    columns, coef = regression_of(model.record.predictor.basis, component)
+    design = rows.design(columns)
+    scores = design.whole.scores(np.append(coef, component.intercept))
+    ours = coef @ coef / 2 + component.C * rows.evidence @ np.logaddexp(0, (1 - 2 * rows.labels) * scores)
+    return ours / fit_design(design, C=component.C, tolerance=1e-10).solution.objective - 1
 
 
 @pytest.mark.parametrize(
@@ -109,12 +105,8 @@ def test_curves_and_kernels_are_fitted_to_every_row(frame, folder, kind):
     options = {"drop": "w", "memory": SMALL, "report": False}
     model = oddsmith.fit(folder / "all.parquet", "y", model=kind, **options)
     linear = oddsmith.fit(folder / "all.parquet", "y", model="linear", **options)
-    in_full = refit(
-        model.record.predictor,
-        in_memory(model.record.encoder.encode(read(frame)), frame["y"].to_numpy(), None, 10**9),
-    )
+    assert abs(excess(model, frame)) < 1e-6
     prob = model.predict_proba(frame)
-    assert np.abs(prob - in_full.probabilities(model.record.encoder.encode(read(frame)))).mean() < 1e-3
     log_loss = oddsmith.metrics.log_loss
     assert log_loss(frame["y"], prob[:, 1]) < log_loss(frame["y"], linear.predict_proba(frame)[:, 1]) - 0.03
 

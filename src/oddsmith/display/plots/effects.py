@@ -9,7 +9,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 from oddsmith.display.plots import style
 
 if TYPE_CHECKING:
-    from oddsmith.workflow.drivers import EffectCurve
+    from oddsmith.inspection.drivers import EffectCurve
 
 
 def effect_curve(curve: "EffectCurve", ax: Axes | None = None) -> Axes:

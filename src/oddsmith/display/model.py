@@ -1,0 +1,127 @@
+"""A model in words: its description, the notes of its fit, and its sections of the report."""
+
+from collections.abc import Iterator
+from functools import singledispatch
+from typing import Any
+
+from oddsmith import views
+from oddsmith.data.labels import listing
+from oddsmith.display import encoding, report, wording
+from oddsmith.inspection.drivers import Drivers
+from oddsmith.learners.linear import LinearModel
+from oddsmith.learners.predictor import ModelComparison
+from oddsmith.solvers.solution import ADVICE
+from oddsmith.workflow.fit import findings
+from oddsmith.workflow.model import Model
+
+
+@views.register(Model)
+class ModelView(views.View[Model]):
+    def headline(self) -> str:
+        record = self.result.record
+        predictor, (first, *others) = record.predictor, record.predictor.members
+        whole = sum(member.share for member in predictor.members)
+        blend = " + ".join(f"{one.share / whole:.0%} {one.component.name}" for one in predictor.members)
+        parts = [blend if others else first.component.name, f"{predictor.loss} loss"]
+        if not others and isinstance(linear := first.component, LinearModel):
+            parts.append(f"C = {linear.C:.3g}" if linear.penalized else "no penalty")
+        if first.calibrator is not None:
+            parts.append("calibrated" if others else f"calibrated ({first.calibrator.method})")
+        if repairs := [
+            one.method for one in (predictor.calibrator, *record.recalibrations) if one is not None
+        ]:
+            parts.append(f"recalibrated ({', '.join(repairs)})")
+        return ", ".join([*parts, f"fitted on {record.rows:,} rows"])
+
+    def lines(self) -> list[tuple[str, str]]:
+        return [("Note", note) for note in (*self._notes(), *self.result.record.notes)]
+
+    def _notes(self) -> Iterator[str]:
+        record = self.result.record
+        if record.rest:
+            yield f"The outcome is {record.classes[1]!r} against the rest ({listing(record.rest)})."
+        yield from encoding.notes(record.encoder)
+        if record.rows_held:
+            yield (
+                f"This file, from the first release, holds {record.rows_held:,} training rows as kernel "
+                "centres. Guard it as you do the data, or fit it again."
+            )
+
+
+@views.register(ModelComparison)
+class ComparisonView(views.View[ModelComparison]):
+    def headline(self) -> str:
+        shown = (
+            one for one in self.result.entries if "+" not in one.model or one.model == self.result.chosen
+        )
+        return "log loss " + ", ".join(f"{one.model} {one.log_loss:.4f}" for one in shown)
+
+
+@views.register(findings.Findings)
+class FindingsView(views.View[findings.Findings]):
+    def lines(self) -> list[tuple[str, str]]:
+        return [("Note", sentence(finding)) for finding in self.result.each]
+
+
+@singledispatch
+def sentence(finding: Any) -> str:
+    """One finding of a fit. `@sentence.register` adds a function for the type in its annotation."""
+    raise TypeError(f"No sentence is registered for {type(finding).__name__}.")
+
+
+@sentence.register
+def _held_at_edge(held: findings.HeldAtEdge) -> str:
+    values = (
+        "1 value lay far outside all the others, and was"
+        if held.rows == 1
+        else (f"{held.rows} values lay far outside all the others, and were")
+    )
+    return f"In {held.column!r}, {values} held within {held.low:.6g} to {held.high:.6g}. Is it a slip?"
+
+
+@sentence.register
+def _giveaway(found: findings.Giveaway) -> str:
+    return (
+        f"{found.column} nearly separates the outcomes by itself. If it is not known beforehand, use --drop."
+    )
+
+
+@sentence.register
+def _not_optimal(found: findings.NotOptimal) -> str:
+    return ADVICE[found.status]
+
+
+@sentence.register
+def _chosen_on_sample(sample: findings.ChosenOnSample) -> str:
+    words = ", its words or sparse features" * sample.words
+    rare = ", with rare outcomes drawn more often and weighted back" * sample.reweighted
+    return (
+        f"The model{words} and its penalty were chosen on a random sample of {sample.rows:,} of the "
+        f"{sample.cases:,} rows{rare}. Its coefficients were then fitted to all."
+    )
+
+
+@sentence.register
+def _fitted_on_sample(part: findings.FittedOnSample) -> str:
+    return (
+        f"The {part.component} learnt from {part.rows:,} of the {part.cases:,} rows. "
+        "A larger --memory gives them more."
+    )
+
+
+@report.layout.register
+def _drivers(drivers: Drivers) -> report.Layout:
+    leading = [wording.name(driver.column) for driver in drivers.columns[:3]]
+    lead = (
+        f"The predictions depend most on {wording.listed(leading)}." if leading else "No column stands out."
+    )
+    return report.Layout("drivers", "What drives it?", lead, drivers)
+
+
+@report.layout.register
+def _comparison(comparison: ModelComparison) -> report.Layout:
+    first, chosen = comparison.entries[0].model, comparison.chosen
+    lead = f"The best of the models and their blends, which clearly beat the {first} one: {chosen}."
+    if chosen == first:
+        lead = f"The {first} model, since no richer one was clearly better."
+    return report.Layout("comparison", "Which model was chosen?", lead, comparison)

@@ -1,0 +1,1 @@
+"""The additive model: the linear one, plus a curve for each number."""

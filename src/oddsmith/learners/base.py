@@ -1,0 +1,142 @@
+"""What a learner is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import msgspec
+import numpy as np
+
+from oddsmith.arrays import Floats, Folds, Ints
+from oddsmith.data.dataset import Dataset
+from oddsmith.data.features import Features
+from oddsmith.data.streamed import StreamedDataset
+from oddsmith.learners.basis import MOST_INDICATORS, Basis, Standardize
+from oddsmith.losses import Loss
+from oddsmith.scoring import Step
+from oddsmith.solvers import Status
+
+LARGEST = 1e100  # of any saved number, so that no score overflows
+
+# Two folds judge the candidates. They are fifths of a small table, and of a large one they hold about this
+# many rows, on which a difference of 0.5% in log loss is a standard error or more.
+JUDGING_FOLDS, JUDGING_ROWS = 2, 8000
+FEWEST_FOLDS, MOST_FOLDS = 5, 20
+FEWEST_ROWS_TO_COMPARE = 50  # with fewer, under 20 are judged, and a richer model that wins is mostly luck
+
+
+class Component(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True, tag_field="kind"):
+    """A fitted model that is also its own JSON. A subclass gives its `tag`, and its numbers as fields."""
+
+    @property
+    def name(self) -> str:
+        """As the comparison of models shows it."""
+        return str(self.__struct_config__.tag)
+
+    def scores(self, basis: Basis, features: Step, standardized: Step) -> Step:
+        """The steps from a row's features, or its standardised numbers, to its scores.
+
+        Those are a matrix with one column for two classes, and otherwise one a class.
+        """
+        raise NotImplementedError
+
+    def suits(self, basis: Basis, outputs: int) -> bool:
+        """Whether it gives so many finite scores for any row of that basis. It may come from any file."""
+        raise NotImplementedError
+
+    def refit(self, task: "Task", rows: StreamedDataset[Features]) -> tuple[Self, Status | None]:
+        """The same model fitted to all these rows, with every choice left as it is.
+
+        The solver's status is None from a component that cannot be refitted, and stays as it was.
+        """
+        return self, None
+
+    def score(self, basis: Basis, features: Features) -> Floats:
+        given = Step()
+        return self.scores(basis, given, given.then(Standardize(basis))).run({given: features})
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The rows to learn from, and the terms on which all learners are compared."""
+
+    data: Dataset[Features]  # a row for each case
+    basis: Basis
+    loss: Loss
+    C: float | str = "auto"
+    seed: int = 0
+    judging: bool = False  # whether held-out scores are wanted, to compare candidates or to calibrate one
+    memory: int = 2_000_000_000  # bytes, for a learner's largest matrix
+
+    @property
+    def outputs(self) -> int:
+        """How many scores a row gets."""
+        return 1 if self.data.classes == 2 else self.data.classes
+
+    @property
+    def is_tabular(self) -> bool:
+        """Whether there is more to learn than slopes: not from words alone, nor from a handful of rows."""
+        words_alone = len(self.basis.sparse_scales) > MOST_INDICATORS and not self.basis.scalings
+        return not words_alone and self.data.effective_size >= FEWEST_ROWS_TO_COMPARE
+
+    @cached_property
+    def folds(self) -> Folds:
+        """Those that tune a penalty. When judging, they are only the ones that judge."""
+        if not self.judging:
+            return self.data.folds(seed=self.seed)
+        count = np.clip(JUDGING_FOLDS * len(self.data) // JUDGING_ROWS, FEWEST_FOLDS, MOST_FOLDS)
+        return self.data.folds(int(count), self.seed)[-JUDGING_FOLDS:]
+
+    @cached_property
+    def judged(self) -> Ints:
+        """The rows whose held-out scores count. A class that has no others keeps its rows for shaping."""
+        rows = np.sort(np.concatenate([test for _, test in self.folds])) if self.judging else np.arange(0)
+        spare = np.bincount(self.data.labels[rows], minlength=self.data.classes) < self.data.class_cases
+        return rows[spare[self.data.labels[rows]]]
+
+    @cached_property
+    def judged_rows(self) -> Dataset[Features]:
+        return self.data.take(self.judged)
+
+    @cached_property
+    def shaping(self) -> Dataset[Features]:
+        """The only rows whose outcomes may shape a candidate: its columns, curves, length scales or pairs."""
+        return (
+            self.data.take(np.delete(np.arange(len(self.data)), self.judged)) if self.judging else self.data
+        )
+
+    def within(self, rows: int) -> "Task":
+        """This task, or one on a sample of its shaping rows if it has more than so many."""
+        if len(self.data) <= rows:
+            return self
+        return replace(self, data=self.shaping.sample(rows, self.seed), judging=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    name: str  # its component's
+    held_out: Floats | None  # the scores of `Task.judged`, from fits that did not see those rows
+    component: Callable[[], Component]  # called only if it is chosen, so that work can be left until then
+    rows: int  # that it was fitted to; a chosen component is refitted if there are more
+    status: Status = Status.CONVERGED
+    # A dearer version, which is tried only if this one earns a share of the best blend.
+    improve: Callable[[], "Candidate"] | None = None
+
+
+class Learner:
+    """One kind of model. To add another, subclass this and `Component`, and pass it to `register`."""
+
+    name: ClassVar[str]  # what `--model` takes
+    components: ClassVar[tuple[type[Component], ...]]  # that it gives, so that saved files can be read
+    # The largest sample that it wants of a table too large to hold. More hardly moves a choice of penalty or
+    # shape, and a component's `refit` then learns from every row.
+    most_rows: ClassVar[int] = 200_000
+
+    def is_worth_trying(self, task: Task) -> bool:
+        """Whether `auto` tries it."""
+        return True
+
+    def fit(self, task: Task) -> Iterable[Candidate]:
+        """One candidate, or several from the simplest on. They have `held_out` if `task.judging`."""
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Kernel models: one stack of fitting for `fit` and for `KernelClassifier`."""

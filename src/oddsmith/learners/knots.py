@@ -1,0 +1,76 @@
+"""Knots at a column's quantiles. Ranks against them make a skewed column as easy as an even one."""
+
+from functools import cached_property
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints
+from oddsmith.data.ranges import FEWEST_ROWS
+from oddsmith.learners.basis import Count
+
+MOST_KNOTS = 256
+_DIGITS = 8  # of a standardised number; closer values count as one
+
+Knot = Annotated[float, msgspec.Meta(ge=-1e100, le=1e100)]
+
+
+class QuantileKnots(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
+    """Rising knots for some of the standardised numbers, against which their values are ranked."""
+
+    columns: list[Count]
+    values: list[Annotated[list[Knot], msgspec.Meta(min_length=2, max_length=MOST_KNOTS)]]
+
+    @cached_property
+    def starts(self) -> Ints:
+        return np.cumsum([0, *map(len, self.values)])
+
+    @cached_property
+    def _line(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """The columns' ranges laid end to end, so that one interpolation serves them all."""
+        low, high = np.array([(knots[0], knots[-1]) for knots in self.values]).reshape(-1, 2).T
+        shifts = np.cumsum(high - low + 1) - high
+        line = np.concatenate([[], *self.values]) + np.repeat(shifts, np.diff(self.starts))
+        return low[:, None], high[:, None], shifts[:, None], line
+
+    def places(self, dense: Floats) -> Floats:
+        """(columns, rows): where each value lies among all the knots, counting from the first column's."""
+        low, high, shifts, line = self._line
+        values = np.minimum(np.maximum(dense.T[self.columns], low), high) + shifts
+        return np.interp(values, line, np.arange(len(line))) if len(line) else values
+
+    def ranks(self, dense: Floats) -> Floats:
+        """(rows, columns), from 0 to 1."""
+        return (self.places(dense).T - self.starts[:-1]) / (np.diff(self.starts) - 1)
+
+    def only(self, places: Ints) -> "QuantileKnots":
+        return QuantileKnots(
+            [self.columns[place] for place in places], [self.values[place] for place in places]
+        )
+
+    def suits(self, numbers: int) -> bool:
+        known = len(self.columns) == len(self.values) and max(self.columns, default=-1) < numbers
+        return known and bool((np.diff(self._line[-1]) > 0).all())
+
+
+def learn_knots(dense: Floats, weight: Floats | None, columns: range, most: int) -> QuantileKnots:
+    """For those of `columns` that have three knots or more."""
+    knots = {column: _knots(dense[:, column], weight, most) for column in columns}
+    curved = [column for column in columns if len(knots[column]) > 2]
+    return QuantileKnots(curved, [knots[column].tolist() for column in curved])
+
+
+def _knots(values: Floats, weight: Floats | None, most: int) -> Floats:
+    """The means of at most so many runs of the sorted values. A run has several rows, and so reveals none.
+
+    A value counts as the root of its frequency, lest a heap of zeros take all the knots.
+    """
+    distinct, index, rows = np.unique(values.round(_DIGITS), return_inverse=True, return_counts=True)
+    mass = np.sqrt(np.bincount(index, weight)) if len(distinct) > most else np.ones(len(distinct))
+    quantile = ((np.cumsum(mass) - mass / 2) * (most / mass.sum()) + 1e-7).astype(int)
+    before, starts = np.cumsum(rows) - rows, [0]
+    for start in np.flatnonzero(np.diff(quantile)) + 1:
+        if min(before[start] - before[starts[-1]], len(values) - before[start]) >= FEWEST_ROWS:
+            starts.append(start)
+    return np.add.reduceat(distinct * rows, starts) / np.add.reduceat(rows, starts)

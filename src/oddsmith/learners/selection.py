@@ -1,0 +1,220 @@
+"""From labelled rows to a predictor: try the learners, blend them, and keep the simplest that is as good."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Floats
+from oddsmith.calibrators import AnyCalibrator, fit_map
+from oddsmith.calibrators.source import Kind
+from oddsmith.data.dataset import Dataset
+from oddsmith.data.features import Features
+from oddsmith.data.ranges import FENCE
+from oddsmith.data.streamed import StreamedDataset
+from oddsmith.errors import InputError
+from oddsmith.learners.base import Candidate, Learner, Task
+from oddsmith.learners.basis import learn_basis
+from oddsmith.learners.fitting import trainable
+from oddsmith.learners.predictor import Entry, Member, ModelComparison, Predictor, as_log_odds
+from oddsmith.learners.registry import LEARNERS
+from oddsmith.learners.stacking import Blend, Stack
+from oddsmith.losses import CATALOGUE, Loss
+from oddsmith.metrics.variance import mean_and_variance
+from oddsmith.progress import announce
+from oddsmith.scoring import Step
+from oddsmith.solvers import Status
+from oddsmith.threads import serial_blas
+
+AUTO = "auto"
+MARGIN = 1.0  # standard errors by which a blend must beat the simplest model
+WORTH = 0.001  # and the share of the log loss
+LOST = 0.01  # the share of the log loss that a loss with no link may give away
+ENOUGH_TO_REPAIR = 250  # held-out rows of each class; with fewer, a repair that wins is mostly luck
+
+
+@dataclass(frozen=True)
+class Options:
+    model: str = AUTO
+    loss: Any = "logistic"
+    C: float | str = AUTO
+    seed: int = 0
+    memory: int = Task.memory
+
+    def __post_init__(self) -> None:
+        if self.model != AUTO and self.model not in LEARNERS:
+            raise InputError(
+                f"No model is called {self.model!r}. Choose from {', '.join([AUTO, *LEARNERS])}."
+            )
+
+    @property
+    def learners(self) -> list[Learner]:
+        """Models are compared while their penalties are chosen, so a given penalty is the simplest one's."""
+        if self.model != AUTO:
+            return [LEARNERS[self.model]]
+        return list(LEARNERS.values())[: None if self.C == AUTO else 1]
+
+    @property
+    def most_rows(self) -> int:
+        """The largest sample that is wanted of a table too large to hold."""
+        return max(learner.most_rows for learner in self.learners)
+
+
+class Selection(NamedTuple):
+    predictor: Predictor
+    statuses: list[Status]  # of the solver, for each member
+    rows: list[int]  # that each member was fitted to
+
+
+class _Trial(NamedTuple):
+    """A candidate, with its held-out scores as log odds."""
+
+    candidate: Candidate
+    calibrator: AnyCalibrator | None
+    log_odds: Floats | None
+
+
+class _Choice(NamedTuple):
+    trials: list[tuple[float, _Trial]]  # each with its share
+    comparison: ModelComparison | None
+
+    @property
+    def log_odds(self) -> Floats:
+        """Of the judged rows."""
+        return np.sum([share * np.asarray(trial.log_odds) for share, trial in self.trials], axis=0)
+
+
+def select(
+    data: Dataset[Features], options: Options, population: StreamedDataset[Features] | None = None
+) -> Selection:
+    """`data` has a row for each case, and some of every class. It may be a sample of a `population`."""
+    task, learners = _task(data, options)
+    with serial_blas():  # large products go to threads by blocks, and small ones would only wait
+        choice = _choose(task, learners)
+        if not task.loss.has_link:
+            _require_probabilities(task, choice, _choose(replace(task, loss=CATALOGUE["logistic"]), learners))
+        population = population or StreamedDataset.of(data, task.memory)
+        members, statuses, rows = zip(
+            *(_member(task, population, *one) for one in choice.trials), strict=True
+        )
+        calibrator = _repair(task, choice) if task.judging else None
+    predictor = Predictor(task.loss.name, task.basis, list(members), calibrator, choice.comparison)
+    return Selection(predictor, list(statuses), list(rows))
+
+
+def _task(data: Dataset[Features], options: Options) -> tuple[Task, list[Learner]]:
+    loss, tuned = trainable(options.loss), options.C == AUTO
+    if not (tuned or _has_safe_link(loss)):
+        raise InputError(f"{loss.name} is calibrated while its penalty is chosen. Leave C as 'auto'.")
+    # With no penalty the model is the textbook's, so no value is held back.
+    basis = learn_basis(data, math.inf if math.inf == options.C else FENCE)
+    # Rows that are all of one group or moment cannot be held out by it.
+    keys = {name: key for name in ("group", "time") if (key := getattr(data, name)) is not None}
+    data = replace(data, **{name: None for name, key in keys.items() if not np.ptp(key)})
+    task = Task(data, basis, loss, options.C, options.seed, memory=options.memory)
+    first, *others = options.learners
+    learners = [first, *(learner for learner in others if learner.is_worth_trying(task))]
+    several = task.is_tabular and sum(len(learner.components) for learner in learners) > 1
+    return replace(task, judging=tuned and (several or not loss.score_is_log_odds)), learners
+
+
+def _has_safe_link(loss: Loss) -> bool:
+    """Whether the loss has a link, and one that never claims certainty."""
+    return loss.has_link and bool(np.all(loss.probability(np.array([-20.0, 20.0])) > 0))
+
+
+def _choose(task: Task, learners: list[Learner]) -> _Choice:
+    candidates = (candidate for learner in learners for candidate in _announced(learner, task))
+    if not task.judging:
+        return _Choice([(1.0, _Trial(next(candidates), None, None))], None)
+    trials = _improved(task, [_trial(task, candidate) for candidate in candidates])
+    shares, comparison = _compare(task, trials) if len(trials) > 1 else (np.ones(1), None)
+    return _Choice([pair for pair in zip(shares.tolist(), trials, strict=True) if pair[0]], comparison)
+
+
+def _announced(learner: Learner, task: Task) -> Iterable[Candidate]:
+    announce(f"Fitting the {learner.name} model")
+    return learner.fit(task)
+
+
+def _trial(task: Task, candidate: Candidate) -> _Trial:
+    calibrator = None if _has_safe_link(task.loss) else _calibrate(task, candidate.held_out, "scores")
+    given = Step()
+    log_odds = as_log_odds(given, task.loss, calibrator).run({given: candidate.held_out})
+    return _Trial(candidate, calibrator, log_odds)
+
+
+def _require_probabilities(task: Task, choice: _Choice, logistic: _Choice) -> None:
+    """A loss with no link is accepted only where its scores, once calibrated, are seen to hold the risk."""
+    stack = Stack.of([choice.log_odds, logistic.log_odds], task.judged_rows)
+    own, reference = (stack.blend(alone) for alone in np.eye(2))
+    excess, size = own.total - reference.total, stack.weight.sum()
+    if excess > max(2 * _error(task, own, reference) * size, LOST * reference.total):
+        raise InputError(
+            f"The best score of {task.loss.name} tells only which side of one threshold a risk is on, so no "
+            f"calibration can recover the risk. Its held-out log loss here is {own.total / size:.4f}, and "
+            f"logistic's is {reference.total / size:.4f}. Use logistic, or another loss with a link."
+        )
+
+
+def _stack(task: Task, trials: list[_Trial]) -> Stack:
+    return Stack.of([np.asarray(trial.log_odds) for trial in trials], task.judged_rows)
+
+
+def _improved(task: Task, trials: list[_Trial]) -> list[_Trial]:
+    """Spend more on the candidates that earn a share of the best blend, the largest share first."""
+    while True:
+        shares = _stack(task, trials).best().shares * [
+            trial.candidate.improve is not None for trial in trials
+        ]
+        if not shares.any() or (improve := trials[place := int(shares.argmax())].candidate.improve) is None:
+            return trials
+        trials = [*trials[:place], _trial(task, improve()), *trials[place + 1 :]]
+
+
+def _compare(task: Task, trials: list[_Trial]) -> tuple[Floats, ModelComparison]:
+    """Each candidate's share in the choice, and the evidence for it."""
+    stack, names = _stack(task, trials), [trial.candidate.name for trial in trials]
+    blends = {name: stack.blend(alone) for name, alone in zip(names, np.eye(len(names)), strict=True)}
+    best, simplest, size = stack.best(), blends[names[0]], float(stack.weight.sum())
+    richest = " + ".join(np.compress(best.shares > 0, names))
+    needed = max(MARGIN * _error(task, simplest, best) * size, WORTH * best.total)
+    chosen = names[0] if simplest.total - best.total <= needed else richest
+    if richest != names[0]:
+        blends[richest] = best
+    lowest = min(blends.values(), key=lambda blend: blend.total)
+    entries = [Entry(name, one.total / size, _error(task, one, lowest)) for name, one in blends.items()]
+    return blends[chosen].shares, ModelComparison(entries, chosen, len(stack.labels))
+
+
+def _error(task: Task, one: Blend, other: Blend) -> float:
+    """The standard error of the difference of their mean losses."""
+    return float(mean_and_variance(task.judged_rows, one.losses - other.losses)[1].error)
+
+
+def _repair(task: Task, choice: _Choice) -> AnyCalibrator | None:
+    """A recalibration of the choice's held-out log odds, if one clearly helps."""
+    if task.judged_rows.class_cases.min() < ENOUGH_TO_REPAIR:
+        return None
+    announce("Trying recalibration")
+    repair = _calibrate(task, choice.log_odds, "logits")
+    return None if repair.method == "none" or repair.halfway else repair
+
+
+def _calibrate(task: Task, scores: Any, kind: Kind) -> AnyCalibrator:
+    outputs: Dataset[Any] = replace(task.judged_rows, features=scores[:, 0] if task.outputs == 1 else scores)
+    return fit_map(outputs, kind, seed=task.seed)
+
+
+def _member(
+    task: Task, population: StreamedDataset[Features], share: float, trial: _Trial
+) -> tuple[Member, Status, int]:
+    candidate = trial.candidate
+    component, status = candidate.component(), None
+    if candidate.rows < population.cases or population.device is not None:
+        announce(f"Fitting the {component.name} model to every row")
+        component, status = component.refit(task, population)
+    rows = candidate.rows if status is None else population.cases
+    return Member(component, share, trial.calibrator), status or candidate.status, rows

@@ -1,0 +1,79 @@
+"""What trees split on: numbers as they are, indicators of common levels, words, and statistics of levels."""
+
+from functools import cached_property
+
+import msgspec
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints
+from oddsmith.data.dataset import Dataset
+from oddsmith.data.features import Features
+from oddsmith.data.ranges import FEWEST_ROWS
+from oddsmith.learners.basis import MOST_INDICATORS, Basis, Count
+from oddsmith.learners.level_statistics import LevelStatistics
+
+MOST_LEVELS = 10  # of one category that get an indicator: the commonest
+
+
+class TreeInputs(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
+    """As a scoring step, it gives these side by side and in this order. An empty number stays NaN."""
+
+    numbers: list[Count]
+    levels: list[tuple[Count, Count]]  # a category and one of its codes
+    sparse: list[Count]
+    statistics: LevelStatistics | None = None
+
+    @property
+    def width(self) -> int:
+        own = len(self.numbers) + len(self.levels) + len(self.sparse)
+        return own + (self.statistics.width if self.statistics else 0)
+
+    @cached_property
+    def _places(self) -> tuple[Ints, Ints]:
+        return np.array(self.numbers, np.intp), np.array(self.levels, np.intp).reshape(-1, 2).T
+
+    def __call__(self, features: Features, statistics: Floats | None = None) -> Floats:
+        """`statistics` takes the place of the saved ones, for the rows that they were learnt from."""
+        numbers, (categories, codes) = self._places
+        parts = [features.numbers[:, numbers], features.codes[:, categories] == codes]
+        if self.sparse:
+            parts.append(features.sparse[:, self.sparse].toarray())
+        if self.statistics:
+            parts.append(self.statistics(features) if statistics is None else statistics)
+        return np.concatenate(parts, axis=1, out=np.empty((len(features), self.width)))
+
+    def only(self, used: Ints) -> tuple["TreeInputs", Ints]:
+        """Without what no tree needs, and the inputs that are left. A table of statistics stays whole."""
+        sizes = [1] * (len(self.numbers) + len(self.levels) + len(self.sparse))
+        tables = self.statistics.tables if self.statistics else []
+        part = np.repeat(np.arange(len(sizes) + len(tables)), sizes + [len(one.values) for one in tables])
+        needed = iter(np.isin(np.arange(len(sizes) + len(tables)), part[used]).tolist())
+        numbers, levels, sparse, tables = (
+            [one for one in own if next(needed)] for own in (self.numbers, self.levels, self.sparse, tables)
+        )
+        statistics = LevelStatistics(self.statistics.columns, tables) if self.statistics and tables else None
+        return TreeInputs(numbers, levels, sparse, statistics), np.flatnonzero(np.isin(part, part[used]))  # type: ignore[arg-type]
+
+    def suits(self, basis: Basis) -> bool:
+        return (
+            max(self.numbers, default=-1) < len(basis.scalings)
+            and all(one < len(basis.levels) and code < basis.levels[one] for one, code in self.levels)
+            and max(self.sparse, default=-1) < len(basis.sparse_scales)
+            and (self.statistics is None or self.statistics.suits(basis))
+        )
+
+
+def plain_inputs(data: Dataset[Features]) -> TreeInputs:
+    """All but the statistics, in the order of their names, so that the table's own order changes nothing."""
+    features, schema, levels = data.features, data.features.schema, []
+    for category in np.argsort(schema.categories).tolist():
+        counts = np.bincount(features.codes[:, category] + 1, minlength=2)[1:]  # past an unseen level's code
+        common = np.argsort(-counts, kind="stable")[: 1 if len(counts) == 2 else MOST_LEVELS]
+        levels += [(category, code) for code in common.tolist() if counts[code] >= FEWEST_ROWS]
+    sparse = []
+    if features.sparse is not None:
+        counts = np.bincount(features.sparse.indices)
+        sparse = np.argsort(-counts, kind="stable")[
+            : min(MOST_INDICATORS, (counts >= FEWEST_ROWS).sum())
+        ].tolist()
+    return TreeInputs(np.argsort(schema.numbers).tolist(), levels, sparse)

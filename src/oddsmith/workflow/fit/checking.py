@@ -1,0 +1,108 @@
+"""The audit of a fit, on a test table or on training rows that were held out."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Floats, Folds, Ints
+from oddsmith.data.dataset import FOLDS, Dataset
+from oddsmith.data.features import Features
+from oddsmith.data.labels import Labels
+from oddsmith.errors import InputError
+from oddsmith.learners.selection import Options, select
+from oddsmith.progress import announce
+from oddsmith.scoring import ClipProbabilities
+from oddsmith.tables.table import Table
+from oddsmith.workflow.audit import Audit, HeldOut, audit
+from oddsmith.workflow.fit.roles import Roles
+from oddsmith.workflow.model import Model
+from oddsmith.workflow.policy import Policy
+
+# From this many rows on, the check costs no more than the fit. It holds out one fifth if that has enough
+# events to judge a calibration curve by (200 at least; Van Calster and others 2016), and else each half.
+MANY_ROWS, ENOUGH_EVENTS = 10_000, 400
+
+
+@dataclass(frozen=True, eq=False)
+class Checker:
+    """All that the audit needs but the predictions, read first so that bad input is refused at once."""
+
+    table: Table
+    roles: Roles
+    labels: Labels
+    codes: Ints
+    by_row: dict[str, Any]  # keywords of `audit`, some of which have a value for each row
+    by: dict[str, Any]
+
+    @classmethod
+    def of(cls, table: Table, roles: Roles, labels: Labels, policy: Policy, by: Any) -> "Checker":
+        table = roles.present(table)
+        subgroups = {name: table.groups(name) for name in table.select(by)}
+        by_row = policy.costs_in(table) | {"weight": roles.weights(table), "count": roles.counts(table)}
+        return cls(table, roles, labels, roles.outcomes_like(table, labels), by_row, subgroups)
+
+    def on_test(self, model: Model) -> Audit:
+        prob = model.predict_proba(self.table)
+        name = "the test table" if self.table.source == "the table" else self.table.source
+        return self._audit(model, np.arange(len(prob)), prob, how=f"the rows of {name}", refitted=False)
+
+    def by_folds(self, model: Model, data: Dataset[Features], options: Options) -> Audit:
+        """The whole fit, with every choice in it, is repeated without each fold that is predicted."""
+        folds, parts = _folds(data, options.seed), []
+        for number, (train, test) in enumerate(folds, start=1):
+            announce(f"Checking on held-out rows ({number} of {len(folds)})")
+            parts.append(_predict(data.take(train), data.features[test], options))
+        order = np.argsort(tested := np.concatenate([test for _, test in folds]))
+        if data.time is not None:
+            how = f"rows later in {self.roles.time or 'the file'} than those fitted"
+        else:
+            how = f"{len(folds)}-fold cross-validation" if len(folds) > 1 else f"one row in {FOLDS} set aside"
+            how += f", each {self.roles.group} kept whole" if self.roles.group else ""
+        keys = {"groups": data.group, "time": data.time, "seed": options.seed}
+        prob = model.policy.restate(np.concatenate(parts)[order])
+        return replace(self, by_row=self.by_row | keys)._audit(
+            model, tested[order], prob, how=how, refitted=True
+        )
+
+    def _audit(self, model: Model, rows: Ints, prob: Floats, *, how: str, refitted: bool) -> Audit:
+        announce("Auditing the held-out predictions")
+        grouped, ordered = self.roles.group is not None, self.roles.time is not None
+        notes, shares = tuple(model.notes()), model.policy.base_rate
+        by_row: dict[str, Any] = {
+            name: one[rows] if np.ndim(one) else one for name, one in self.by_row.items()
+        }
+        return audit(
+            y=np.array(self.labels.classes, dtype=object if self.labels.rest else None)[self.codes[rows]],
+            prob=prob[:, 1] if self.labels.binary else prob,
+            classes=self.labels.classes,
+            positive=self.labels.positive if self.labels.binary else None,
+            by={name: values[rows] for name, values in self.by.items()} or None,
+            base_rate=shares[1] if shares and self.labels.binary else shares,
+            target=self.roles.target,
+            held_out=HeldOut(how=how, refitted=refitted, grouped=grouped, time_ordered=ordered, notes=notes),
+            **by_row,
+        )
+
+
+def _folds(data: Dataset[Features], seed: int) -> Folds:
+    folds = data.folds(FOLDS, seed)
+    if len(data) >= MANY_ROWS:
+        events = len(data) - data.class_cases.max()
+        folds = folds[-1:] if events >= FOLDS * ENOUGH_EVENTS else data.folds(2, seed)
+    if data.time is not None and not (folds := [fold for fold in folds if np.ptp(data.labels[fold[0]])]):
+        raise InputError(
+            "All the earlier rows have one outcome, so nothing can be learnt before the last ones."
+        )
+    return folds
+
+
+def _predict(train: Dataset[Features], test: Features, options: Options) -> Floats:
+    """A class that these training rows lack gets the share that one more row would give it."""
+    present = train.class_cases > 0
+    prob, known = np.full((len(test), train.classes), 1 / (len(train) + train.classes)), np.ones(1)
+    if present.sum() > 1:
+        own = replace(train, labels=(np.cumsum(present) - 1)[train.labels], classes=int(present.sum()))
+        known = select(own, options).predictor.probabilities(test)
+    prob[:, present] = known * (1 - prob[:, ~present].sum(axis=1, keepdims=True))
+    return ClipProbabilities()(prob)

@@ -1,0 +1,49 @@
+"""What a fit has to tell its reader. `display` words each, and the model's file keeps the sentences."""
+
+from dataclasses import dataclass
+
+from oddsmith.solvers import Status
+
+
+@dataclass(frozen=True)
+class HeldAtEdge:
+    """A few training values lay so far out that they were held at the edge of the column's range."""
+
+    column: str
+    rows: int
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Giveaway:
+    """A column nearly decides the outcome by itself."""
+
+    column: str
+
+
+@dataclass(frozen=True)
+class NotOptimal:
+    status: Status
+
+
+@dataclass(frozen=True)
+class ChosenOnSample:
+    rows: int
+    cases: int
+    reweighted: bool  # whether rare outcomes were drawn more often
+    words: bool  # whether the sample also chose words or sparse features
+
+
+@dataclass(frozen=True)
+class FittedOnSample:
+    """A component that cannot be refitted learnt from only as many rows as the budget holds."""
+
+    component: str
+    rows: int
+    cases: int
+
+
+@dataclass(frozen=True)
+class Findings:
+    each: list[object]

@@ -1,0 +1,224 @@
+"""Run a fit: read the table, choose a model, and check it."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from oddsmith import views
+from oddsmith.data.alignment import align
+from oddsmith.data.dataset import Dataset
+from oddsmith.data.features import Features
+from oddsmith.design.cluster import connected
+from oddsmith.design.devices import check_device
+from oddsmith.errors import InputError, checked_seed
+from oddsmith.inspection.drivers import find_drivers
+from oddsmith.inspection.leaks import giveaways
+from oddsmith.learners.selection import Options, Selection, select
+from oddsmith.progress import announce
+from oddsmith.solvers import Status
+from oddsmith.tables.columns.encoder import Encoder, learn_encoder
+from oddsmith.tables.cost_file import read_costs
+from oddsmith.tables.options import ReadOptions
+from oddsmith.tables.source import Source
+from oddsmith.tables.table import Table
+from oddsmith.workflow.fit import findings
+from oddsmith.workflow.fit.checking import Checker
+from oddsmith.workflow.fit.roles import Roles
+from oddsmith.workflow.fit.streaming import Population
+from oddsmith.workflow.fit.training_table import TrainingTable
+from oddsmith.workflow.model import Model, ModelRecord
+from oddsmith.workflow.policy import Policy
+
+Columns = str | Iterable[str] | None
+
+_LEAST_MEMORY = 200_000_000  # bytes for a kernel's centres, which a smaller budget for rows does not cut
+_SAMPLED = "The check fitted and judged a sample of the rows. Fitted to every row, the model may do better."
+
+
+def fit(
+    data: Any,
+    target: Any = None,
+    *,
+    positive: Any = None,
+    cost_miss: float | str | None = None,
+    cost_false_alarm: float | str | None = None,
+    costs: Any = None,
+    weight: Any = None,
+    count: Any = None,
+    negatives_kept: float | None = None,
+    base_rate: Any = None,
+    model: str = "auto",
+    loss: Any = "logistic",
+    C: float | str = "auto",
+    drop: Columns = None,
+    keep: Columns = None,
+    categorical: Columns = None,
+    text: Columns = None,
+    test: Any = None,
+    group: Any = None,
+    time: Any = None,
+    by: Columns = None,
+    report: bool = True,
+    seed: int = 0,
+    memory: str | int | None = None,
+    scheduler: str | None = None,
+    device: str | None = None,
+    reading: ReadOptions | None = None,
+) -> Model:
+    """Fit a model of one column of a table from the others, and check it on rows that it did not see.
+
+    Parameters
+    ----------
+    data : path, frame, array or dict
+        The past cases. A path may be a pattern or a Parquet folder, and a frame may be Dask's.
+    target : str or array
+        The column of outcomes, or a value for each row. It is not needed for an svmlight file.
+    positive : label, optional
+        The outcome to flag. It is needed unless the labels are 0 and 1, -1 and +1, or booleans.
+    cost_miss, cost_false_alarm : float or str, optional
+        The costs of the two errors, as numbers or columns. They are saved, and play no part in fitting.
+    costs : path, frame or mapping, optional
+        In their place, a matrix of true classes by actions.
+    weight : str or array, optional
+        How much each row matters. Its unit changes nothing, and a row is held out whole.
+    count : str or array, optional
+        How many times each row was seen. The result is that of so many repeated rows.
+    negatives_kept, base_rate : float, optional
+        How the rows were down-sampled: the share of negatives that was kept, or the true base rate.
+    model : str, default "auto"
+        "linear", "additive", "trees" or "kernel"; or "auto" to compare them and blend those that help.
+    loss : str or Loss, default "logistic"
+        A name from the catalogue, or a formula in the margin `u`.
+    C : float or "auto", default "auto"
+        The inverse of the penalty, and `inf` for none. Given a number, `model="auto"` is linear.
+    drop, keep, categorical, text : str or list of str, optional
+        Columns to leave out, to use though they look like ids, to treat as codes, and to count the words of.
+    test : path, frame, array or dict, optional
+        Rows to check the model on, in place of training rows that are held out.
+    group : str or array, optional
+        What a row belongs to, such as a person. A group is held out whole.
+    time : str or array, optional
+        When each row happened. A row is then predicted only from earlier ones.
+    by : str or list of str, optional
+        Columns whose values make subgroups to check.
+    report : bool, default True
+        Whether to check the model. The model itself is the same either way.
+    seed : int, default 0
+        The same seed gives the same model.
+    memory : str or int, optional
+        A budget such as "2GB", past which files are streamed. By default it is half of the machine's.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then read the files.
+    device : str, optional
+        A PyTorch device on which to fit the coefficients to every row.
+    reading : ReadOptions, optional
+        How to read a file, where that cannot be told from the file.
+
+    Returns
+    -------
+    Model
+        Fitted to every row. With `report`, its `audit` judges predictions for rows that were held out.
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> table = {"branch": ["a", "a", "b", "b"], "late": [0, 1, 0, 1], "loans": [900, 100, 600, 400]}
+    >>> model = oddsmith.fit(table, "late", count="loans", report=False)
+    >>> model.predict_proba({"branch": ["a", "b"]})[:, 1].round(2)
+    array([0.1, 0.4])
+    """
+    given = align(data=data, target=target, weight=weight, count=count, group=group, time=time)
+    wanted = [target] if isinstance(target, str) else []
+    source = Source.of(given.pop("data"), reading, wanted, memory, remote=scheduler is not None)
+    budget = min(Options.memory, max(source.memory // 4, _LEAST_MEMORY))
+    options = Options(model, loss, C, checked_seed(seed), budget)
+    _check_options(test, report, (cost_miss, cost_false_alarm))
+    check_device(device)
+    with connected(scheduler):
+        announce("Reading the table")
+        training = TrainingTable.read(
+            source, given, seed, options.most_rows, always_sample=device is not None
+        )
+        table, roles = training.table, training.roles
+        labels = roles.outcomes(table, positive)
+        policy = Policy.of(labels.codes, len(labels.classes), roles.weights(table))
+        policy = policy.with_sampling(negatives_kept, base_rate)
+        policy = policy.with_costs(labels.classes, cost_miss, cost_false_alarm, read_costs(costs, reading))
+        policy.costs_in(table)  # a bad cost column is found now, and not at the first decision
+        described = {"drop": drop, "keep": keep, "categorical": categorical, "text": text}
+        learn = partial(_encoder, training.source_roles, described)
+        population = None
+        if training.sample is not None:
+            population = Population.surveyed(training, labels, policy, learn, device)
+            policy = policy.with_totals(population.rows.totals.mass).with_sampling(negatives_kept, base_rate)
+        encoder = learn(table, {}) if population is None else population.encoder
+        judged = training if test is None else training.like(test, encoder, seed, options.most_rows)
+        checker = Checker.of(*judged.weighed_back(), labels, policy, by) if report else None
+
+        rows = training.dataset(encoder, labels) if population is None else population.rows.sample
+        selection = select(rows, options, population and population.rows)
+
+    notes = views.view(findings.Findings(_findings(training, rows, selection))).lines()
+    classes, predictor = list(labels.classes), selection.predictor
+    record = ModelRecord(
+        roles.target,
+        classes,
+        training.cases,
+        policy,
+        encoder,
+        predictor,
+        list(labels.rest),
+        [text for _, text in notes],
+    )
+    if checker is None:
+        return Model(record)
+    rows = rows.take(slice(len(table)))
+    audit = checker.by_folds(Model(record), rows, options) if test is None else checker.on_test(Model(record))
+    if judged.sample is not None and not judged.sample.whole:
+        audit = audit.with_notes(_SAMPLED if test is None else f"The test rows are {judged.sample}.")
+    announce("Finding what drives the model")
+    sections = [find_drivers(predictor, rows, classes, training.cases), predictor.comparison]
+    return Model(record, audit.with_sections(*filter(None, sections)))
+
+
+def _findings(training: TrainingTable, rows: Dataset[Features], selection: Selection) -> list[object]:
+    predictor, sample, cases = selection.predictor, training.sample, training.cases
+    found: list[object] = [findings.Giveaway(name) for name in giveaways(rows.features, rows.labels)]
+    columns = zip(
+        rows.features.schema.numbers, rows.features.numbers.T, predictor.basis.scalings, strict=True
+    )
+    found += [
+        findings.HeldAtEdge(name, outside, one.low, one.high)
+        for name, values, one in columns
+        if one.low < one.high and (outside := int(np.count_nonzero((values < one.low) | (values > one.high))))
+    ]
+    found += [
+        findings.NotOptimal(one) for one in dict.fromkeys(selection.statuses) if one != Status.CONVERGED
+    ]
+    if sample is not None and not sample.whole:
+        words = rows.features.sparse is not None
+        found.append(findings.ChosenOnSample(len(sample.table), cases, sample.factors is not None, words))
+    return found + [
+        findings.FittedOnSample(component.name, fitted, cases)
+        for component, fitted in zip(predictor.components, selection.rows, strict=True)
+        if fitted < cases
+    ]
+
+
+def _check_options(test: Any, report: bool, costs: Iterable[Any]) -> None:
+    if not isinstance(report, bool):
+        raise InputError("report is True or False. Write the report with model.audit.to_html(path).")
+    if test is not None and not report:
+        raise InputError("test (--test) is only for the report. Leave it out, or leave out --no-report.")
+    if any(np.ndim(cost) for cost in costs):
+        raise InputError(
+            "A cost for each row must be a column of the table, so that new rows can have it. Name it."
+        )
+
+
+def _encoder(roles: Roles, described: dict[str, Columns], table: Table, tallies: Any) -> Encoder:
+    chosen: dict[str, Any] = {option: set(table.select(patterns)) for option, patterns in described.items()}
+    names = [name for name in table.names if name not in roles.names]
+    return learn_encoder(table, names, target=roles.target, tallies=tallies, **chosen)

@@ -1,0 +1,48 @@
+"""Tables with a known truth, and the plain regression behind a component."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from oddsmith.arrays import sigmoid
+from oddsmith.learners.additive.learner import AdditiveModel, additive_matrix
+from oddsmith.learners.kernel.learner import KernelModel
+
+LOG_ODDS = {
+    "straight": lambda f: f.a - f.b / 2 + (f.kind == "p"),
+    "curved": lambda f: 2 * np.cos(2 * f.a) + (f.kind == "p"),
+    "stepped": lambda f: 2.5 * (f.a.abs() < 0.7) - 2 * (f.b > 0.3) + 1.5 * (f.d.abs() > 1) - 1,
+    "crossed": lambda f: 3 * f.a * f.b,
+}
+
+
+def table(shape, rows=400, seed=0):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.normal(size=(rows, 4)), columns=list("abcd"))
+    frame["kind"] = random.choice(list("pqr"), rows)
+    frame.loc[random.random(rows) < 0.1, "c"] = np.nan
+    return frame.assign(y=random.logistic(size=rows) < LOG_ODDS[shape](frame))
+
+
+def error(model, shape):
+    new = table(shape, 1000, seed=1)
+    return np.abs(model.predict_proba(new)[:, 1] - sigmoid(LOG_ODDS[shape](new).to_numpy())).mean()
+
+
+def regression_of(basis, component):
+    """Its columns as a function of features, and its coefficients, whose penalty is a sum of squares."""
+    (coef,) = np.array(component.coef)
+    if isinstance(component, AdditiveModel):
+        matrix, root = partial(additive_matrix, basis, component.curves, float), np.sqrt(component.ridge)
+        return lambda features: matrix(features) / root, coef * root
+    if not isinstance(component, KernelModel):
+        return basis.matrix, coef
+    kernel, centers = component.kernel(), np.array(component.centers) * component.scales
+    root = np.linalg.cholesky(kernel(centers, centers))
+
+    def whitened(features):
+        placed = component.inputs.matrix(basis, features, basis.dense(features)) * component.scales
+        return np.linalg.solve(root, kernel(placed, centers).T).T
+
+    return whitened, coef @ root
