@@ -32,7 +32,7 @@ MEANINGS = {
     "(1 - sigmoid(u))**2 * softplus(-u)": lambda u: log(1 + exp(-u)) / (1 + exp(u)) ** 2,
     "log1p(u**2) + log(cosh(1 - u))": lambda u: log(1 + u**2) + log(mpmath.cosh(1 - u)),
     "(2*atan(u) - 1)**2 / pi": lambda u: (2 * mpmath.atan(u) - 1) ** 2 / mpmath.pi,
-    "erfc(u/40)": lambda u: mpmath.erfc(u / 40),
+    "erfc(u/400)": lambda u: mpmath.erfc(u / 400),
     "-log(erfc(-u/sqrt(2))/2)": lambda u: -log(mpmath.erfc(-u / sqrt(2)) / 2),
     "exp(-u/2) - 1": lambda u: exp(-u / 2) - 1,
     "(u < 0) * 2 + +1": lambda u: (u < 0) * 2 + 1,

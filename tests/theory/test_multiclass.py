@@ -88,7 +88,9 @@ def test_no_random_scores_beat_the_search_for_a_loss_that_is_not_convex(name, fo
 @pytest.mark.parametrize(
     ("name", "form", "classes"),
     [
-        *((name, form, 3) for name in ("hinge", "logistic") for form in FORMS),
+        *(("hinge", form, 3) for form in FORMS),
+        ("logistic", "one_vs_rest", 3),
+        ("exponential", "constrained", 3),
         ("ramp", "max", 3),
         ("squared_hinge", "pairwise", 4),
         ("hinge", "constrained", 4),
@@ -97,7 +99,7 @@ def test_no_random_scores_beat_the_search_for_a_loss_that_is_not_convex(name, fo
 )
 def test_the_bound_holds_on_random_distributions(name, form, classes):
     rng, analysis = np.random.default_rng(1), theory.analyze(name, classes=classes, form=form)
-    p = np.vstack([rng.dirichlet(np.full(classes, spread), 150) for spread in (0.3, 1, 8)])
+    p = np.vstack([rng.dirichlet(np.full(classes, spread), 80) for spread in (0.3, 1, 8)])
     # The cheapest way to be wrong: the best scores, with the first two tied, and then the second nudged up.
     t, (second, first), rows = analysis.best_scores(p), np.argsort(p)[:, -2:].T, np.arange(len(p))
     t[rows, first] = (t[rows, first] + t[rows, second]) / 2

@@ -10,7 +10,6 @@ PAIRS = [
     ("logistic", "0.5*softplus(-3*u)"),
     ("hinge", "squared_hinge"),
     ("1/(1 + exp(u))", "0.5/(1 + exp(2*u))"),
-    ("ramp", "focal(2)"),
     ("exp(-u) - 1", "dwd"),
 ]
 

@@ -98,6 +98,7 @@ def test_a_copy_keeps_its_proof():
         "1 + " + "abs(2*" * 60 + "u" + " - 1)" * 60,
         "abs(" + "-" * 198 + "u)",
         "1e-320",
+        "(1 + exp(-u))**60 + exp(u/63)",
     ],
     ids=lambda text: text[:30],
 )

@@ -34,7 +34,11 @@ def bounded_value(loss: Loss, u: Array) -> Floats:
 
 def bounded_risk(loss: BinaryLoss, eta: Array, score: Array) -> Floats:
     positive, negative = loss.by_class
-    return eta * bounded_value(positive, score) + (1 - eta) * bounded_value(negative, -score)
+    if positive is negative:  # one call, since a search's arrays are small and the calls are most of its time
+        if_positive, if_negative = bounded_value(positive, np.array([score, -score]))
+    else:
+        if_positive, if_negative = bounded_value(positive, score), bounded_value(negative, -score)
+    return eta * if_positive + (1 - eta) * if_negative
 
 
 def falls_without_limit(loss: BinaryLoss, eta: Array, direction: float) -> Bools:
@@ -130,7 +134,10 @@ class Risks:
         return LeastRisk(self.loss)
 
     @cached_property
-    def _not_negative(self) -> LeastRisk:
+    def _not_negative(self) -> Callable[[Floats], Floats]:
+        """For eta up to 1/2, where such scores are wrong. Of a convex loss that falls at 0, the best is 0."""
+        if self.loss.convex and self.loss.limits_at_zero()[1][1] < 0:
+            return lambda eta: np.full_like(eta, bounded_value(self.loss, 0.0))
         return LeastRisk(self.loss, low=0.0)
 
     def best(self, eta: Floats) -> Floats:

@@ -20,7 +20,7 @@ Expr: TypeAlias = Any
 Finding = TypeVar("Finding")
 
 U = sympy.Symbol("u")
-MAX_EFFORT = 30_000  # symbols read in one proof; ten times what the hardest loss in the tests takes
+MAX_EFFORT = 30_000  # symbols read in one proof; no formula of the catalogue takes a fifth of it
 MAX_SYMBOLS = 600  # in one expression
 MAX_DEGREE = 64
 MAX_TERMS = 2000
@@ -72,7 +72,7 @@ def _charged(expression: Expr, passes: int = 1) -> Expr:
 def _expandable(expression: Expr) -> Expr:
     """The expression, once the work of multiplying it out over a common denominator has been paid for."""
     for side in _charged(expression).as_numer_denom():
-        _spend(_TERM_EFFORT * _terms(side))
+        _spend(_TERM_EFFORT * _terms(side) + 5 * _degree(side) ** 2)
     return expression
 
 
@@ -116,6 +116,15 @@ def _terms(expression: Expr) -> int:
     if expression.is_Add or expression.is_Mul:
         return (sum if expression.is_Add else prod)(map(_terms, expression.args))
     return 1
+
+
+def _degree(expression: Expr) -> int:
+    """As a polynomial in u and in whatever functions of it there are."""
+    if expression.is_Pow and expression.exp.is_Rational:
+        return _degree(expression.base) * abs(expression.exp.p)
+    if expression.is_Add or expression.is_Mul:
+        return (max if expression.is_Add else sum)(map(_degree, expression.args))
+    return int(not expression.is_Number)
 
 
 def value_at(expression: Expr, point: Expr) -> Expr:
