@@ -109,8 +109,11 @@ def _sampled(cells: Floats | Ints, names: list[str]) -> list[int]:
     if len(names) <= MOST_COLUMNS:
         return list(range(len(names)))
     some = np.ascontiguousarray(cells[:: 1 + len(cells) // 64].T)
-    unnamed = [meaning_of(name) is Meaning.UNKNOWN for name in names]
-    return np.lexsort([names, [crc32(column.data) for column in some], unnamed])[:MOST_COLUMNS].tolist()
+    ranks = [
+        (meaning_of(name) is Meaning.UNKNOWN, crc32(one.data), name)
+        for name, one in zip(names, some, strict=True)
+    ]
+    return sorted(range(len(names)), key=ranks.__getitem__)[:MOST_COLUMNS]
 
 
 def cells_of(columns: list[Column]) -> Ints:

@@ -6,7 +6,7 @@ is commoner in identifiers than in categories scores points, and three points de
 - the name: 3 for `patient_id` or `member`, 1 for `batch_id`, and `postcode` or `product_id` is never one;
 - 2 if the values' counts are too even for rows drawn one by one, or else 1 if each value's rows are together;
 - 2 if each value has one outcome, and up to 2 for the other columns that it fixes, such as age and height;
-- 1 if there are many values with few rows each.
+- 1 if there are many values with few rows each, and -1 if each has many.
 """
 
 from dataclasses import dataclass
@@ -14,14 +14,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddsmith.arrays import Bools, Floats, Ints
-from oddsmith.data.twins.agreement import FEWEST_GROUPS, SIGNIFICANT, Groups
+from oddsmith.data.twins.agreement import SIGNIFICANT
 from oddsmith.data.twins.columns import Column, cells_of
+from oddsmith.data.twins.groups import FEWEST_GROUPS, Groups
 from oddsmith.data.twins.names import Meaning
 
 _DECISIVE = 3
 _NAME_POINTS = {Meaning.UNIT_ID: 3, Meaning.PERSON: 3, Meaning.SOME_ID: 1, Meaning.UNKNOWN: 0}
 _FEWEST_NAMED = 8
-_FEW_ROWS, _MANY_UNITS = 12, 40
+_FEW_ROWS, _MANY_ROWS, _MANY_UNITS = 12, 50, 40
 _PAIRS = 1000
 
 
@@ -78,18 +79,13 @@ def _as_unit(column: Column, columns: list[Column], cells: Ints, labels: Ints) -
     shares = np.bincount(labels) / len(labels)
     differ = labels[pairs.first] != labels[pairs.second]
     others = (columns[i] for i in pairs.always_equal(cells) if columns[i] is not column)
-    fixed = 2 * pairs.is_fixed(differ, 1 - shares @ shares) + _attribute_points(
-        list(filter(pairs.fixes, others))
-    )
+    attributes = [other for other in others if pairs.fixes(other)]
+    fixed = 2 * pairs.is_fixed(differ, 1 - float(shares @ shares)) + _attribute_points(attributes)
     if values is not None and not (name or fixed or pairs.is_abrupt(differ)):
         return None  # doses and days repeat evenly too
     in_runs = np.count_nonzero(np.diff(column.codes)) < 1.1 * len(column.sizes)
-    points = (
-        name
-        + fixed
-        + max(2 * _is_too_even(sizes), in_runs)
-        + (size <= min(_FEW_ROWS, sizes.sum() / _MANY_UNITS))
-    )
+    few_rows = int(size <= min(_FEW_ROWS, sizes.sum() / _MANY_UNITS)) - int(size > _MANY_ROWS)
+    points = name + fixed + (2 if _is_too_even(sizes) else int(in_runs)) + few_rows
     return Unit(column, is_label=bool(serial or name)) if points >= _DECISIVE else None
 
 

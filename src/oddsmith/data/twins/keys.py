@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.data.twins.agreement import MATERIAL, Groups, largest_group
 from oddsmith.data.twins.columns import Column, cells_of
+from oddsmith.data.twins.groups import MATERIAL, Groups, largest_group
 
 BEYOND_CHANCE = 3.0  # times as many twins as chance would give
 
@@ -29,13 +29,14 @@ class Key:
     groups: Groups
 
 
-def find_keys(columns: list[Column], residuals: Floats) -> list[Key]:
-    """The keys that predict the residuals and that chance does not explain, the least explicable first."""
+def find_key(columns: list[Column], residuals: Floats) -> Key | None:
+    """Of the keys that predict the residuals, the one furthest beyond chance, if any is."""
     if len(columns := [column for column in columns if column.chance > 0]) < 2:
-        return []
+        return None
     keys = (Key(some, Groups.of(hashed(some))) for some in _candidates(columns, residuals))
     lifts = {key: lift(key) for key in keys if key.groups.gain(residuals) > MATERIAL}
-    return sorted((key for key in lifts if lifts[key] >= BEYOND_CHANCE), key=lambda key: -lifts[key])
+    best = max(lifts, key=lifts.__getitem__, default=None)
+    return _loosened(best, residuals) if best and lifts[best] >= BEYOND_CHANCE else None
 
 
 def _candidates(columns: list[Column], residuals: Floats) -> Iterator[list[Column]]:
@@ -89,9 +90,8 @@ def _promise(shares: Floats, chance: Floats, start: int, rows: int) -> float:
 
 def _surprise(key: Key) -> float:
     """It rises with each column whose agreement is nearer to certain than to chance, on a log scale."""
-    return 2 * np.log(key.groups.sizes @ (key.groups.sizes - 1.0)) - sum(
-        np.log(column.chance) for column in key.columns
-    )
+    pairs = key.groups.sizes @ (key.groups.sizes - 1.0)
+    return 2 * np.log(pairs) - sum(np.log(column.chance) for column in key.columns)
 
 
 def hashed(columns: list[Column], rows: Ints | slice = slice(None)) -> Ints:
@@ -151,7 +151,7 @@ def _relatedness(columns: list[Column]) -> Floats:
     return np.where(marked @ marked.T == 0, 1.0, np.abs(covariance) / np.outer(spread, spread))
 
 
-def loosened(key: Key, residuals: Floats) -> Key:
+def _loosened(key: Key, residuals: Floats) -> Key:
     """Without the columns that only split true twins: one with its synonyms, or the last few to be added."""
     grown, related, rows = key.columns, _relatedness(key.columns), residuals.shape[1]
     each = {column: hashed([column]) * (2 * column.checksum + 1) for column in grown}
@@ -162,10 +162,7 @@ def loosened(key: Key, residuals: Floats) -> Key:
             if 2 <= len(some := [one for one in key.columns if one not in dropped]) < len(key.columns):
                 wider = Key(some, Groups.of(np.sum([each[column] for column in some], axis=0)))
                 # Chance joins a few groups. A column that varies within a person splits most of them.
-                split = (
-                    key.groups.size_of_each(rows)[wider.groups.rows]
-                    < wider.groups.sizes[wider.groups.member_of]
-                )
+                split = (key.groups.size_of_each(rows) < wider.groups.size_of_each(rows))[wider.groups.rows]
                 gain = wider.groups.gain(residuals) if split.mean() > 1 / 3 else 0
                 if gain > enough and lift(wider) >= BEYOND_CHANCE:
                     key, enough = wider, max(enough, _TOLERANCE * gain)

@@ -3,13 +3,15 @@
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.data.twins.agreement import MATERIAL, Groups, nearest_other
+from oddsmith.data.twins.agreement import nearest_other
+from oddsmith.data.twins.groups import MATERIAL, Groups, components
 from oddsmith.data.twins.keys import BEYOND_CHANCE
 
 _PROBES = 96  # rows whose neighbours are looked at; enough to notice copies of one row in twenty
 _NEIGHBOURS = 64  # so a row may have one fewer near copies than this
 _GAP = 1.5**2  # between the squared distances of the last copy and the first stranger
 _RUNGS = 4  # radii tried within that factor
+_MOSTLY = 0.85
 _PASSES, _PLANES = 10, 24
 _BLOCK = 8192
 
@@ -24,6 +26,8 @@ def near_copies(points: Floats) -> Groups | None:
     # The cells of a coarse table are isolated too. But there, rows are equal on some axes, and on the others
     # any value would be as close.
     close = chosen[distances[:, 0] <= radius]
+    if np.mean(distances[:, 0][distances[:, 0] <= radius] == 0) > _MOSTLY:
+        return None  # exact copies have a key, which finds them with no strangers among them
     unequal = (points[close] != points[nearest_other(points, close)]).any(axis=0)
     shuffled = np.where(unequal, random.permuted(points[chosen], axis=0), points[chosen])
     by_chance = np.count_nonzero(_nearest(shuffled, points, _NEIGHBOURS) <= radius)
@@ -76,12 +80,3 @@ def _links(points: Floats, radius: float, random: np.random.Generator) -> tuple[
         firsts.append(order[close])
         seconds.append(order[close + 1])
     return np.concatenate(firsts), np.concatenate(seconds)
-
-
-def components(rows: int, first: Ints, second: Ints) -> Ints:
-    """A group for each row, such that linked rows are in one."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = coo_array((np.ones(len(first), bool), (first, second)), shape=(rows, rows))
-    return connected_components(links, directed=False)[1]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.data.twins.agreement import MATERIAL
 from oddsmith.data.twins.columns import Column, residuals_of
+from oddsmith.data.twins.groups import MATERIAL
 from oddsmith.data.twins.keys import hashed
 from oddsmith.data.twins.names import Meaning
 from oddsmith.data.twins.result import TimeOrder
@@ -64,7 +64,7 @@ def _is_sorted_by(column: Column) -> bool:
     codes = column.codes[:: 1 + len(column.codes) // 2000] if column.values is not None else column.codes
     steps = np.diff(codes[codes != column.empty])
     if column.values is None:
-        return np.count_nonzero(steps) < len(column.sizes) <= len(steps) / 2
+        return int(np.count_nonzero(steps)) < len(column.sizes) <= len(steps) / 2
     return len(steps) > len(codes) / 2 and abs(steps.sum()) > 0.8 * np.abs(steps).sum()
 
 
