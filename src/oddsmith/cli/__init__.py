@@ -6,8 +6,9 @@ from importlib import import_module
 import typer
 
 from oddsmith import __version__
-from oddsmith.cli.output import printing_notes
+from oddsmith.cli.output import print_note
 from oddsmith.cli.process import ending_cleanly
+from oddsmith.errors import noting
 
 COMMANDS = ("demo", "fit", "predict", "audit", "calibrate", "loss")
 
@@ -35,5 +36,5 @@ def main(arguments: list[str] | None = None) -> None:
     for name in asked_for or COMMANDS:
         module = import_module(f"oddsmith.cli.{name}")
         app.command(name, context_settings=getattr(module, "SETTINGS", None))(module.command)
-    with ending_cleanly(), printing_notes():
+    with ending_cleanly(), noting(print_note):
         app(arguments, prog_name="oddsmith")

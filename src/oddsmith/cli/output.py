@@ -3,12 +3,10 @@
 import json
 import math
 import sys
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from oddsmith.errors import InputWarning
 from oddsmith.progress import listening
 
 
@@ -46,19 +44,5 @@ def showing_progress() -> Iterator[None]:
         yield
 
 
-@contextmanager
-def printing_notes() -> Iterator[None]:
-    """Print each note on the input once, however many passes are made over it."""
-    printed: set[str] = set()
-    show_other = warnings.showwarning
-
-    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
-        if not issubclass(category, InputWarning):
-            show_other(message, category, *place, **more)
-        elif str(message) not in printed:
-            printed.add(str(message))
-            print(labelled([("Note", str(message))]), file=sys.stderr)
-
-    with warnings.catch_warnings(action="always", category=InputWarning):
-        warnings.showwarning = show  # type: ignore[assignment]
-        yield
+def print_note(note: str) -> None:
+    print(labelled([("Note", note)]), file=sys.stderr)

@@ -105,7 +105,7 @@ def test_a_decimal_is_the_nearest_float():
 
 
 def test_int96_times_reach_past_nanoseconds(tmp_path):
-    times = [datetime(9999, 12, 31), datetime(1, 1, 2), datetime(1600, 5, 4, 3, 2, 1)]
+    times = [datetime(9999, 12, 31), datetime(1, 1, 2), datetime(2600, 5, 4, 3, 2, 1)]
     pq.write_table(pa.table({"a": times}), tmp_path / "t.parquet", use_deprecated_int96_timestamps=True)
     assert read(tmp_path / "t.parquet").columns["a"].to_pylist() == times
 
@@ -206,7 +206,7 @@ def test_json_keeps_its_text_and_finds_keys_that_come_late(saved):
     table = read(saved(first * 30_000 + '{"late": true, "x": 2}\n', "a.jsonl"))
     assert table.names == ["at", "zip", "user.age", "x", "late"]
     assert (table.texts("at")[0], table.texts("zip")[0]) == ("2024-01-15T09:00:00+09:00", "00501")
-    with pytest.raises(InputError, match=r"a\.jsonl as JSON Lines"):
+    with pytest.raises(InputError, match=r"Line 3 of .*a\.jsonl is not a whole JSON object"):
         read(saved(first * 2 + first[:30], "a.jsonl"))
 
 

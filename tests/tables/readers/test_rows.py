@@ -46,6 +46,12 @@ def test_predict_keeps_an_empty_row_of_a_workbook_but_not_its_padding(model, run
     assert "Left out 2 empty rows" in result.err
 
 
+def test_an_empty_row_among_a_workbook_s_full_ones_is_a_spacer(tmp_path):
+    SCORES.reindex([0, 1, -1, 2]).to_excel(tmp_path / "new.xlsx", index=False)
+    with pytest.warns(InputWarning, match="1 empty row"):
+        assert len(read(tmp_path / "new.xlsx", ReadOptions().for_scoring())) == 3
+
+
 @pytest.mark.parametrize("batch_cells", [200, 2_000_000])
 @pytest.mark.parametrize(
     "footer",

@@ -4,6 +4,7 @@ Its relational API takes file names as values, so no SQL is ever composed.
 """
 
 import glob
+import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -60,7 +61,7 @@ def batches(file: File, options: ReadOptions, wanted: Sequence[str]) -> Iterator
     except (duckdb.Error, pa.ArrowException, OSError, UnicodeError, RuntimeError) as error:
         if re.match("Query interrupted|INTERRUPT Error", str(error)):  # what DuckDB makes of Ctrl-C
             raise KeyboardInterrupt from error
-        raise InputError(_explain(str(error), file)) from error
+        raise InputError(_explain(str(error), file, options.encoding)) from error
 
 
 def _as_written(kind: Any) -> Any:
@@ -96,8 +97,19 @@ def _lines(file: File, encoding: str) -> Iterator[str]:
         yield from (line.removeprefix("\ufeff") for line in iter(lambda: text.readline(MAX_RECORD), ""))
 
 
-def _explain(message: str, file: File) -> str:
+def _explain(message: str, file: File, encoding: str) -> str:
+    """DuckDB does not count lines, so the bad one is looked for."""
+    for number, line in enumerate(_lines(file, encoding), start=1):
+        if number == 1 and (line.strip() in ("[", "{") or re.match(r"\s*\[\s*\{", line)):
+            break  # one document, whose lines are no objects
+        try:
+            is_object = not line.strip() or isinstance(json.loads(line), dict)
+        except (ValueError, RecursionError):
+            is_object = False
+        if not is_object:
+            return (
+                f"Line {number:,} of {file} is not a whole JSON object of at most 16 MB: {line.strip()[:40]!r}. "
+                "Mend or remove it."
+            )
     cause = re.sub(r'^[\w ]+ Error: |,? in file "[^\n]*?",?| Try [^\n]*', "", message).partition("\n")[0]
-    return (
-        f"Cannot read {file} as JSON Lines: {cause[:200].rstrip('. ')}. Each line should be one whole object."
-    )
+    return f"Cannot read {file} as JSON ({cause[:200].rstrip('. ')}). Save it with one object on each line."

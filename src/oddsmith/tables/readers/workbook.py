@@ -1,6 +1,7 @@
 """One sheet of a workbook, read by calamine."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from oddsmith.data.labels import listing
@@ -21,9 +22,16 @@ def batches(file: File, options: ReadOptions, wanted: Sequence[str]) -> Iterator
     rows = rows[table_start(_spelt(rows), options, wanted) :]
     header, body = column_names(_spelt(rows)[0], options, str(file)), rows[options.has_header :]
     whole = _table(body, header, file, options)
+    options = replace(options, keep_empty_rows=options.keep_empty_rows and not _has_spacers(body, whole))
     for table in data_rows(lambda: iter([whole]), options):
         # Units or a total give a column of numbers a second type, which goes with them.
         yield whole if table.taken is None else _table([body[i] for i in table.taken], header, file, options)
+
+
+def _has_spacers(body: Sheet, table: Table) -> bool:
+    """Whether empty rows are there for the eye: chance does not empty many cells that are otherwise full."""
+    empty = sum(all(cell == "" for cell in row) for row in body)
+    return sum(column.null_count == empty for column in table.columns.values()) > 2
 
 
 def _table(body: Sheet, header: Header, file: File, options: ReadOptions) -> Table:
