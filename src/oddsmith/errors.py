@@ -21,7 +21,7 @@ def note(message: str) -> None:
 
 @contextmanager
 def noting(listener: Callable[[str], object]) -> Iterator[None]:
-    """Give each note to `listener` in place of a warning: once, however many passes are made over the input."""
+    """Give each note to `listener` in place of a warning: once, however often the input is read."""
     heard: set[str] = set()
     show_other = warnings.showwarning
 

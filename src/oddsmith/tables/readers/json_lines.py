@@ -108,7 +108,7 @@ def _explain(message: str, file: File, encoding: str) -> str:
             is_object = False
         if not is_object:
             return (
-                f"Line {number:,} of {file} is not a whole JSON object of at most 16 MB: {line.strip()[:40]!r}. "
+                f"Line {number:,} of {file} is not a whole JSON object within 16 MB: {line.strip()[:40]!r}. "
                 "Mend or remove it."
             )
     cause = re.sub(r'^[\w ]+ Error: |,? in file "[^\n]*?",?| Try [^\n]*', "", message).partition("\n")[0]
