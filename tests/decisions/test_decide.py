@@ -96,6 +96,11 @@ def test_many_classes_default_to_the_likeliest():
         ({"costs": "absent.csv"}, "read_costs"),
         ({"capacity": -1}, "whole number"),
         ({"capacity": 1.5}, "whole number"),
+        ({"capacity": "110%"}, "a share"),
+        ({"capacity": "nan"}, "a share"),
+        ({"threshold": 10}, "between 0 and 1"),
+        ({"costs": {0: {"a": 0, "b": "fee"}, 1: {"a": 1, "b": 0}}}, "column's values"),
+        ({"costs": {0: {"a": 0, "b": [1, 2, 3]}, 1: {"a": 1, "b": 0}}}, "3 rows"),
         ({"per": ["a", "b"]}, "Give capacity"),
     ],
 )
@@ -184,3 +189,16 @@ def test_an_impossible_base_rate_is_refused(new):
 def test_deciding_needs_only_numpy():
     code = "import sys, oddsmith; oddsmith.decisions.decide([0]); print({'scipy', 'pandas'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("capacity", "flagged"), [("29%", 29), (0.29, 29), ("0.5 %", 0), ("100%", 100), (1, 1)]
+)
+def test_a_capacity_may_be_a_share(capacity, flagged):
+    assert decide(np.linspace(0.5, 1, 100), capacity=capacity).sum() == flagged
+
+
+def test_a_matrix_with_a_column_is_a_miss_that_differs_by_row():
+    prob, amount = np.full(3, 0.1), np.array([5.0, 9, 20])
+    costs = {0: {"lend": 0, "refuse": 1}, 1: {"lend": amount, "refuse": 0}}
+    assert decide(prob, costs=costs, classes=[0, 1]).tolist() == ["lend", "refuse", "refuse"]

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+from sklearn import clone, config_context
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from oddsmith import DecisionClassifier, InputError
+from oddsmith import DecisionClassifier, InputError, LinearClassifier
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(300, 2))
@@ -40,3 +41,33 @@ def test_bad_settings_are_refused_when_fitting():
         DecisionClassifier(LinearSVC()).fit(X, Y)
     with pytest.raises(InputError, match="cost_miss"):
         DecisionClassifier(LogisticRegression(), cost_miss=-1).fit(X, Y)
+
+
+def test_a_cost_file_is_read_once_and_again_only_if_it_is_set(tmp_path):
+    paths = tmp_path / "equal.csv", tmp_path / "dear.csv"
+    for path, miss in zip(paths, (1, 9), strict=True):
+        path.write_text(f"truth,bad,good\nbad,0,{miss}\ngood,1,0\n")
+    model = DecisionClassifier(LogisticRegression(), costs=paths[0]).fit(X, Y)
+    paths[0].unlink()
+    risk = model.predict_proba(X)[:, 0]
+    assert np.array_equal(model.predict(X) == "bad", risk > 0.5)
+    assert np.array_equal(model.set_params(costs=paths[1]).predict(X) == "bad", risk > 0.1)
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_tensors_are_decided_and_scored_as_arrays_are(positive):
+    torch = pytest.importorskip("torch")
+    y = (Y == "bad").astype(int)
+    x, labels = torch.tensor(X, requires_grad=True), torch.tensor(y)
+    model = DecisionClassifier(LinearClassifier(), cost_miss=3, positive=positive)
+    expected = clone(model).fit(X, y).predict(X)
+    assert np.array_equal(model.fit(x, labels).predict(x), expected)
+    assert model.score(x, labels, torch.ones(300)) == np.mean(expected == y)
+
+
+def test_metadata_is_routed_to_the_classifier():
+    weight = np.where(Y == "bad", 5.0, 1.0)
+    with config_context(enable_metadata_routing=True):
+        inner = LogisticRegression().set_fit_request(sample_weight="importance")
+        model = DecisionClassifier(inner).fit(X, Y, importance=weight)
+    assert np.array_equal(model.estimator_.coef_, LogisticRegression().fit(X, Y, weight).coef_)

@@ -19,7 +19,7 @@ from oddsmith.progress import announce
 # In standard errors of a paired difference, as set with `benchmarks calibrator_choice`:
 RICHER = 0.5  # by which the best map must beat a simpler one
 AT_ALL = 1.25  # by which it must beat doing nothing
-CLEAR = {"log_loss": 2.5, "brier": 1.5}  # short of both, a repair goes only half way
+CLEAR = 3.0  # by which it must lower the Brier score to go more than half way; at 2.5, few events do harm
 NEGLIGIBLE = 1e-4  # a share of the loss that is a tie, however many rows measure it
 
 # The most outputs to compare on: a million two-class cases show any gain that is not negligible. The rows of
@@ -141,12 +141,15 @@ class CalibratorSearch:
 
 
 def _against_doing_nothing(losses: HeldOutLosses, candidates: list[int]) -> MapChoice:
-    """Log loss can hang on a few bold mistakes, so a repair must also lower the Brier score."""
+    """Log loss can hang on a few bold mistakes, so a repair must also lower the Brier score.
+
+    Half a repair mends those mistakes almost as well as a whole one, and has a quarter of its variance.
+    """
     harmless = [c for c in candidates if c == 0 or losses.mean("brier", c) < losses.mean("brier", 0)]
     simplest, best = _simplest_of_the_best(losses, harmless)
     if not _beats(losses, "log_loss", best, 0, AT_ALL):
         return MapChoice(0)
-    return MapChoice(simplest, not any(_beats(losses, score, simplest, 0, by) for score, by in CLEAR.items()))
+    return MapChoice(simplest, not _beats(losses, "brier", simplest, 0, CLEAR))
 
 
 def _simplest_of_the_best(losses: HeldOutLosses, candidates: list[int]) -> tuple[int, int]:

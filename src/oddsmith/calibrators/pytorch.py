@@ -4,6 +4,7 @@ Most maps are written for any array library, and run as they are. Those that loo
 whose NumPy form has no gradient at some point, are written again here. A test holds each to its original.
 """
 
+from collections.abc import Sequence
 from functools import singledispatch
 
 import torch
@@ -21,12 +22,19 @@ class CalibratorModule(torch.nn.Module):
     """Made by `Calibration.to_torch`. It has no parameters, so it suits any device and any floating type.
 
     `width` is the number of outputs that the map was fitted to. If they are more than the map reads,
-    `positive_column` is set against the rest.
+    `positive_column` is set against the rest. The `later` maps follow, in order.
     """
 
-    def __init__(self, calibrator: Calibrator, width: int, positive_column: int | None) -> None:
+    def __init__(
+        self,
+        calibrator: Calibrator,
+        width: int,
+        positive_column: int | None,
+        later: Sequence[Calibrator] = (),
+    ) -> None:
         super().__init__()
         self.calibrator, self.width, self.positive_column = calibrator, width, positive_column
+        self.later = later
 
     def forward(self, outputs: Array) -> Array:
         """Probabilities from outputs with the classes on their last axis, in the same type."""
@@ -58,7 +66,9 @@ class CalibratorModule(torch.nn.Module):
         return torch.stack([prob, 1 - prob] if (self.width, column) == (2, 0) else [1 - prob, prob], dim=1)
 
     def _mapped(self, values: Array) -> Array:
-        return self.calibrator.finished(_apply(self.calibrator, values), values)
+        for calibrator in (self.calibrator, *self.later):
+            values = calibrator.finished(_apply(calibrator, values), values)
+        return values
 
     def extra_repr(self) -> str:
         return f"from {self.calibrator.source.kind}: {self.calibrator}"

@@ -20,6 +20,7 @@ def command(
     target: options.Target,
     prob: Annotated[Text, option("--prob", "COLS", "P(positive), or a column for each class: 'p_*'.")] = None,
     logits: Annotated[Text, option("--logits", "COLS", "Log-odds, or a logit for each class.")] = None,
+    using: options.Using = None,
     positive: options.Positive = None,
     classes: options.Classes = None,
     by: options.By = None,
@@ -47,12 +48,15 @@ def command(
     from oddsmith import tables
     from oddsmith.workflow.audit import Verdict, audit
 
-    if (prob is None) == (logits is None):
-        raise InputError("Name the predictions with one of --prob and --logits.")
-    check_outputs([report], [*tables.files_of(data), costs])
+    if using is None and (prob is None) == (logits is None):
+        raise InputError(
+            "Name the predictions with one of --prob and --logits, or give a model with --using."
+        )
+    check_outputs([report], [*tables.files_of(data), costs, using])
     with showing_progress():
         result = audit(
             data=data,
+            using=using,
             y=target,
             prob=prob,
             logits=logits,

@@ -24,7 +24,8 @@ def command(
     prob: Annotated[Text, option("--prob", "COLS", "P(positive), or a column for each class: 'p_*'.")] = None,
     logits: Annotated[Text, option("--logits", "COLS", "Log-odds, or a logit for each class.")] = None,
     scores: Annotated[Text, option("--scores", "COLS", "Scores on any scale, such as an SVM's.")] = None,
-    output: Annotated[Path | None, option("-o --output", "FILE", "Where to save the calibrator.")] = None,
+    using: options.Using = None,
+    output: Annotated[Path | None, option("-o --output", "FILE", "Where to save the result.")] = None,
     method: Annotated[str, option("--method", "NAME", _METHODS)] = "auto",
     positive: options.Positive = None,
     classes: options.Classes = None,
@@ -33,6 +34,9 @@ def command(
     group: options.Group = None,
     time: options.Time = None,
     by: options.By = None,
+    cost_miss: options.CostMiss = None,
+    cost_false_alarm: options.CostFalseAlarm = None,
+    costs: options.CostFile = None,
     negatives_kept: options.NegativesKept = None,
     base_rate: options.BaseRate = None,
     report: options.Report = None,
@@ -48,12 +52,15 @@ def command(
     from oddsmith.workflow.calibrate import calibrate
 
     given = {kind: names for kind, names in (("prob", prob), ("logits", logits), ("scores", scores)) if names}
-    if len(given) != 1:
-        raise InputError("Name the model's outputs with one of --prob, --logits and --scores.")
-    check_outputs([output, report], tables.files_of(data))
+    if using is None and len(given) != 1:
+        raise InputError(
+            "Name the model's outputs with one of --prob, --logits and --scores, or give it with --using."
+        )
+    check_outputs([output, report], [*tables.files_of(data), using, costs])
     with showing_progress(), warnings.catch_warnings(action="ignore", category=UserWarning):  # notes say it
         fix = calibrate(
             data=data,
+            using=using,
             y=target,
             **given,
             method=method,
@@ -66,6 +73,9 @@ def command(
             by=by,
             negatives_kept=negatives_kept,
             base_rate=options.shares(base_rate),
+            cost_miss=cost_miss,
+            cost_false_alarm=cost_false_alarm,
+            costs=costs,
             seed=seed,
             memory=memory,
             scheduler=scheduler,
@@ -82,5 +92,5 @@ def command(
     if json:
         return print_json(findings | {"wrote": wrote})
     print(fix.headline)
-    saved = ("Wrote", ", ".join(wrote)) if wrote else ("Saved", "nothing; add -o FILE to keep the calibrator")
+    saved = ("Wrote", ", ".join(wrote)) if wrote else ("Saved", "nothing; add -o FILE to keep it")
     return print(labelled([*fix.lines(), saved]))

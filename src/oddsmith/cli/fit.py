@@ -110,6 +110,8 @@ def write(model: "Model", output: Path, report: Path | None) -> None:
 def summarise(model: "Model", paths: list[Path | None], json: bool) -> None:
     from msgspec import to_builtins
 
+    from oddsmith.display import policy
+
     wrote, comparison = [str(path) for path in paths if path is not None], model.record.predictor.comparison
     if json:
         described = {
@@ -127,9 +129,11 @@ def summarise(model: "Model", paths: list[Path | None], json: bool) -> None:
         print(model.audit.headline)
         lines = model.audit.lines()
     else:
-        lines = [("Decision", model.policy.rule(model.classes)), *(("Note", note) for note in model.notes())]
-        if sampling := model.policy.sampling():
-            lines.append(("Base rate", sampling))
+        lines = [
+            ("Decision", policy.decision(model.policy, model.classes)),
+            *(("Note", note) for note in model.notes()),
+        ]
+        lines += policy.base_rate(model.policy)
     if comparison is not None:
         lines.append(("Compared", views.view(comparison).headline()))
     print(labelled([*lines, ("Model", model.description), ("Wrote", ", ".join(wrote))]))

@@ -59,6 +59,10 @@ NegativesKept = Annotated[
 BaseRate = Annotated[
     Text, option("--base-rate", "P", "The true share of positives; for more classes, each one's share.")
 ]
+Using = Annotated[
+    Path | None,
+    option("--using", "FILE", "A saved model or calibrator that scores the table, with its costs."),
+]
 CostMiss = Annotated[Text, _costs("--cost-miss", "NUMBER|COL", "The cost of not flagging a positive.")]
 CostFalseAlarm = Annotated[
     Text, _costs("--cost-false-alarm", "NUMBER|COL", "The cost of flagging a negative.")

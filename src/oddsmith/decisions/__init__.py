@@ -2,9 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from oddsmith.decisions.choice import decide, resolve_costs, threshold
-from oddsmith.decisions.costs import CostMatrix, Costs, ErrorCosts, error_costs
-from oddsmith.decisions.matrix import cost_matrix
+from oddsmith.decisions.choice import (
+    Decisions,
+    check_threshold,
+    decide,
+    resolve_costs,
+    threshold,
+    within_capacity,
+)
+from oddsmith.decisions.costs import CostColumn, CostMatrix, Costs, ErrorCosts, error_costs
+from oddsmith.decisions.matrix import cost_columns, cost_matrix, with_cost_columns
 from oddsmith.decisions.prior import class_shares, sampling_weights, shift_prior
 from oddsmith.lazy import exports
 
@@ -12,11 +19,15 @@ if TYPE_CHECKING:
     from oddsmith.decisions.curves import best_threshold, cost_curve, net_benefit
 
 __all__ = [
+    "CostColumn",
     "CostMatrix",
     "Costs",
+    "Decisions",
     "ErrorCosts",
     "best_threshold",
+    "check_threshold",
     "class_shares",
+    "cost_columns",
     "cost_curve",
     "cost_matrix",
     "decide",
@@ -26,6 +37,8 @@ __all__ = [
     "sampling_weights",
     "shift_prior",
     "threshold",
+    "with_cost_columns",
+    "within_capacity",
 ]
 
 # Deciding needs only NumPy. Looking back at outcomes needs more, and waits until it is asked for.

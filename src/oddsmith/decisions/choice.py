@@ -2,17 +2,29 @@
 
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from oddsmith.arrays import Floats, Ints
 from oddsmith.data.inputs import check_length, check_probabilities
-from oddsmith.data.labels import factorize, listing, places
+from oddsmith.data.labels import factorize
+from oddsmith.decisions.capacity import Capacity, Queue, admitted
 from oddsmith.decisions.costs import CostMatrix, Costs, ErrorCosts, error_costs
 from oddsmith.decisions.matrix import cost_matrix
 from oddsmith.errors import InputError
+
+
+class Decisions(NamedTuple):
+    """Row i gets `actions[codes[i]]`."""
+
+    actions: Sequence[Any]
+    codes: Ints
+
+    def to_numpy(self) -> NDArray[Any]:
+        same_type = len(set(map(type, self.actions))) == 1
+        return np.array(self.actions, dtype=None if same_type else object)[self.codes]
 
 
 def threshold(*, cost_miss: Any = 1, cost_false_alarm: Any = 1) -> Any:
@@ -27,18 +39,39 @@ def decide(
     cost_false_alarm: Any = None,
     costs: Any = None,
     classes: Sequence[Any] | None = None,
-    capacity: int | None = None,
+    threshold: float | None = None,
+    capacity: float | str | None = None,
     per: Any = None,
     limited: Any = None,
 ) -> NDArray[Any]:
     """The action of least expected cost for each row. With no costs, every error costs 1.
 
-    `prob` is P(positive), or a column for each of `classes` (of two, the second is positive). The answer is
-    True to flag, or a class if `classes` are named, or an action of the matrix `costs`.
+    Parameters
+    ----------
+    prob : column or matrix
+        P(positive), or a column for each of `classes`. Of two classes, the second is positive.
+    cost_miss, cost_false_alarm : float or column
+        The costs of the two errors.
+    costs : mapping, frame or array
+        Instead, the cost of each action under each true class. A mapping's cell may have a value a row.
+    classes : list of labels
+    threshold : float
+        Flag at this probability and above, whatever the costs.
+    capacity, per : int or share, and column
+        The most rows to flag, such as 40 or "10%", in all or for each value of `per`. Those with the most to
+        save come first, and of equals the earlier row.
+    limited : label
+        The action of a matrix that the capacity limits. By default, the one action that is not a class.
 
-    `capacity` is the most rows to flag, in all or for each value of the column `per`. Those with the most
-    to save come first, and of equals the earlier row. Under a matrix it limits the action `limited`, by
-    default the one action that is not a class.
+    Returns
+    -------
+    ndarray
+        True to flag, or a class if `classes` are named, or an action of the matrix.
+
+    Examples
+    --------
+    >>> decide([0.05, 0.2, 0.3, 0.4], cost_miss=9, capacity="50%").tolist()
+    [False, False, True, True]
     """
     checked = check_probabilities([prob] if np.isscalar(prob) else prob)
     width = 2 if checked.ndim == 1 else checked.shape[1]
@@ -47,13 +80,42 @@ def decide(
     if len(classes) != width:
         raise InputError(f"prob speaks of {width} classes, but classes lists {len(classes)}.")
     rule = resolve_costs(classes, cost_miss, cost_false_alarm, costs, rows=len(checked))
-    chosen = rule.choose(checked)
-    if capacity is not None:
-        chosen = _within_capacity(chosen, rule.expected(checked), _limited(rule, limited), capacity, per)
-    elif per is not None:
-        raise InputError("per (--per) divides a capacity. Give capacity (--capacity) too.")
-    same_type = len(set(map(type, rule.actions))) == 1
-    return np.array(rule.actions, dtype=None if same_type else object)[chosen]
+    if threshold is None:
+        chosen = rule.choose(checked)
+    else:
+        risk = checked if checked.ndim == 1 else checked[:, 1]
+        chosen = (risk >= check_threshold(threshold, rule)).view(np.int8)
+    return Decisions(rule.actions, within_capacity(chosen, checked, rule, capacity, per, limited)).to_numpy()
+
+
+def check_threshold(threshold: Any, costs: Costs) -> float:
+    if not isinstance(costs, ErrorCosts):
+        raise InputError(
+            "A threshold needs two classes and two actions. "
+            "Name one class with positive (--positive), or leave the decision to the costs."
+        )
+    if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+        raise InputError(
+            f"threshold is {threshold}. Give a probability between 0 and 1, such as 0.1 for 10%."
+        )
+    return float(threshold)
+
+
+def within_capacity(
+    chosen: Ints, prob: Floats, costs: Costs, capacity: Any, per: Any = None, limited: Any = None
+) -> Ints:
+    """Rows beyond the capacity get their next cheapest action. The options are those of `decide`."""
+    if capacity is None:
+        if per is not None:
+            raise InputError("per (--per) divides a capacity. Give capacity (--capacity) too.")
+        return chosen
+    group = np.zeros(len(prob), np.int8) if per is None else factorize(per, name="per")[0]
+    check_length(group, len(prob), name="per")
+    queue, places = Queue.of(chosen, prob, costs, limited), Capacity.of(capacity).places(np.bincount(group))
+    refused = ~admitted(queue.saving, group[queue.rows], places)
+    codes = chosen.copy()
+    codes[queue.rows[refused]] = queue.fallback[refused]
+    return codes
 
 
 def resolve_costs(
@@ -75,7 +137,7 @@ def resolve_costs(
             "Give a cost matrix with costs (--costs), or name one class with positive (--positive)."
         )
     if costs is not None:
-        return _simplest(cost_matrix(costs, classes))
+        return _simplest(cost_matrix(costs, classes, rows))
     if len(classes) > 2:
         return CostMatrix(classes, classes)
     return error_costs(cost_miss, cost_false_alarm, rows=rows, actions=classes)
@@ -87,39 +149,8 @@ def _simplest(matrix: CostMatrix) -> Costs:
     if values is None or values.shape != (2, 2):
         return matrix
     for leave, flag in ((0, 1), (1, 0)):
-        if values[0, leave] == values[1, flag] == 0:
-            actions = (matrix.actions[leave], matrix.actions[flag])
-            return error_costs(values[1, leave], values[0, flag], actions=actions)
+        free, priced = ((0, leave), (1, flag)), ((1, leave), (0, flag))
+        if not any(values[cell] or cell in matrix.by_row for cell in free):
+            miss, false_alarm = (matrix.by_row.get(cell, values[cell]) for cell in priced)
+            return error_costs(miss, false_alarm, actions=(matrix.actions[leave], matrix.actions[flag]))
     return matrix
-
-
-def _limited(rule: Costs, limited: Any) -> int:
-    if limited is None and isinstance(rule, ErrorCosts):
-        return 1
-    if limited is None and isinstance(rule, CostMatrix):
-        extra = [action for action in rule.actions if action not in rule.classes]
-        limited = extra[0] if len(extra) == 1 else None
-    (place,) = places([limited], rule.actions)
-    if place is None:
-        raise InputError(
-            f"Which action does the capacity limit? Name one of {listing(rule.actions)} as limited."
-        )
-    return place
-
-
-def _within_capacity(chosen: Ints, expected: Floats, action: int, capacity: Any, per: Any) -> Ints:
-    if not isinstance(capacity, Real) or not 0 <= float(capacity) < np.inf or capacity % 1:
-        raise InputError(f"capacity is {capacity!r}. Give a whole number of rows, zero or more.")
-    group = np.zeros(len(chosen), np.int8) if per is None else factorize(per, name="per")[0]
-    check_length(group, len(chosen), name="per")
-    wanting = np.flatnonzero(chosen == action)
-    others = expected[wanting]
-    own = others[:, action].copy()
-    others[:, action] = np.inf
-    queue = np.lexsort((own - others.min(axis=1), group[wanting]))
-    queued_in = group[wanting][queue]
-    place_in_queue = np.arange(len(queue)) - np.searchsorted(queued_in, queued_in)
-    turned_away = queue[place_in_queue >= capacity]
-    limited = chosen.copy()
-    limited[wanting[turned_away]] = others[turned_away].argmin(axis=1)
-    return limited

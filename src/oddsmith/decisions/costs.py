@@ -5,7 +5,8 @@ actions. Outcomes and actions are integer codes; `actions` has the actions' name
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,13 @@ import numpy as np
 from oddsmith.arrays import Floats, Ints
 from oddsmith.data.inputs import check_amounts, check_length
 from oddsmith.errors import InputError
+
+
+@dataclass(frozen=True)
+class CostColumn:
+    """Stands for a cost that is still to be read from each row of a table."""
+
+    name: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +33,7 @@ class ErrorCosts:
 
     @property
     def per_row(self) -> bool:
-        return bool(np.ndim(self.miss) or np.ndim(self.false_alarm))
+        return any(np.ndim(cost) or isinstance(cost, CostColumn) for cost in (self.miss, self.false_alarm))
 
     @property
     def threshold(self) -> Any:
@@ -53,12 +61,24 @@ class ErrorCosts:
 class CostMatrix:
     """`values[i, j]` is the cost of `actions[j]` when the truth is `classes[i]`.
 
-    Without `values`, the actions are the classes and every error costs 1.
+    Without `values`, the actions are the classes and every error costs 1. A cell that differs from row to
+    row is in `by_row`, under (i, j), and is zero in `values`.
     """
 
     classes: tuple[Any, ...]
     actions: tuple[Any, ...]
     values: Floats | None = None
+    by_row: Mapping[tuple[int, int], Any] = field(default_factory=dict)
+
+    @property
+    def per_row(self) -> bool:
+        return bool(self.by_row)
+
+    @property
+    def largest(self) -> float:
+        if self.values is None:
+            return 1.0
+        return float(max(np.max(cost, initial=0) for cost in (self.values, *self.by_row.values())))
 
     def choose(self, prob: Floats) -> Ints:
         """The cheapest action; of equals, the one listed first."""
@@ -70,21 +90,31 @@ class CostMatrix:
 
     def expected(self, prob: Floats) -> Floats:
         by_class = np.column_stack([1 - prob, prob]) if prob.ndim == 1 else prob
-        return 1 - by_class if self.values is None else by_class @ self.values
+        if self.values is None:
+            return 1 - by_class
+        expected = by_class @ self.values
+        for (label, action), amounts in self.by_row.items():
+            expected[:, action] += by_class[:, label] * amounts
+        return expected
 
     def incurred(self, outcome: Ints, action: Any) -> Floats:
-        return (outcome != action).astype(float) if self.values is None else self.values[outcome, action]
+        if self.values is None:
+            return (outcome != action).astype(float)
+        own = (amounts * ((outcome == i) & (action == j)) for (i, j), amounts in self.by_row.items())
+        return sum(own, self.values[outcome, action])
 
     def of_rows(self, rows: Any) -> "CostMatrix":
-        return self
+        return replace(self, by_row={cell: amounts[rows] for cell, amounts in self.by_row.items()})
 
-    def to_dict(self) -> dict[str, dict[str, float]]:
+    def to_dict(self) -> dict[str, dict[str, Any]]:
         """As `{class: {action: cost}}`, which `costs=` reads back."""
-        values = 1 - np.eye(len(self.classes)) if self.values is None else self.values
+        cells: Any = (1 - np.eye(len(self.classes)) if self.values is None else self.values).tolist()
+        for (label, action), cost in self.by_row.items():
+            cells[label][action] = cost.name if isinstance(cost, CostColumn) else cost
         actions = [str(action) for action in self.actions]
         return {
             str(label): dict(zip(actions, row, strict=True))
-            for label, row in zip(self.classes, values.tolist(), strict=True)
+            for label, row in zip(self.classes, cells, strict=True)
         }
 
 
@@ -103,7 +133,7 @@ def error_costs(
     false_alarm = _checked(cost_false_alarm, rows, "cost_false_alarm")
     if np.ndim(miss) and np.ndim(false_alarm):
         check_length(false_alarm, len(miss), name="cost_false_alarm")
-    if rows != 0 and np.ndim(miss) == np.ndim(false_alarm) == 0 and miss + false_alarm == 0:
+    if rows != 0 and not ErrorCosts(miss, false_alarm).per_row and miss + false_alarm == 0:
         raise InputError("Both costs are zero, so no decision is better than another. Make one positive.")
     return ErrorCosts(miss, false_alarm, actions)
 
@@ -111,6 +141,8 @@ def error_costs(
 def _checked(cost: Any, rows: int | None, name: str) -> Any:
     if cost is None:
         return 1.0
+    if isinstance(cost, CostColumn):
+        return cost
     if isinstance(cost, str):
         raise InputError(f"{name} is the text {cost!r}. Pass a number, or the column's values.")
     if np.ndim(cost):

@@ -1,25 +1,29 @@
 """Cost matrices as people give them: a table, a frame, nested mappings or an array. Rows are true classes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from oddsmith.data.inputs import column_names
+from oddsmith.data.inputs import check_amounts, column_names
 from oddsmith.data.labels import listing, places
-from oddsmith.decisions.costs import CostMatrix
+from oddsmith.decisions.costs import CostColumn, CostMatrix
 from oddsmith.errors import InputError
 from oddsmith.tables.cost_file import CostFile
+from oddsmith.tables.table import number_or_name
 
 _LAYOUT = "Name the actions in the header, and start each row with a true class."
 
 Cells = list[list[Any]]
 
 
-def cost_matrix(costs: Any, classes: Sequence[Any]) -> CostMatrix:
-    """`costs` with its rows in the order of `classes`. An action that names a class takes its spelling."""
+def cost_matrix(costs: Any, classes: Sequence[Any], rows: int | None = None) -> CostMatrix:
+    """`costs` with its rows in the order of `classes`. An action that names a class takes its spelling.
+
+    A cell is a number, or has a value for each of `rows` rows.
+    """
     source = costs.source if isinstance(costs, CostFile) else "The cost matrix"
     header, *body = costs.cells if isinstance(costs, CostFile) else _cells(costs, classes, source)
     actions = [
@@ -28,9 +32,43 @@ def cost_matrix(costs: Any, classes: Sequence[Any]) -> CostMatrix:
     ]
     if len(actions) < 2 or len(set(actions)) < len(actions) or "" in actions:
         raise InputError(f"{source} needs two or more different actions, not [{listing(actions)}]. {_LAYOUT}")
-    values = [_amounts(row, actions, f"{source}, row {number}") for number, row in enumerate(body, 1)]
-    order = _row_order([row[0] for row in body], classes, source)
-    return CostMatrix(tuple(classes), tuple(actions), np.array(values)[order])
+    amounts = [
+        [
+            _amount(cell, action, f"{source}, row {number}", rows)
+            for action, cell in zip(actions, row[1:], strict=True)
+        ]
+        for number, row in enumerate(body, 1)
+    ]
+    amounts = [amounts[place] for place in _row_order([row[0] for row in body], classes, source)]
+    by_row = {
+        (i, j): cost
+        for i, row in enumerate(amounts)
+        for j, cost in enumerate(row)
+        if not isinstance(cost, float)
+    }
+    values = np.array([[cost if isinstance(cost, float) else 0.0 for cost in row] for row in amounts])
+    return CostMatrix(tuple(classes), tuple(actions), values, by_row)
+
+
+def with_cost_columns(costs: Any, read: Callable[[str], Any]) -> Any:
+    """`costs` with `read(name)` in each cell that names a column. A file's cells may, and a mapping's."""
+
+    def filled(cell: Any) -> Any:
+        return read(cell) if isinstance(number_or_name(cell), str) else cell
+
+    if isinstance(costs, CostFile):
+        header, *body = costs.cells
+        return costs._replace(cells=[header, *([row[0], *map(filled, row[1:])] for row in body)])
+    if isinstance(costs, Mapping) and all(isinstance(row, Mapping) for row in costs.values()):
+        return {label: {action: filled(cell) for action, cell in row.items()} for label, row in costs.items()}
+    return costs
+
+
+def cost_columns(costs: Any) -> list[str]:
+    """The columns that a cost matrix names."""
+    names: list[str] = []
+    with_cost_columns(costs, names.append)
+    return list(dict.fromkeys(names))
 
 
 def _cells(costs: Any, classes: Sequence[Any], source: str) -> Cells:
@@ -64,20 +102,24 @@ def _cells(costs: Any, classes: Sequence[Any], source: str) -> Cells:
     return [["", *actions]] + [[label, *row] for label, row in zip(classes, rows, strict=True)]
 
 
-def _amounts(row: list[Any], actions: list[Any], where: str) -> list[float]:
-    amounts = []
-    for action, cell in zip(actions, row[1:], strict=True):
-        try:
-            amounts.append(float(cell))
-        except (TypeError, ValueError, OverflowError):
-            amounts.append(math.nan)
-        if not 0 <= amounts[-1] < math.inf:
-            raise InputError(
-                f"{where}: the cost of {listing([action])} is {listing([cell])}. "
-                "Give a finite number, not negative. "
-                "For gains, add one constant to the whole row: no decision changes."
-            )
-    return amounts
+def _amount(cell: Any, action: Any, where: str, rows: int | None) -> Any:
+    if isinstance(cell, CostColumn):
+        return cell
+    if not isinstance(cell, str | float) and np.ndim(cell):
+        return check_amounts(
+            cell, len(cell) if rows is None else rows, name=f"{where}: the cost of {action!r}"
+        )
+    try:
+        amount = float(cell)
+    except (TypeError, ValueError, OverflowError):
+        amount = math.nan
+    if not 0 <= amount < math.inf:
+        raise InputError(
+            f"{where}: the cost of {listing([action])} is {listing([cell])}. "
+            "Give a finite number, not negative, or a column's values. "
+            "For gains, add one constant to the whole row: no decision changes."
+        )
+    return amount
 
 
 def _row_order(labels: list[Any], classes: Sequence[Any], source: str) -> list[int]:

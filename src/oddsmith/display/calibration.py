@@ -10,8 +10,10 @@ from oddsmith.calibrators.cross_validation import SCORES
 from oddsmith.calibrators.evidence import Recalibration, SubgroupGain
 from oddsmith.calibrators.identity import Identity
 from oddsmith.data.labels import listing
-from oddsmith.display.wording import counted, listed, name, number
+from oddsmith.display import policy
+from oddsmith.display.wording import counted, listed, name, number, quoted
 from oddsmith.workflow.calibrate import Calibration
+from oddsmith.workflow.calibrate.rows import DecisionChanges
 
 TITLES = dict(zip(SCORES, ("Log loss", "Brier score"), strict=True))
 
@@ -25,11 +27,11 @@ class CalibrationView(views.View[Calibration]):
     def lines(self) -> list[tuple[str, str]]:
         fix, record = self.result, self.result.record
         found = [*(lines(fix.evidence) if fix.evidence else []), ("Equation", fix.equation)]
+        if changes := fix.decision_changes:
+            found += [("Decision", policy.decision(fix.policy, fix.classes)), ("Changes", changed(changes))]
         if record.rest:
             found.append(("Outcome", f"{fix.classes[1]!r} against the rest ({listing(record.rest)})"))
-        if sampling := fix.policy.sampling():
-            found.append(("Base rate", sampling))
-        return found + [("Note", note) for note in fix.notes]
+        return found + policy.base_rate(fix.policy) + [("Note", note) for note in fix.notes]
 
     def text(self) -> str:
         fix = self.result
@@ -53,6 +55,7 @@ class CalibrationView(views.View[Calibration]):
                 "gain": comparison.gain,
                 "held_out": {"rows": comparison.rows, "how": held_out(comparison.scheme)},
                 "subgroups": fix.evidence.subgroups,
+                "decisions": fix.decision_changes,
             }
         return views.to_builtins(found)
 
@@ -68,6 +71,14 @@ class MethodComparisonView(views.View[MethodComparison]):
     def text(self) -> str:
         rows = [f"{name:<18}{own['log_loss']:>9.4f}{own['brier']:>9.4f}" for name, own in self.result.items()]
         return "\n".join([f"{'method':<18}{'log loss':>9}{'Brier':>9}", *rows])
+
+
+def changed(changes: DecisionChanges) -> str:
+    if not changes.changed:
+        return f"none of {counted(changes.rows, 'decision')}"
+    moves = [f"{move.rows:,} from {quoted(move.before)} to {quoted(move.after)}" for move in changes.moves]
+    shown = ", ".join(moves[:3]) + ", and others" * (len(moves) > 3)
+    return f"{changes.changed:,} of {counted(changes.rows, 'decision')}: {shown}"
 
 
 def held_out(scheme: HoldOutScheme) -> str:

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from oddsmith.metrics.intervals import Figure
+if TYPE_CHECKING:  # `predict` uses these words, and starts without SciPy
+    from oddsmith.metrics.intervals import Figure
 
 Format = Callable[[float], str]
 
@@ -47,11 +48,11 @@ def per_thousand(cost: float) -> str:
     return number(1000 * cost, 2)
 
 
-def span(figure: Figure, shown: Format = number) -> str:
+def span(figure: "Figure", shown: Format = number) -> str:
     return f"{shown(figure.low)} to {shown(figure.high)}" if math.isfinite(figure.value) else ""
 
 
-def with_span(figure: Figure, shown: Format = number) -> str:
+def with_span(figure: "Figure", shown: Format = number) -> str:
     return f"{shown(figure.value)} ({span(figure, shown)})" if span(figure) else shown(figure.value)
 
 

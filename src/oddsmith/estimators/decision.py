@@ -6,13 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
-from oddsmith.arrays import Floats
+from oddsmith.arrays import Floats, is_tensor, to_numpy
+from oddsmith.data.alignment import align
+from oddsmith.data.inputs import as_numbers
 from oddsmith.data.labels import encode
 from oddsmith.decisions import ErrorCosts, decide, resolve_costs
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import lazy_on_dask
+from oddsmith.estimators.held_out import routing_is_enabled
 from oddsmith.tables.cost_file import read_costs
 
 
@@ -24,10 +28,21 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator : a classifier with `predict_proba`
-    cost_miss, cost_false_alarm : the costs of the two errors, each 1 if not given
-    costs : instead, a matrix of true classes by actions, as `decisions.decide` takes it
-    positive : the class that can be missed; by default the second of the sorted `classes_`
+    estimator : classifier
+        It must have `predict_proba`.
+    cost_miss, cost_false_alarm : float
+        The costs of the two errors, each 1 if not given.
+    costs : mapping, frame, array or path
+        Instead, a matrix of true classes by actions. A file is read once, and not for each prediction.
+    positive : label
+        The class that can be missed. By default it is the second of the sorted `classes_`.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyClassifier
+    >>> model = DecisionClassifier(DummyClassifier(), cost_miss=9).fit([[0]] * 5, [0, 0, 0, 0, 1])
+    >>> model.threshold_, model.predict([[0]]).tolist()
+    (0.1, [1])
     """
 
     def __init__(
@@ -52,7 +67,10 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
                 "Wrap it in CalibratedClassifier first."
             )
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        self.estimator_ = clone(self.estimator).fit(X, y, **weights, **fit_params)
+        X, y, params = align(X=X, y=y, params=weights | fit_params).values()
+        if routing_is_enabled():
+            params = process_routing(self, "fit", **params).estimator.fit
+        self.estimator_ = clone(self.estimator).fit(X, y, **params)
         self.classes_ = self.estimator_.classes_
         if len(self.classes_) < 2:
             raise InputError("y has one class, and a decision needs two or more.")
@@ -60,8 +78,13 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             self.__dict__.pop(name, None)
             if hasattr(self.estimator_, name):
                 setattr(self, name, getattr(self.estimator_, name))
+        self._matrix = self.costs, read_costs(self.costs)
         self._costs()  # so that bad costs are refused now
         return self
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        return MetadataRouter(owner=type(self).__name__).add(estimator=self.estimator, method_mapping=mapping)
 
     @property
     def threshold_(self) -> float:
@@ -77,12 +100,22 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     @lazy_on_dask
     def predict(self, X: Any, **options: Any) -> NDArray[Any]:
-        """The cheapest action. `options` are those of `decisions.decide`: costs by row, or a capacity."""
-        prob, order = self.predict_proba(X), self._order()
-        own = {"cost_miss": self.cost_miss, "cost_false_alarm": self.cost_false_alarm, "costs": self.costs}
-        options = own | options
-        options["costs"] = read_costs(options["costs"])
-        return decide(prob[:, order], classes=self.classes_[order], **options)
+        """The cheapest action. `options` are those of `decisions.decide`: costs by row, or a limit."""
+        prob, order = as_numbers(self.predict_proba(X), name="predict_proba"), self._order()
+        own = {"cost_miss": self.cost_miss, "cost_false_alarm": self.cost_false_alarm}
+        options["costs"] = read_costs(options["costs"]) if "costs" in options else self._read_matrix()
+        return decide(prob[:, order], classes=to_numpy(self.classes_)[order].tolist(), **own | options)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose decision is their class."""
+        X, *columns = align(X=X, y=y, sample_weight=sample_weight).values()
+        y, weight = (to_numpy(one) if is_tensor(one) else one for one in columns)
+        return super().score(X, y, weight)
+
+    def _read_matrix(self) -> Any:
+        if self._matrix[0] is not self.costs:
+            self._matrix = self.costs, read_costs(self.costs)
+        return self._matrix[1]
 
     def _order(self) -> slice:
         """The classes with the positive one last. A matrix speaks of the classes in their sorted order."""
@@ -94,7 +127,10 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def _costs(self) -> Any:
         return resolve_costs(
-            self.classes_[self._order()], self.cost_miss, self.cost_false_alarm, read_costs(self.costs)
+            to_numpy(self.classes_)[self._order()].tolist(),
+            self.cost_miss,
+            self.cost_false_alarm,
+            self._read_matrix(),
         )
 
     def __sklearn_tags__(self) -> Tags:

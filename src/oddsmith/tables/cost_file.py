@@ -1,10 +1,15 @@
 """A cost matrix in a file, read as any other table is."""
 
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from oddsmith.errors import InputError
 from oddsmith.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from oddsmith.tables.table import Table
 
 MAX_BYTES = 16_000_000  # room for a thousand classes by a thousand actions
 
@@ -25,5 +30,15 @@ def read_costs(costs: Any, reading: ReadOptions | None = None) -> Any:
     table = read(costs, reading and ReadOptions(encoding=reading.encoding, decimal=reading.decimal))
     first, *others = table.names
     actions = [name for name in others if table.columns[name].null_count < len(table)]
-    columns = [table.groups(first).tolist(), *(table.numbers(name).tolist() for name in actions)]
+    columns = [table.groups(first).tolist(), *(_costs(table, name) for name in actions)]
     return CostFile(str(costs), [[first, *actions], *map(list, zip(*columns, strict=True))])
+
+
+def _costs(table: "Table", name: str) -> list[Any]:
+    """Numbers or, where a cell starts with a letter, the name of a column."""
+    texts, index = table.distinct(name)
+    cells: list[Any] = [texts[place].strip() for place in index]
+    numeric = np.flatnonzero([not (cell[:1].isalpha() or cell[:1] == "_") for cell in cells])
+    for row, number in zip(numeric, table.take(numeric).numbers(name).tolist(), strict=True):
+        cells[row] = number
+    return cells

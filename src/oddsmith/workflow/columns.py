@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from oddsmith.arrays import Floats
 from oddsmith.data.inputs import check_logits, check_probabilities
 from oddsmith.data.labels import listing, places
+from oddsmith.decisions import cost_columns, with_cost_columns
 from oddsmith.errors import InputError
 from oddsmith.tables import arrow
 from oddsmith.tables.cells import label_key, spell
@@ -46,6 +47,8 @@ class Named:
         }
         for key in columns.keys() - {"by"}:
             refuse_repeated(table, columns[key])
+        if in_matrix := cost_columns(given.get("costs")):
+            columns["cost_columns"] = list(map(table.find, in_matrix))
         return cls(columns, {key: value for key, value in given.items() if key not in named})
 
     @property
@@ -94,6 +97,8 @@ class Named:
     def _numbers(self, table: Table) -> dict[str, Floats]:
         readers = dict.fromkeys(("weight", "count", *COSTS), table.sizes) | {"time": table.times}
         found = {key: read(*self.columns[key]) for key, read in readers.items() if key in self.columns}
+        if "cost_columns" in self.columns:
+            found["costs"] = with_cost_columns(self.others["costs"], table.sizes)
         for key in {self.kind, "challenger"} & self.columns.keys():
             found[key] = _outputs(table, self.columns[key], "prob" if key == "challenger" else key)
         return found

@@ -32,7 +32,8 @@ def gathered(
     given |= {key: number_or_name(given[key]) for key in COSTS if key in given}
     if "y" not in given or sum(kind in given for kind in OUTPUTS) != 1:
         raise InputError("Give y, and the predictions as one of prob, logits and scores.")
-    source = Source.of(data, reading, [given["y"]] if isinstance(given["y"], str) else [], memory, remote)
+    wanted = [given["y"]] if isinstance(given["y"], str) else []
+    source = data if isinstance(data, Source) else Source.of(data, reading, wanted, memory, remote)
     if data is None:
         source, given = _as_table(source, given)
     if source.fits():

@@ -13,7 +13,6 @@ from oddsmith import views
 from oddsmith.arrays import Floats
 from oddsmith.calibrators import AnyCalibrator
 from oddsmith.data.dataset import Dataset
-from oddsmith.decisions import decide
 from oddsmith.design.chunks import by_chunks
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
@@ -110,7 +109,8 @@ class Model:
         cost_miss: Any = None,
         cost_false_alarm: Any = None,
         costs: Any = None,
-        capacity: int | None = None,
+        threshold: float | None = None,
+        capacity: float | str | None = None,
         per: Any = None,
         limited: Any = None,
         base_rate: Any = None,
@@ -118,18 +118,17 @@ class Model:
         """The cheapest action for each row: a class, or an action of the matrix `costs`.
 
         A cost is a number, a column's name or a value for each row; one that is not given is as in `fit`.
-        `capacity` is the most rows to flag, in all or for each value of the column `per`.
+        Costs or a `threshold` that are given here replace any saved rule. `capacity` is the most rows to
+        flag, such as 40 or "10%", in all or for each value of the column `per`.
         """
         table = self.named(self._read(data))
-        policy = self.policy.with_costs(self.classes, cost_miss, cost_false_alarm, read_costs(costs))
-        return decide(
-            self.predict_proba(table, base_rate=base_rate),
-            **policy.costs_in(table),
-            classes=self.classes,
-            capacity=capacity,
-            per=table.groups(per) if isinstance(per, str) else per,
-            limited=limited,
+        given = cost_miss, cost_false_alarm, read_costs(costs)
+        policy = self.policy.deciding_by(self.classes, threshold, *given).with_sampling(base_rate=base_rate)
+        prob, groups = (
+            policy.restate(self.assess(table)[0]),
+            table.groups(per) if isinstance(per, str) else per,
         )
+        return policy.decide(prob, table, self.classes, capacity, groups, limited).to_numpy()
 
     def warnings(self, data: Any) -> list[str]:
         """For each row, the ways in which it is unlike the training rows, or ""."""
@@ -161,6 +160,10 @@ class Model:
         recalibrations = [*self.record.recalibrations, calibrator]
         return Model(msgspec.structs.replace(self.record, recalibrations=recalibrations, policy=policy))
 
+    def with_policy(self, policy: Policy) -> "Model":
+        """This model under other costs, another base rate or another rule."""
+        return Model(msgspec.structs.replace(self.record, policy=policy))
+
     def save(self, path: FilePath) -> None:
         saved.save(path, "model", self.record)
 
@@ -174,6 +177,10 @@ class Model:
         for calibrator in self.record.recalibrations:
             prob = prob.then(ClipProbabilities()).then(Calibrate(calibrator))
         return Scoring(table, features, log_odds, prob.then(ClipProbabilities()))
+
+    def steps(self) -> tuple[Step, Step]:
+        """The steps that end in the probabilities and in the decision. Each starts from `scoring.table`."""
+        return self.policy.steps(self.scoring.fitted, self.scoring.table, self.classes)
 
     def assess(self, table: Table) -> tuple[Floats, Iterable[RowWarning]]:
         scoring = self.scoring

@@ -1,19 +1,22 @@
 """Probabilities, decisions and warnings for a file of any length, batch by batch."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.decisions import decide, resolve_costs
+from oddsmith.calibrators import AnyCalibrator
+from oddsmith.decisions import Decisions
+from oddsmith.decisions.capacity import Capacity, Queue, admitted
 from oddsmith.errors import InputError
+from oddsmith.files import FilePath
 from oddsmith.progress import announce
+from oddsmith.scoring import Step
 from oddsmith.tables import arrow
 from oddsmith.tables.cells import label_key, spell
 from oddsmith.tables.columns.kinds import RowWarning
@@ -32,30 +35,35 @@ class Servable(Protocol):
     def classes(self) -> Sequence[Any]: ...
 
     @property
+    def record(self) -> Any:
+        """The struct that is its file. Its `rest` has the labels that were pooled as the negative class."""
+
+    @property
     def inputs(self) -> Sequence[str]:
         """The columns that it reads."""
 
     @property
     def policy(self) -> Policy: ...
 
+    def with_policy(self, policy: Policy) -> "Servable": ...
+
+    def recalibrated(self, calibrator: AnyCalibrator, policy: Policy) -> "Servable":
+        """The same, followed by a map of its probabilities and under another policy."""
+
+    def steps(self) -> tuple[Step, Step]:
+        """The steps that end in the probabilities and in the decision."""
+
+    def save(self, path: FilePath) -> None: ...
+
     def named(self, table: Table) -> Table:
         """`table`, with names for its columns if it has none and they are known."""
 
     def assess(self, table: Table) -> tuple[Floats, Iterable[RowWarning]]:
-        """Probabilities (rows, classes) before the policy's change of base rate, and doubts about rows."""
-
-
-@dataclass(frozen=True)
-class Capacity:
-    """The most rows that get the action `limited`, in all or for each value of the column `per`."""
-
-    rows: int | None = None
-    per: str | None = None
-    limited: str | None = None
+        """Probabilities (rows, classes) before the policy's change of base rate, and warnings about rows."""
 
 
 @dataclass
-class Tally:
+class PredictionSummary:
     rows: int = 0
     added: list[str] = field(default_factory=list)
     decisions: Counter[str] = field(default_factory=Counter)
@@ -66,117 +74,115 @@ class Tally:
 
 @dataclass(frozen=True)
 class Job:
+    """`capacity` bounds the action `limited`, in all or for each value of the column `per`."""
+
     served: Servable
     source: Source
     policy: Policy
-    capacity: Capacity = Capacity()
+    capacity: Capacity | None = None
+    per: str | None = None
+    limited: str | None = None
 
-    def write(self, path: Path) -> Tally:
-        tally = Tally()
-        write(path, self.scored(tally))
-        return tally
+    def write(self, path: Path) -> PredictionSummary:
+        summary = PredictionSummary()
+        write(path, self.scored(summary))
+        return summary
 
-    def scored(self, tally: Tally) -> Iterator[Extended]:
-        """Each batch with the columns to add to it, which are counted in `tally` as they go by."""
+    def scored(self, summary: PredictionSummary) -> Iterator[Extended]:
+        """Each batch with the columns to add to it, which are counted in `summary` as they go by."""
         granted = self._granted()
-        actions = resolve_costs(self.served.classes, costs=self.policy.costs).actions
-        for table, prob, doubts, choose in self._assessed():
-            decisions = choose()
+        for table, prob, warnings, (actions, chosen) in self._decided():
             if granted is not None:
-                allowed = np.isin(np.arange(tally.rows, tally.rows + len(table)), granted)
-                wanted, decisions = decisions, np.where(allowed, decisions, choose(capacity=0))
-                tally.turned_away += int(np.sum(wanted != decisions))
-            chosen = _places(decisions, actions)
-            texts, index, counts = warnings_of(doubts, len(table))
-            tally.rows += len(table)
-            tally.decisions.update(dict(zip(map(spell, actions), np.bincount(chosen).tolist(), strict=False)))
-            tally.warned += int(np.count_nonzero(index))
-            tally.warnings += counts
-            columns = _probability_columns(prob, self.served.classes) | {
+                queue = self._queue(table, prob, chosen)
+                refused = ~np.isin(summary.rows + queue.rows, granted)
+                chosen[queue.rows[refused]] = queue.fallback[refused]
+                summary.turned_away += int(refused.sum())
+            texts, index, counts = warnings_of(warnings, len(table))
+            summary.rows += len(table)
+            summary.decisions.update(
+                dict(zip(map(spell, actions), np.bincount(chosen).tolist(), strict=False))
+            )
+            summary.warned += int(np.count_nonzero(index))
+            summary.warnings += counts
+            columns = probability_columns(prob, self.served.classes) | {
                 "decision": _looked_up(list(actions), chosen),
                 "warning": _looked_up(texts, index),
             }
-            tally.added = tally.added or _free_names(list(columns), table)
-            announce(f"Scored {tally.rows:,} rows")
-            yield table, dict(zip(tally.added, columns.values(), strict=True))
+            summary.added = summary.added or _free_names(list(columns), table)
+            announce(f"Scored {summary.rows:,} rows")
+            yield table, dict(zip(summary.added, columns.values(), strict=True))
 
-    def _assessed(self) -> Iterator[tuple[Table, Floats, Iterable[RowWarning], Callable[..., NDArray[Any]]]]:
-        for table, (prob, doubts) in assessed(self.served, self.source):
-            prob = self.policy.restate(prob)
-            yield table, prob, doubts, self._chooser(prob, self.policy.costs_in(self.served.named(table)))
+    def _decided(self) -> Iterator[tuple[Table, Floats, Iterable[RowWarning], Decisions]]:
+        steps = self.policy.steps(fitted := Step(), cells := Step(), self.served.classes)
+        for table, (own, warnings) in assessed(self.served, self.source):
+            known = {fitted: own, cells: self.served.named(table)}
+            yield table, steps[0].run(known), warnings, steps[1].run(known)
 
-    def _chooser(self, prob: Floats, costs: dict[str, Any]) -> Callable[..., NDArray[Any]]:
-        classes, limited = self.served.classes, self.capacity.limited
-        return lambda **limit: decide(prob, **costs, classes=classes, limited=limited, **limit)
+    def _queue(self, table: Table, prob: Floats, chosen: Ints) -> Queue:
+        costs = self.policy.ranking_costs(self.served.named(table), self.served.classes)
+        return Queue.of(chosen, prob, costs, self.limited)
 
     def _granted(self) -> Ints | None:
-        """The rows that fit within the capacity. A first pass keeps only those that lead so far."""
-        if self.capacity.rows is None:
-            if self.capacity.per or self.capacity.limited:
+        """The rows that fit within the capacity, from a first pass over the table."""
+        if (capacity := self.capacity) is None:
+            if self.per or self.limited:
                 raise InputError("--per and --limited describe a capacity. Give --capacity too.")
             return None
-        leaders: dict[str, Any] = {}
-        seen = 0
-        for batch, prob, _, _ in self._assessed():
-            table = self.served.named(batch)
-            costs = self.policy.costs_in(table)
-            rivals = {
-                "row": np.arange(seen, seen := seen + len(table)),
-                "prob": prob,
-                "per": self._per(table),
-            }
-            rivals |= {name: cost for name, cost in costs.items() if isinstance(cost, np.ndarray)}
-            rivals = {name: np.concatenate([leaders.get(name, new[:0]), new]) for name, new in rivals.items()}
-            choose = self._chooser(
-                rivals["prob"], {name: rivals.get(name, cost) for name, cost in costs.items()}
-            )
-            leading = choose(capacity=self.capacity.rows, per=rivals["per"]) != choose(capacity=0)
-            leaders = {name: values[leading] for name, values in rivals.items()}
-            announce(f"Ranked {seen:,} rows")
-        return leaders["row"]
+        numbers: dict[str, int] = {}
+        sizes = np.zeros(1, np.int64)
+        queues: list[tuple[Any, ...]] = []
 
-    def _per(self, table: Table) -> NDArray[Any]:
-        if self.capacity.per is None:
+        def leaders() -> tuple[Any, ...]:
+            rows, saving, groups = map(np.concatenate, zip(*queues, strict=True))
+            kept = admitted(saving, groups, capacity.places(sizes))
+            return rows[kept], saving[kept], groups[kept]
+
+        for table, prob, _, decisions in self._decided():
+            queue, group = self._queue(table, prob, decisions.codes), self._groups(table, numbers)
+            queues.append((sizes.sum() + queue.rows, queue.saving, group[queue.rows]))
+            sizes = np.pad(sizes, (0, max(len(numbers) - len(sizes), 0)))
+            sizes += np.bincount(group, minlength=len(sizes))
+            if not capacity.is_share:  # a share's places grow with every batch, so no row is out yet
+                queues = [leaders()]
+            announce(f"Ranked {sizes.sum():,} rows")
+        return leaders()[0]
+
+    def _groups(self, table: Table, numbers: dict[str, int]) -> Ints:
+        """Each row's value of `per` as a number. New values are added to `numbers`."""
+        if self.per is None:
             return np.zeros(len(table), np.int8)
-        labels, codes = table.levels(self.capacity.per)
-        return np.array(list(map(label_key, labels)), dtype=object)[codes]
+        labels, codes = self.served.named(table).levels(self.per)
+        return np.array([numbers.setdefault(label_key(label), len(numbers)) for label in labels], int)[codes]
 
 
 def assessed(served: Servable, source: Source) -> Iterator[tuple[Table, tuple[Floats, Iterable[RowWarning]]]]:
-    """Each batch with its probabilities and doubts. A cluster's workers send back only those."""
+    """Each batch with its probabilities and warnings. A cluster's workers send back only those."""
     if not source.remote:
         return ((table, served.assess(table)) for table in source.batches())
 
     def assess(table: Table) -> tuple[Floats, list[RowWarning]]:
-        prob, doubts = served.assess(table)
-        return prob, [(rows, message) for rows, message in doubts if rows.any()]
+        prob, warnings = served.assess(table)
+        return prob, [(rows, message) for rows, message in warnings if rows.any()]
 
     return zip(source.batches(), source.tables().each(assess), strict=True)
 
 
-def warnings_of(doubts: Iterable[RowWarning], rows: int) -> tuple[list[str], Ints, Counter[str]]:
-    """The different warnings ("" first), each row's place among them, and how many rows each doubt has."""
+def warnings_of(warnings: Iterable[RowWarning], rows: int) -> tuple[list[str], Ints, Counter[str]]:
+    """The different warnings ("" first), each row's place among them, and how many rows each has."""
     texts, counts = [""], Counter[str]()
     index, earlier = np.zeros(rows, np.int32), np.zeros(rows, np.int32)
-    for doubted, message in doubts:
-        if doubted.any():
-            counts[message] = int(doubted.sum())
-            shown = doubted & (earlier < _MOST_WARNINGS)
-            earlier += doubted
+    for warned, message in warnings:
+        if warned.any():
+            counts[message] = int(warned.sum())
+            shown = warned & (earlier < _MOST_WARNINGS)
+            earlier += warned
             before, places = np.unique(index[shown], return_inverse=True)
             index[shown] = len(texts) + places
             texts += [f"{texts[place]}; {message}" if place else message for place in before]
     return texts, index, counts
 
 
-def _places(decisions: NDArray[Any], actions: Sequence[Any]) -> Ints:
-    chosen = np.zeros(len(decisions), np.int32)
-    for place, action in enumerate(actions[1:], start=1):
-        chosen[decisions == action] = place
-    return chosen
-
-
-def _probability_columns(prob: Floats, classes: Sequence[Any]) -> dict[str, pa.Array]:
+def probability_columns(prob: Floats, classes: Sequence[Any]) -> dict[str, pa.Array]:
     if len(classes) == 2:
         return {"probability": arrow.from_numpy(prob[:, 1])}
     return {f"probability_{spell(label)}": arrow.from_numpy(prob[:, i]) for i, label in enumerate(classes)}
@@ -185,7 +191,8 @@ def _probability_columns(prob: Floats, classes: Sequence[Any]) -> dict[str, pa.A
 def _looked_up(values: list[Any], index: Ints) -> pa.Array:
     if len(set(map(type, values))) == 1 and not isinstance(values[0], str):
         return arrow.from_numpy(np.array(values)[index])
-    return pa.DictionaryArray.from_arrays(arrow.from_numpy(index), arrow.from_texts(list(map(spell, values))))
+    codes = arrow.from_numpy(index.astype(np.int32, copy=False))
+    return pa.DictionaryArray.from_arrays(codes, arrow.from_texts(list(map(spell, values))))
 
 
 def _free_names(names: list[str], table: Table) -> list[str]:

@@ -168,3 +168,15 @@ def test_predicting_imports_nothing_heavy(folder):
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in log.splitlines()}
     assert "numpy" in imported
     assert not imported & {"pandas", "scipy", "sklearn", "numba", "sympy", "matplotlib", "dask", "torch"}
+
+
+@pytest.mark.parametrize("per", [None, "purpose"])
+def test_a_threshold_and_a_share_hold_across_batches(run, folder, model, loans, per):
+    (new := loans(5000, seed=2)).to_csv("many.csv", index=False)
+    options = ["--threshold", 0.5, "--capacity", "15%", "--memory", "1MB"] + ["--per", per] * bool(per)
+    assert "15% of rows" in run("predict", "model.json", "many.csv", *options, "-o", "out.csv").out
+    scored = pd.read_csv("out.csv")
+    groups = scored.probability.groupby(new[per] if per else np.zeros(5000))
+    within = groups.rank(method="first", ascending=False) <= groups.transform("size") * 15 // 100
+    assert (scored.decision == "bad").tolist() == (within & (scored.probability >= 0.5)).tolist()
+    assert scored.decision.tolist() == model.decide(new, threshold=0.5, capacity=0.15, per=per).tolist()

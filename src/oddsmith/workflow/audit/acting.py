@@ -192,15 +192,16 @@ def _cells(policy: Policy) -> tuple[Ints, Ints, Floats, Floats]:
 
 def _constant_costs(costs: Costs, outcome: Ints, weight: Floats) -> Floats:
     """The cost per row of taking each action for everyone."""
-    if isinstance(costs, ErrorCosts):
-        return np.array([np.average(costs.incurred(outcome, action), weights=weight) for action in (0, 1)])
+    if isinstance(costs, ErrorCosts) or costs.per_row:
+        actions = range(len(costs.actions))
+        return np.array([np.average(costs.incurred(outcome, action), weights=weight) for action in actions])
     return costs.expected(np.bincount(outcome, weight, len(costs.classes))[None] / weight.sum())[0]
 
 
 def _worst(costs: Costs) -> float:
     if isinstance(costs, ErrorCosts):
         return float(max(np.max(costs.miss), np.max(costs.false_alarm)))
-    return 1.0 if costs.values is None else float(costs.values.max())
+    return costs.largest
 
 
 def _odds_over(prob: Floats, costs: ErrorCosts) -> Floats:

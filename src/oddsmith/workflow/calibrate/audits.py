@@ -1,6 +1,5 @@
 """A calibration's report: the audit of the outputs as they came, with what the calibration changes."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,9 +7,11 @@ import numpy as np
 
 from oddsmith.arrays import to_numpy
 from oddsmith.calibrators.evidence import Recalibration, held_out_probabilities
+from oddsmith.decisions import Costs, ErrorCosts
 from oddsmith.workflow.audit import Audit, HeldOut, audit
 from oddsmith.workflow.calibrate.record import CalibratorRecord
 from oddsmith.workflow.calibrate.rows import CalibrationRows
+from oddsmith.workflow.policy import Policy
 
 
 def audit_of(rows: CalibrationRows, record: CalibratorRecord, evidence: Recalibration) -> Audit:
@@ -21,7 +22,7 @@ def audit_of(rows: CalibrationRows, record: CalibratorRecord, evidence: Recalibr
         data, (_, prob) = held_out_probabilities(rows.search)
         outputs, index = {"prob": prob}, data.features
     else:
-        outputs = {str(kind): to_numpy(data.features), "base_rate": _base_rate(record.policy.base_rate)}
+        outputs = {str(kind): to_numpy(data.features), "base_rate": _base_rate(rows)}
     result = audit(
         y=np.array(classes, dtype=object)[data.labels],
         classes=classes,
@@ -35,10 +36,24 @@ def audit_of(rows: CalibrationRows, record: CalibratorRecord, evidence: Recalibr
         held_out=HeldOut("cross-validation of the map", refitted=True) if kind == "scores" else None,
         notes=record.notes,
         recalibration=None,
+        threshold=rows.threshold,
+        **_cost_keywords(rows.costs.of_rows(index), record.policy),
         **outputs,
     )
     return replace(result, recalibration=evidence)
 
 
-def _base_rate(shares: Sequence[float] | None) -> Any:
-    return shares[1] if shares and len(shares) == 2 else shares
+def _cost_keywords(costs: Costs, policy: Policy) -> dict[str, Any]:
+    if not isinstance(costs, ErrorCosts):
+        return {"costs": costs if policy.costs else None}
+    is_priced = any(cost is not None for cost in (policy.cost_miss, policy.cost_false_alarm, policy.costs))
+    return {"cost_miss": costs.miss, "cost_false_alarm": costs.false_alarm} if is_priced else {}
+
+
+def _base_rate(rows: CalibrationRows) -> Any:
+    """The population's shares, if the rows were weighted back to them."""
+    population = rows.search.data
+    if population.weight is rows.sampled.weight:
+        return None
+    shares = (population.class_mass / population.class_mass.sum()).tolist()
+    return shares[1] if len(shares) == 2 else shares

@@ -3,26 +3,29 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from oddsmith.arrays import Array, Floats, is_tensor, to_device_of, to_numpy
-from oddsmith.calibrators import Calibrator
+from oddsmith.calibrators import AnyCalibrator, Calibrator
 from oddsmith.calibrators.comparison import MethodComparison, compare_methods
 from oddsmith.calibrators.venn_abers import VennAbers
 from oddsmith.data.labels import listing
+from oddsmith.decisions import shift_prior
 from oddsmith.design.chunks import by_chunks
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.files import FilePath
+from oddsmith.scoring import Calibrate, Step
 from oddsmith.views import Displayed
 from oddsmith.workflow import saved
 from oddsmith.workflow.calibrate.outputs import Outputs
-from oddsmith.workflow.calibrate.record import CalibratorRecord
-from oddsmith.workflow.calibrate.rows import CalibrationRows
+from oddsmith.workflow.calibrate.record import CalibratorRecord, ReadOutputs
+from oddsmith.workflow.calibrate.rows import CalibrationRows, DecisionChanges
 from oddsmith.workflow.policy import Policy
+from oddsmith.workflow.predict import Servable
 
 if TYPE_CHECKING:
     from oddsmith.calibrators.evidence import Recalibration
@@ -30,6 +33,14 @@ if TYPE_CHECKING:
     from oddsmith.tables.columns.kinds import RowWarning
     from oddsmith.tables.table import Table
     from oddsmith.workflow.audit import Audit
+
+
+class CalibratorScoring(NamedTuple):
+    """The steps at which a row's scoring reaches each of its stages."""
+
+    table: Step
+    outputs: Step
+    fitted: Step  # probabilities, before the policy
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +53,7 @@ class Calibration(Displayed):
 
     record: CalibratorRecord
     rows: CalibrationRows | None = None
+    model: Servable | None = None  # what `using` named, with this calibration added
 
     @property
     def map(self) -> Calibrator:
@@ -54,7 +66,7 @@ class Calibration(Displayed):
 
     @property
     def equation(self) -> str:
-        return str(self.map)
+        return "; then, of that probability, ".join(map(str, [self.map, *self.record.recalibrations]))
 
     @property
     def classes(self) -> list[Any]:
@@ -81,6 +93,11 @@ class Calibration(Displayed):
         return evidence_for(self.rows.search, self.comparison, self.classes, self.rows.groupings)
 
     @cached_property
+    def decision_changes(self) -> DecisionChanges | None:
+        """How many of the rows get another action under the costs."""
+        return None if self.rows is None else self.rows.decision_changes()
+
+    @cached_property
     def audit(self) -> "Audit":
         """The audit of the outputs as they came, which the report shows."""
         from oddsmith.workflow.calibrate.audits import audit_of
@@ -102,9 +119,11 @@ class Calibration(Displayed):
         outputs = Outputs.one_of(prob, logits, scores)
         values = self.record.readable(outputs)
         found = self.map.predict(values)
+        for later in self.record.recalibrations:
+            found = later.predict(found)
         if base_rate is not None:
-            policy = self.policy.with_sampling(base_rate=base_rate)
-            found = to_device_of(found, policy.restate(to_numpy(found)))
+            new = self.policy.with_sampling(base_rate=base_rate).base_rate
+            found = to_device_of(found, shift_prior(to_numpy(found), old=self.policy.shares, new=new))
         if outputs.values.ndim == 2 and found.ndim == 1:
             positive_first = self.record.width == 2 and self.record.positive_column == 0
             found = np.stack([found, 1 - found] if positive_first else [1 - found, found], axis=1)
@@ -126,17 +145,31 @@ class Calibration(Displayed):
         """
         from oddsmith.calibrators.pytorch import CalibratorModule  # PyTorch is optional
 
-        return CalibratorModule(self.map, self.record.width, self.record.positive_column)
+        record = self.record
+        return CalibratorModule(self.map, record.width, record.positive_column, record.recalibrations)
 
     def interval(self, *, prob: Any = None, logits: Any = None, scores: Any = None) -> tuple[Floats, Floats]:
         """The Venn-Abers probabilities p0 and p1 of the positive class."""
-        if not isinstance(self.map, VennAbers):
+        if not isinstance(self.map, VennAbers) or self.record.recalibrations:
             raise InputError(f"{self.method} gives no interval. Calibrate with method='venn_abers'.")
         values = self.record.readable(Outputs.one_of(prob, logits, scores))
         return self.map.interval(to_numpy(values).astype(np.float64))
 
     def save(self, path: FilePath) -> None:
-        saved.save(path, "calibrator", self.record)
+        """Write the map or, if it was made with `using`, that whole model with the map added."""
+        if self.model is None:
+            saved.save(path, "calibrator", self.record)
+        else:
+            self.model.save(path)
+
+    def with_policy(self, policy: Policy) -> "Calibration":
+        """This calibration under other costs, another base rate or another rule."""
+        return Calibration(msgspec.structs.replace(self.record, policy=policy))
+
+    def recalibrated(self, calibrator: AnyCalibrator, policy: Policy) -> "Calibration":
+        """This calibration followed by a map of its probabilities, and under another policy."""
+        recalibrations = [*self.record.recalibrations, calibrator]
+        return Calibration(msgspec.structs.replace(self.record, recalibrations=recalibrations, policy=policy))
 
     @property
     def inputs(self) -> list[str]:
@@ -153,18 +186,23 @@ class Calibration(Displayed):
     def named(self, table: "Table") -> "Table":
         return table
 
+    @cached_property
+    def scoring(self) -> CalibratorScoring:
+        read = ReadOutputs(self.inputs, self.map.source.kind, self.record.positive_column)
+        prob = outputs = (table := Step()).then(read)
+        for calibrator in (self.map, *self.record.recalibrations):
+            prob = prob.then(Calibrate(calibrator))
+        return CalibratorScoring(table, outputs, prob)
+
+    def steps(self) -> tuple[Step, Step]:
+        """The steps that end in the probabilities and in the decision. Each starts from `scoring.table`."""
+        return self.policy.steps(self.scoring.fitted, self.scoring.table, self.classes)
+
     def assess(self, table: "Table") -> tuple[Floats, Iterable["RowWarning"]]:
-        kind = self.map.source.kind
-        matrix = table.matrix([table.find(name) for name in self.inputs], allow_infinite=kind == "logits")
-        values = self.record.readable(
-            Outputs.of(matrix, kind, name=f"{listing(self.inputs, 3)} in {table.source}")
-        )
-        prob = self.map.predict(values)
-        warning = (
-            self.record.far_out(values),
-            f"{listing(self.inputs, 3)} is far outside the calibrated range",
-        )
-        return prob if prob.ndim == 2 else np.stack([1 - prob, prob], axis=1), [warning]
+        known = {self.scoring.table: table}
+        prob, values = self.scoring.fitted.run(known), self.scoring.outputs.run(known)
+        far_out = self.record.far_out(values[:, 0] if values.shape[1] == 1 else values)
+        return prob, [(far_out, f"{listing(self.inputs, 3)} is far outside the calibrated range")]
 
 
 def restore(content: msgspec.Raw) -> Calibration:

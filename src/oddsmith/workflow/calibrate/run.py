@@ -1,10 +1,11 @@
 """From outcomes and a model's outputs to a fitted calibration."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from oddsmith.arrays import Array
@@ -18,15 +19,17 @@ from oddsmith.data.dataset import Dataset
 from oddsmith.data.inputs import match_columns
 from oddsmith.data.labels import Labels
 from oddsmith.data.ranges import training_range
-from oddsmith.decisions import sampling_weights
+from oddsmith.decisions import resolve_costs, sampling_weights
 from oddsmith.errors import InputError, checked_seed
 from oddsmith.progress import announce
+from oddsmith.workflow.calibrate.models import policy_after, recalibrated, refuse_unstated_sampling
 from oddsmith.workflow.calibrate.notes import notes_on
 from oddsmith.workflow.calibrate.outputs import Outputs
 from oddsmith.workflow.calibrate.record import CalibratorRecord
 from oddsmith.workflow.calibrate.result import Calibration
 from oddsmith.workflow.calibrate.rows import CalibrationRows
 from oddsmith.workflow.policy import Policy
+from oddsmith.workflow.predict import Servable
 from oddsmith.workflow.tabular import takes_tables
 
 LEAST_SHARE = 1e-12  # stands for a class that has no rows
@@ -49,9 +52,14 @@ def calibrate(
     by: Any = None,
     negatives_kept: float | None = None,
     base_rate: Any = None,
+    cost_miss: Any = None,
+    cost_false_alarm: Any = None,
+    costs: Any = None,
     seed: int = 0,
     target: str | None = None,
     notes: Sequence[str] = (),
+    using: Servable | None = None,
+    stated_costs: Mapping[str, Any] | None = None,
 ) -> Calibration:
     """Learn a map from a model's outputs, on rows that it was not fitted to, to trustworthy probabilities.
 
@@ -75,6 +83,8 @@ def calibrate(
     negatives_kept, base_rate : float
         How these rows were down-sampled. They are weighted back, so the map gives the population's
         probabilities whether or not the model had allowed for the sampling.
+    cost_miss, cost_false_alarm, costs : float or a column's name; matrix
+        They take no part in the fit. They are saved with it, and say which decisions it changes.
     seed : int
         Seeds the folds.
     target, notes : str, list of str
@@ -83,7 +93,8 @@ def calibrate(
     Returns
     -------
     Calibration
-        The map, with its evidence.
+        The map, with its evidence. With `using`, its `model` is that model with the map added, and that is
+        what `save` writes.
 
     Examples
     --------
@@ -119,6 +130,9 @@ def calibrate(
             f"{target} has only one class, {labels.classes[sampled.labels[0]]!r}, so there is nothing to "
             "calibrate against. Use rows that have two outcomes at least."
         )
+    if using is not None and negatives_kept is None and base_rate is None:
+        refuse_unstated_sampling(using.policy, sampled)
+    priced = resolve_costs(labels.classes, cost_miss, cost_false_alarm, costs, rows=len(labels.codes))
     population = _weighted_back(sampled, negatives_kept, base_rate)
     data = CalibrationData.of(
         population,
@@ -127,7 +141,7 @@ def calibrate(
         may_fall=outputs.kind == "scores",
     )
     search = CalibratorSearch(data, method, checked_seed(seed))
-    rows = CalibrationRows(sampled, search, _groupings(by, labels, kept, sampled))
+    split = _groupings(by, labels, kept, sampled)
 
     announce("Fitting the calibrator")
     fitted = search.fitted
@@ -137,6 +151,14 @@ def calibrate(
     if population is not sampled and method != "auto" and isinstance(fitted, Identity | Temperature):
         notes.append(f"{method} cannot shift a base rate, so the model must have allowed for the sampling.")
     shares = np.maximum(data.class_mass / data.class_mass.sum(), LEAST_SHARE).tolist()
+    policy = Policy(shares, None if population is sampled else shares)
+    policy = _savable(policy.with_costs(labels.classes, **stated_costs or {}))
+    if using is not None:
+        policy = policy_after(using.policy, fitted, policy)
+        if using.policy.rule != policy.rule:
+            notes.append(
+                "The model's certified rule does not hold for the new probabilities. Certify it again."
+            )
     record = CalibratorRecord(
         target=target,
         classes=list(labels.classes),
@@ -146,11 +168,21 @@ def calibrate(
         width=1 if outputs.values.ndim == 1 else outputs.values.shape[1],
         positive_column=column,
         seen=_seen(data),
-        policy=Policy(shares, None if population is sampled else shares),
+        policy=policy,
         map=fitted,
         notes=notes,
     )
-    return Calibration(record, rows)
+    rows = CalibrationRows(sampled, search, split, priced.of_rows(kept), policy.threshold)
+    return Calibration(record, rows, using and recalibrated(using, fitted, policy))
+
+
+def _savable(policy: Policy) -> Policy:
+    try:
+        return msgspec.json.decode(msgspec.json.encode(policy), type=Policy)
+    except (TypeError, msgspec.ValidationError):
+        raise InputError(
+            "Costs are saved with the map, so give numbers or, with data, columns' names."
+        ) from None
 
 
 def _weighted_back(data: Dataset[Array], negatives_kept: float | None, base_rate: Any) -> Dataset[Array]:

@@ -9,6 +9,7 @@ from oddsmith.arrays import Floats, Folds, Ints
 from oddsmith.data.dataset import FOLDS, Dataset
 from oddsmith.data.features import Features
 from oddsmith.data.labels import Labels
+from oddsmith.decisions import with_cost_columns
 from oddsmith.errors import InputError
 from oddsmith.learners.selection import Options, select
 from oddsmith.progress import announce
@@ -72,6 +73,7 @@ class Checker:
         by_row: dict[str, Any] = {
             name: one[rows] if np.ndim(one) else one for name, one in self.by_row.items()
         }
+        by_row["costs"] = with_cost_columns(model.policy.costs, lambda name: self.table.sizes(name)[rows])
         return audit(
             y=np.array(self.labels.classes, dtype=object if self.labels.rest else None)[self.codes[rows]],
             prob=prob[:, 1] if self.labels.binary else prob,

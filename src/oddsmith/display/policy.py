@@ -1,0 +1,52 @@
+"""A policy in words: how decisions are made, and for what base rate."""
+
+from collections.abc import Sequence
+from functools import singledispatch
+from typing import Any
+
+import msgspec
+
+from oddsmith.decisions import CostColumn, Costs, ErrorCosts
+from oddsmith.display.wording import listed, name, threshold
+from oddsmith.scoring.rules import DecisionRule, Threshold
+from oddsmith.workflow.policy import Policy
+
+
+def decision(policy: Policy, classes: Sequence[Any]) -> str:
+    costs = policy.stated_costs(classes)
+    if policy.rule is not None:
+        return rule(policy.rule, costs)
+    if policy.costs is not None:
+        return "the cheapest action under the cost matrix"
+    if not isinstance(costs, ErrorCosts):
+        return "the likeliest class (no costs given, so they are equal)"
+    if policy.cost_miss is None and policy.cost_false_alarm is None:
+        return f"{name(classes[1])} at risk >= 50% (no costs given, so they are equal)"
+    pair = (costs.miss, costs.false_alarm)
+    miss, alarm = (name(cost.name) if isinstance(cost, CostColumn) else f"{cost:,.10g}" for cost in pair)
+    limit = "its own threshold" if costs.per_row else threshold(costs.threshold)
+    return f"{name(classes[1])} at risk >= {limit} (miss {miss}, false alarm {alarm})"
+
+
+@singledispatch
+def rule(stated: DecisionRule, costs: Costs) -> str:
+    """A rule that registers no wording of its own is shown by its name and fields."""
+    fields = [f"{key} {name(value)}" for key, value in msgspec.structs.asdict(stated).items()]
+    return f"by the rule {stated.__struct_config__.tag} ({listed(fields, most=6)})"
+
+
+@rule.register
+def _threshold(stated: Threshold, costs: Costs) -> str:
+    return f"{name(costs.actions[1])} at risk >= {threshold(stated.threshold)}"
+
+
+def base_rate(policy: Policy) -> list[tuple[str, str]]:
+    """A labelled line on the change of base rate, or none if there is no change."""
+    if policy.base_rate is None:
+        return []
+    fitted, true = (
+        ", ".join(f"{100 * share:.3g}%" for share in shares[len(shares) == 2 :])
+        for shares in (policy.shares, policy.base_rate)
+    )
+    how = ", with the down-sampling allowed for" if fitted == true else f"; the fitted rows had {fitted}"
+    return [("Base rate", f"probabilities are for a base rate of {true}{how}")]
