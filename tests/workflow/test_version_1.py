@@ -35,3 +35,13 @@ def test_a_model_predicts_as_it_did(name, opened):
 def test_a_calibrator_predicts_as_it_did(name, opened):
     pinned = PINNED[name]
     assert_allclose(opened(name).predict(**pinned["outputs"]), pinned["probabilities"], rtol=0, atol=1e-9)
+
+
+def test_a_formula_that_equals_the_logistic_loss_still_sets_each_class_against_the_rest(tmp_path):
+    saved, rows = (FOLDER / "many_classes.json").read_text(), PINNED["many_classes"]["rows"]
+    found = []
+    for formula in ("log(1 + exp(-u))", "3*log(1 + exp(-u))"):
+        (tmp_path / "model.json").write_text(saved.replace('"loss":"logistic"', f'"loss":"{formula}"'))
+        found.append(oddsmith.load(tmp_path / "model.json").predict_proba(rows))
+    assert_allclose(*found, atol=1e-12)
+    assert abs(found[0] - PINNED["many_classes"]["probabilities"]).max() > 0.01

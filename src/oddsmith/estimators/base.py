@@ -26,9 +26,10 @@ from oddsmith.design.chunks import by_chunks
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.estimators.chunked import chunked_dataset
+from oddsmith.estimators.forms import FormName, class_scores, trains_pairs
 from oddsmith.inspection.coefficients import trouble
 from oddsmith.learners.base import Learner
-from oddsmith.learners.fitting import LinearFit
+from oddsmith.learners.fitting import LinearFit, trainable
 from oddsmith.scoring import link
 
 FLOATS = (np.float64, np.float32)
@@ -36,7 +37,7 @@ FLOATS = (np.float64, np.float32)
 
 def _has_link(estimator: Any) -> bool:
     try:
-        return losses.get(estimator.loss).has_link
+        return losses.get_binary(estimator.loss).has_link and estimator.form != "one_vs_one"
     except InputError:
         return True  # `fit` says what is wrong with the loss
 
@@ -86,6 +87,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
 
     loss: Any
     C: float | str
+    form: FormName
 
     def _scores(self, x: Any) -> Array:
         raise NotImplementedError
@@ -96,7 +98,13 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         x = self._checked(X, reset=False)
         with np.errstate(invalid="ignore", over="ignore"):
-            return self._require_finite(self._scores(x))
+            scores = self._require_finite(self._scores(x))
+        return class_scores(scores, len(self.classes_)) if self.one_vs_one_ else scores
+
+    def _choose_form(self) -> bool:
+        """Whether to train each pair of classes, once they are known."""
+        self.one_vs_one_ = trains_pairs(self.form, trainable(self.loss), len(self.classes_))
+        return self.one_vs_one_
 
     def _require_finite(self, scores: Array) -> Array:
         finite = to_numpy(namespace(scores).isfinite(scores))
@@ -192,7 +200,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
         return weight
 
     def _keep(self, fit: LinearFit, rows: TrainingRows, names: list[str]) -> None:
-        self.loss_, self.solution_ = losses.get(self.loss), fit.solution
+        self.loss_, self.solution_ = losses.get_binary(self.loss), fit.solution
         self.C_ = self.C if isinstance(self.C, Real) else fit.C / rows.all.weight_unit
         if math.isinf(fit.C):  # the objective is then the rows' alone, in the weights' own unit
             unit = rows.all.weight_unit

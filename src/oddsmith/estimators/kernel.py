@@ -10,6 +10,7 @@ from oddsmith.arrays import Array, namespace, to_device_of, to_numpy
 from oddsmith.design import ArrayDesign
 from oddsmith.errors import InputError
 from oddsmith.estimators.base import MarginClassifier, as_it_is
+from oddsmith.estimators.forms import FormName
 from oddsmith.learners.kernel.fitting import MEMORY, fit_kernel
 from oddsmith.solvers.smooth import check_finite
 
@@ -22,7 +23,7 @@ class KernelClassifier(MarginClassifier):
 
     Parameters
     ----------
-    loss : a catalogue name, a formula in the margin `u`, or a Loss.
+    loss : a catalogue name, a formula in the margin `u`, a Loss, or `losses.per_class(...)`.
     kernel : "rbf", "laplace", "matern", "polynomial", "linear", a sum such as "rbf+linear", an object
         from `oddsmith.kernels`, a function of two matrices, or "precomputed".
     gamma : a number, or one a column; "scale" for 1 / the columns' total variance; or "auto" to choose it
@@ -32,11 +33,14 @@ class KernelClassifier(MarginClassifier):
     clip : if given, scores are held within [-clip, clip].
     memory : bytes for kernel values. Those that do not fit are recomputed in each pass.
     random_state : seeds the choice of centres.
+    form : for three or more classes. "auto" is always calibrated: softmax for the logistic loss, each class
+        against the rest for a loss with a link, and otherwise each pair. Or "one_vs_rest" or "one_vs_one".
 
     Attributes
     ----------
     centers_ : training rows, or for a precomputed kernel their positions. A saved model discloses them.
-    dual_coef_, intercept_ : with one row for two classes, and otherwise one a class.
+    dual_coef_, intercept_ : with one row for two classes, and otherwise one a class or pair of classes.
+    one_vs_one_ : whether the rows are pairs, in the order (0, 1), (0, 2), ..., and positive for the first.
     kernel_, C_ : those that were used.
     solution_ : its `objective`, its `gap` above the optimum, and its `status`.
     """
@@ -51,8 +55,10 @@ class KernelClassifier(MarginClassifier):
         clip: float | None = None,
         memory: int = MEMORY,
         random_state: int | None = 0,
+        form: FormName = "auto",
     ) -> None:
         self.loss = loss
+        self.form = form
         self.kernel = kernel
         self.gamma = gamma
         self.C = C
@@ -91,6 +97,7 @@ class KernelClassifier(MarginClassifier):
             memory=int(self.memory),
             seed=int(np.random.default_rng(self.random_state).integers(2**32)),
             loss=self.loss,
+            pairs=self._choose_form(),
         )
         C = training.solver_C(self.C)
         if C == "auto" and training.sample is not None:

@@ -1,6 +1,7 @@
 """The scikit-learn face of the linear learner."""
 
 from functools import partial
+from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from oddsmith.arrays import Array
 from oddsmith.design import linear_scores
 from oddsmith.estimators.base import MarginClassifier, as_it_is
+from oddsmith.estimators.forms import FormName
 from oddsmith.inspection.coefficients import CoefficientTable, summarise
 from oddsmith.inspection.inference import infer
 from oddsmith.learners.fitting import fit_design
@@ -18,27 +20,35 @@ class LinearClassifier(MarginClassifier):
     """A linear model for any classification-calibrated loss, on dense or sparse rows.
 
     It minimises `(1 - l1_ratio) |w|^2 / 2 + l1_ratio |w|_1 + C * sum(weight * loss)`. The intercept is
-    never penalised. Three or more classes are multinomial for the logistic loss, and otherwise each
-    against the rest.
+    never penalised.
 
     Parameters
     ----------
-    loss : a catalogue name, a formula in the margin `u`, or a Loss.
+    loss : a catalogue name, a formula in the margin `u`, a Loss, or `losses.per_class(...)`.
     C : a positive number, `np.inf` for no penalty, or "auto" to choose it on held-out loss.
     l1_ratio : from 0, a ridge, to 1, a lasso.
     fit_intercept : whether scores have a constant term.
+    form : for three or more classes. "auto" is always calibrated: softmax for the logistic loss, each class
+        against the rest for a loss with a link, and otherwise each pair. Or "one_vs_rest" or "one_vs_one".
 
     Attributes
     ----------
-    coef_, intercept_ : with one row for two classes, and otherwise one a class.
+    coef_, intercept_ : with one row for two classes, and otherwise one a class or pair of classes.
+    one_vs_one_ : whether the rows are pairs, in the order (0, 1), (0, 2), ..., and positive for the first.
     C_ : the C that was used.
     solution_ : its `objective`, its `gap` above the optimum, and its `status`.
     """
 
     def __init__(
-        self, loss: Any = "logistic", C: float | str = 1.0, l1_ratio: float = 0.0, fit_intercept: bool = True
+        self,
+        loss: Any = "logistic",
+        C: float | str = 1.0,
+        l1_ratio: float = 0.0,
+        fit_intercept: bool = True,
+        form: FormName = "auto",
     ) -> None:
         self.loss = loss
+        self.form = form
         self.C = C
         self.l1_ratio = l1_ratio
         self.fit_intercept = fit_intercept
@@ -46,7 +56,9 @@ class LinearClassifier(MarginClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, count: Any = None) -> Self:
         """`sample_weight` says how much each row matters, and `count` how many times it was seen."""
         rows, intercept = self._rows(X, y, sample_weight, count), bool(self.fit_intercept)
-        fitted = partial(fit_design, loss=self.loss, l1_ratio=self.l1_ratio, held_out=False)
+        fitted = partial(
+            fit_design, loss=self.loss, l1_ratio=self.l1_ratio, held_out=False, pairs=self._choose_form()
+        )
         C, start = rows.solver_C(self.C), None
         if C == "auto" and rows.sample is not None:
             tuned = fitted(rows.sample.design(as_it_is, intercept=intercept), C=C)
@@ -60,7 +72,10 @@ class LinearClassifier(MarginClassifier):
     def summary(self, confidence: float = 0.95) -> CoefficientTable:
         """Each column's odds ratio for one of its own units, with a Wald interval, robust under weights."""
         check_is_fitted(self)
-        return summarise(self.solution_, self._inference, self._names(), self.classes_.tolist(), confidence)
+        labels = self.classes_.tolist()
+        if self.one_vs_one_:
+            labels = [f"{first} against {second}" for first, second in combinations(labels, 2)]
+        return summarise(self.solution_, self._inference, self._names(), labels, confidence)
 
     def _names(self) -> list[str]:
         if hasattr(self, "feature_names_in_"):

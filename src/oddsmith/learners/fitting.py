@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from numbers import Real
 from typing import Any
 
@@ -11,9 +12,9 @@ import numpy as np
 from oddsmith import losses
 from oddsmith.arrays import Bools, Floats, Folds, namespace, to_device_of, to_numpy
 from oddsmith.data.folds import make_folds
-from oddsmith.design import Block, Design
+from oddsmith.design import ArrayDesign, Block, Design
 from oddsmith.errors import InputError
-from oddsmith.losses import Loss
+from oddsmith.losses import BinaryLoss
 from oddsmith.solvers import Margin, Penalty, Problem, Softmax, Solution, Status, leave_one_out, solve
 from oddsmith.solvers.separation import confirm_finite
 from oddsmith.solvers.tuning import Tuned, tune
@@ -28,14 +29,14 @@ class LinearFit:
     intercept: Floats
     C: float
     solution: Solution  # its objective and gap are in the units of the objective above
-    problems: list[Problem] = field(repr=False)  # as solved: one, or one for each class against the rest
+    problems: list[Problem] = field(repr=False)  # as solved: one, or one for each class or pair of classes
     separating: Bools = field(repr=False)  # the columns along which, with no penalty, there is no optimum
     held_out_loss: float = math.nan  # with C="auto"; comparable between fits to the same rows and folds
     held_out_scores: Floats | None = field(default=None, repr=False)  # NaN in rows that no fold tests
 
 
-def trainable(loss: Any) -> Loss:
-    loss = losses.get(loss)
+def trainable(loss: Any) -> BinaryLoss:
+    loss = losses.get_binary(loss)
     require_calibrated(loss)
     if loss.jumps:
         raise InputError(
@@ -59,6 +60,7 @@ def fit_design(
     held_out: bool = True,
     tolerance: float | None = None,
     balanced: bool = False,
+    pairs: bool = False,
 ) -> LinearFit:
     """`ridge` is the matrix of the squared norm, or its diagonal.
 
@@ -66,11 +68,12 @@ def fit_design(
     have no `folds`, and otherwise on folds. It gives each row's held-out score if `held_out`. The search
     begins at `guess`, if there is one, and from `start`, which is like a solution's `coef`.
 
-    `balanced` gives the two sides of each problem the same total weight.
+    `balanced` gives the two sides of each problem the same total weight. With `pairs`, many classes have
+    a score for each pair, which is positive for the earlier class.
     """
     _check_penalty(C, l1_ratio)
     problems = problems_of(
-        design, trainable(loss), Penalty(ridge * (1 - l1_ratio), l1_ratio), len(design.class_counts)
+        design, trainable(loss), Penalty(ridge * (1 - l1_ratio), l1_ratio), len(design.class_counts), pairs
     )
     if balanced:
         problems = [replace(problem, design=_balanced(problem.design)) for problem in problems]
@@ -86,7 +89,7 @@ def fit_design(
     C = tuned.C
     problems = [problem.at(C) for problem in problems]
     solutions = [
-        solve(problem, coef, tolerance, tuned.hessian)
+        solve(_compacted(problem) if pairs else problem, coef, tolerance, tuned.hessian)
         for problem, coef in zip(problems, tuned.starts, strict=True)
     ]
     separating = np.zeros(design.columns, bool)
@@ -106,10 +109,15 @@ def _check_penalty(C: Any, l1_ratio: Any) -> None:
         raise InputError(f"l1_ratio must be a number from 0 to 1, not {l1_ratio!r}.")
 
 
-def problems_of(design: Design, loss: Loss, penalty: Penalty, classes: int) -> list[Problem]:
-    """One problem for two classes or for softmax, and otherwise one for each class against the rest."""
+def problems_of(
+    design: Design, loss: BinaryLoss, penalty: Penalty, classes: int, pairs: bool = False
+) -> list[Problem]:
+    """One problem for two classes or for softmax; else one for each pair, or each class against the rest."""
     if classes == 2:
         return [Problem(design, Margin(loss), penalty)]
+    if pairs:
+        sides = (_against_one(design, *pair) for pair in combinations(range(classes), 2))
+        return [Problem(side, Margin(loss), penalty) for side in sides]
     if loss.score_is_log_odds:
         return [Problem(design, Softmax(classes), penalty)]
     return [Problem(_against_the_rest(design, label), Margin(loss), penalty) for label in range(classes)]
@@ -122,6 +130,24 @@ def _against_the_rest(design: Design, label: int) -> Design:
 
     own = design.class_counts[label]
     return design.mapped(relabel, class_counts=np.array([design.rows - own, own]))
+
+
+def _against_one(design: Design, label: int, rival: int) -> Design:
+    """The other classes' rows stay, with no weight, so that every pair can share one set of folds."""
+
+    def silence_others(block: Block) -> Block:
+        xp, in_pair = namespace(block.labels), (block.labels == label) | (block.labels == rival)
+        return replace(block, weight=block.weighted(xp.astype(in_pair, xp.float64)))
+
+    return _against_the_rest(design.mapped(silence_others), label)
+
+
+def _compacted(problem: Problem) -> Problem:
+    """Without the rows that have no weight, if the rows are in memory."""
+    if not problem.design.resident:
+        return problem
+    rows = problem.design.sample(problem.design.rows)
+    return replace(problem, design=ArrayDesign.of(rows.take(np.flatnonzero(to_numpy(rows.weight)))))
 
 
 def _balanced(design: Design) -> Design:

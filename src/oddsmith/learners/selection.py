@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from oddsmith import losses
 from oddsmith.arrays import Floats
 from oddsmith.calibrators import AnyCalibrator, fit_map
 from oddsmith.calibrators.source import Kind
@@ -105,7 +106,7 @@ def select(
 
 
 def _task(data: Dataset[Features], options: Options) -> tuple[Task, list[Learner]]:
-    loss, tuned = trainable(options.loss), options.C == AUTO
+    loss, tuned = losses.get(trainable(options.loss)), options.C == AUTO
     if not (tuned or _has_safe_link(loss)):
         raise InputError(f"{loss.name} is calibrated while its penalty is chosen. Leave C as 'auto'.")
     # With no penalty the model is the textbook's, so no value is held back.

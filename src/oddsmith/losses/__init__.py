@@ -27,7 +27,7 @@ __all__ = [
 LossLike: TypeAlias = str | Loss | Callable[[Any], Any]
 
 
-def get(loss: LossLike) -> Loss:
+def get(loss: LossLike | BinaryLoss) -> Loss:
     """The loss with this name, this formula or these values.
 
     Parameters
@@ -46,6 +46,11 @@ def get(loss: LossLike) -> Loss:
     """
     if isinstance(loss, Loss):
         return loss
+    if isinstance(loss, BinaryLoss):
+        raise InputError(
+            "A loss for each class cannot be used here. It trains LinearClassifier, KernelClassifier, "
+            "a network or a booster, and theory.analyze takes it as two losses."
+        )
     if not isinstance(loss, str):
         return from_function(loss)
     text = " ".join(loss.split())
@@ -65,6 +70,11 @@ def get(loss: LossLike) -> Loss:
     return catalogue_twin(from_formula(text))
 
 
+def get_binary(loss: LossLike | BinaryLoss) -> BinaryLoss:
+    """As `get`, for a caller that also takes a loss for each class."""
+    return loss if isinstance(loss, BinaryLoss) else get(loss)
+
+
 def per_class(positive: LossLike, negative: LossLike) -> LossPair:
     """A loss for each class.
 
@@ -74,7 +84,8 @@ def per_class(positive: LossLike, negative: LossLike) -> LossPair:
 
     Returns
     -------
-    The pair, which has `probability`, `torch`, `lightgbm` and `xgboost` as a single loss does.
+    The pair, which has `probability`, `torch`, `lightgbm` and `xgboost` as a single loss does. It is also
+    a `loss` for `LinearClassifier` and `KernelClassifier`.
 
     Examples
     --------

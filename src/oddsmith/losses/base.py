@@ -42,6 +42,11 @@ class BinaryLoss(ABC):
         self.require_link()
         return self._probability(namespace(score), as_floats(score))
 
+    def probabilities(self, score: Array) -> Array:
+        """P(y = -1) and P(y = +1), in two columns."""
+        positive = self.probability(score)
+        return namespace(score).stack([1 - positive, positive], axis=1)
+
     def require_link(self) -> None:
         if not self.has_link:
             raise InputError(
@@ -145,6 +150,9 @@ class Loss(BinaryLoss):
     def curvature(self, u: Any) -> Array:
         """The second derivative; where two pieces meet, that of either."""
         return self._curvature(namespace(u), as_floats(u))
+
+    def probabilities(self, score: Array) -> Array:
+        return self.probability(namespace(score).stack([-score, score], axis=1))
 
     def limits_at_zero(self) -> tuple[tuple[float, float], tuple[float, float]]:
         """The value just left and just right of a margin of 0, and likewise the slope."""

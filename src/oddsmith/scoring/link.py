@@ -3,15 +3,16 @@
 import numpy as np
 
 from oddsmith.arrays import Array, log_softmax, namespace
-from oddsmith.losses import Loss
+from oddsmith.losses import BinaryLoss
 
 
-def log_probabilities(scores: Array, loss: Loss) -> Array:
+def log_probabilities(scores: Array, loss: BinaryLoss) -> Array:
     """(rows, classes) from scores of shape (rows,) for two classes, or (rows, classes) for more."""
     xp = namespace(scores)
     if scores.ndim == 1:
-        both = xp.stack([-scores, scores], axis=1)
-        return -loss.value(both) if loss.score_is_log_odds else _log(loss.probability(both))
+        if loss.score_is_log_odds:
+            return -loss.by_class[0].value(xp.stack([-scores, scores], axis=1))
+        return _log(loss.probabilities(scores))
     if loss.score_is_log_odds:
         return log_softmax(scores)
     # Far enough down, a link gives every class nothing. Their ratios are then those a little higher up.
@@ -23,10 +24,10 @@ def log_probabilities(scores: Array, loss: Loss) -> Array:
     return log_softmax(logs + 1e-12 * xp.astype(scores == best, xp.float64))
 
 
-def probabilities(scores: Array, loss: Loss) -> Array:
+def probabilities(scores: Array, loss: BinaryLoss) -> Array:
     xp = namespace(scores)
     if scores.ndim == 1:
-        return loss.probability(xp.stack([-scores, scores], axis=1))
+        return loss.probabilities(scores)
     return xp.exp(log_probabilities(scores, loss))
 
 

@@ -13,7 +13,7 @@ from oddsmith.theory.forms import FORMS, MulticlassForm, form_for
 from oddsmith.theory.minimizers import Minimizers
 from oddsmith.theory.multiclass import MulticlassAnalysis, SoftmaxAnalysis
 from oddsmith.theory.per_class import PerClassAnalysis
-from oddsmith.theory.verdict import require_calibrated, require_link
+from oddsmith.theory.requirements import require_calibrated, require_link
 
 __all__ = [
     "FORMS",
@@ -72,7 +72,7 @@ def analyze(
 
 @lru_cache(maxsize=64)
 def _two_classes(loss: Loss, negative: Loss | None) -> Analysis | PerClassAnalysis:
-    return Analysis(loss) if negative is None else PerClassAnalysis(losses.LossPair(loss, negative))
+    return Analysis(loss) if negative is None else PerClassAnalysis(losses.per_class(loss, negative))
 
 
 @lru_cache(maxsize=64)

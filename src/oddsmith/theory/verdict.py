@@ -10,9 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from oddsmith import losses
-from oddsmith.errors import InputError
-from oddsmith.losses import Loss, LossLike
+from oddsmith.losses import Loss
 from oddsmith.losses.formula import FormulaLoss
 from oddsmith.losses.grid import simplest
 from oddsmith.theory.risk import risks_of
@@ -29,49 +27,6 @@ class LossVerdict:
     witness: float | None = None  # an eta at which a score of the wrong sign is as good as any
 
 
-def require_calibrated(loss: LossLike) -> None:
-    """Raise InputError, with the reason, unless the loss is classification-calibrated.
-
-    Parameters
-    ----------
-    loss : a catalogue name, a formula in the margin `u`, or a function.
-
-    Examples
-    --------
-    >>> require_calibrated("hinge")
-    """
-    loss = losses.get(loss)
-    if not _observed_verdict(loss).calibrated and not (verdict := judge(loss)).calibrated:
-        raise InputError(
-            f"The loss {loss.name} is not classification-calibrated, so training with it can give the wrong "
-            f"decision. {verdict.reason} Use a calibrated loss, such as logistic or hinge."
-        )
-
-
-def require_link(loss: LossLike) -> None:
-    """Raise InputError, with the reason, unless the loss's best score determines the probability.
-
-    No recalibration makes up for a missing link, since rows of different risk are given one score. A
-    calibrated loss with a link is also calibrated for any number of classes, each against the rest.
-
-    Parameters
-    ----------
-    loss : a catalogue name, a formula in the margin `u`, or a function.
-
-    Examples
-    --------
-    >>> require_link("squared_hinge")
-    """
-    loss = losses.get(loss)
-    require_calibrated(loss)
-    if not loss.has_link:
-        raise InputError(
-            f"The loss {loss.name} gives rows of different risk the same best score, so its scores determine "
-            "neither probabilities nor the cheapest decisions, even once recalibrated. "
-            "Use a loss with a link, such as logistic or squared_hinge."
-        )
-
-
 @lru_cache(maxsize=64)
 def shape_of(loss: Loss) -> LossShape:
     """The proved shape if there is one, and otherwise what a grid shows."""
@@ -84,12 +39,12 @@ def shape_of(loss: Loss) -> LossShape:
 
 @lru_cache(maxsize=64)
 def judge(loss: Loss) -> LossVerdict:
-    verdict = _argue(shape_of(loss)) or _observed_verdict(loss)
+    verdict = _argue(shape_of(loss)) or observed_verdict(loss)
     return verdict if verdict.proved else replace(verdict, reason=f"{verdict.reason} {NO_PROOF}")
 
 
 @lru_cache(maxsize=64)
-def _observed_verdict(loss: Loss) -> LossVerdict:
+def observed_verdict(loss: Loss) -> LossVerdict:
     shape = observed_shape(loss)
     return _argue(shape) or _search(loss, shape)
 

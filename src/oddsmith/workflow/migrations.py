@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from oddsmith import losses
 from oddsmith.errors import InputError
 
 VERSION = 2
@@ -72,13 +73,21 @@ def _components_by_kind(model: Document) -> None:
         predictor["members"].append(member | {"component": component})
 
 
+def _keep_classes_against_the_rest(model: Document) -> None:
+    """Version 1 used softmax only for the name "logistic". Twice that loss has its link, and is not it."""
+    predictor = model["predictor"]
+    loss = predictor["loss"]
+    if len(model["classes"]) > 2 and loss != "logistic" and losses.get(loss).score_is_log_odds:
+        predictor["loss"] = f"2*({loss})"
+
+
 def _knots(ruler: Document) -> Document:
     return {"columns": ruler["columns"], "values": ruler["knots"]}
 
 
 # For each kind of file and each past version, the changes that lead to the next version.
 MIGRATIONS: dict[tuple[str, int], list[Callable[[Document], None]]] = {
-    ("model", 1): [_one_struct_a_column, _components_by_kind],
+    ("model", 1): [_one_struct_a_column, _components_by_kind, _keep_classes_against_the_rest],
     ("calibrator", 1): [_start_from_the_population],
 }
 

@@ -42,12 +42,13 @@ def fit_kernel(
     n_centers: int | str = "auto",
     memory: int = MEMORY,
     seed: int = 0,
+    pairs: bool = False,
 ) -> KernelFit:
     """On a sample of the rows as centres. `gamma` serves wherever the kernel leaves it open."""
     check_finite(design)
-    kernel = _with_gamma(design, kernel, gamma, loss)
+    kernel = _with_gamma(design, kernel, gamma, loss, pairs)
     centers = sample_centers(design, center_count(design, n_centers, memory), seed)
-    return fit_on_centers(design, kernel, centers, memory, loss=loss, C=C, held_out=False)
+    return fit_on_centers(design, kernel, centers, memory, loss=loss, C=C, held_out=False, pairs=pairs)
 
 
 def fit_on_centers(
@@ -62,7 +63,7 @@ def fit_on_centers(
     **options: Any,
 ) -> KernelFit:
     """The `options` are those of `fit_design`, and `start` has a coefficient for each centre."""
-    kinked = bool(losses.get(loss).kinks)
+    kinked = bool(losses.get_binary(loss).kinks)
     few_steps = isinstance(C, Real) and not kinked and len(design.class_counts) == 2
     rows = expanded(design, kernel, centers, memory, float(C) if few_steps else None, start)
     # The choice of centres moves a sampled model's objective far more than its tolerance does.
@@ -75,7 +76,7 @@ def fit_on_centers(
     return KernelFit(kernel, centers[rows.kept], rows.kept, rows.on_centers(fit.coef), fit)
 
 
-def _with_gamma(design: Design, kernel: Kernel, gamma: Any, loss: Any) -> Kernel:
+def _with_gamma(design: Design, kernel: Kernel, gamma: Any, loss: Any, pairs: bool) -> Kernel:
     if not isinstance(gamma, str):
         given: Gamma = np.asarray(gamma).tolist()
         return kernel.completed(lambda _: given)
@@ -94,7 +95,9 @@ def _with_gamma(design: Design, kernel: Kernel, gamma: Any, loss: Any) -> Kernel
 
     def held_out_loss(strides: int) -> float:
         announce("Choosing the kernel's width")
-        fit = fit_kernel(ArrayDesign.of(rows), scaled(strides), loss=loss, C="auto", n_centers=GAMMA_CENTERS)
+        fit = fit_kernel(
+            ArrayDesign.of(rows), scaled(strides), loss=loss, C="auto", n_centers=GAMMA_CENTERS, pairs=pairs
+        )
         return fit.linear.held_out_loss
 
     best, lowest = 0, held_out_loss(0)
