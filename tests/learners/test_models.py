@@ -9,7 +9,6 @@ from sklearn.linear_model import LogisticRegression
 
 import oddsmith
 from oddsmith import InputError
-from oddsmith.inspection.leaks import copies
 from oddsmith.learners.kernel import learner as kernel_learner
 from oddsmith.tables import read
 from tests.learners.tables import error, regression_of, table
@@ -100,14 +99,6 @@ def test_copied_rows_do_not_flatter_the_check():
     noise = table("straight", 60).assign(y=np.arange(60) % 2)
     model = fit(noise.loc[noise.index.repeat(3)], model="kernel", report=True)
     assert model.audit.metrics["auc"].value < 0.7
-
-
-def test_rows_that_are_alike_by_chance_are_not_copies():
-    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 4, (500, 3)))
-    labels = (frame[0] > 1).to_numpy(int)
-    assert (
-        copies(fit(frame, target=labels, model="linear").record.encoder.encode(read(frame)), labels) is None
-    )
 
 
 def test_a_column_that_restates_the_outcome_is_named():

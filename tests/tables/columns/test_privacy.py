@@ -116,14 +116,7 @@ def test_what_the_user_names_is_used(learnt):
     assert len(learnt(columns, categorical=["who"]).schema.levels[0]) == 9
 
 
-def test_dropped_ids_that_repeat_give_groups(learnt):
-    columns = {
-        "who": PEOPLE["e-mail"][:10] * 3 + ["", ""],
-        "ssn": NUMBERS[:32],
-        "shop": ["north", "North", "south", "south"] * 8,
-    }
-    encoder = learnt(columns)
-    ((name, groups),) = encoder.repeating_ids(read(columns)).items()
-    assert name == "who" and groups[:10].tolist() == groups[20:30].tolist() and len(set(groups)) == 12
+def test_a_column_dropped_afterwards_leaves_only_its_name(learnt):
+    encoder = learnt({"shop": ["north", "North", "south", "south"] * 8})
     fewer = encoder.without({"shop": Reason.ID})
     assert fewer.inputs == ["filler"] and "north" not in saved(fewer)

@@ -25,6 +25,7 @@ class Column:
     values: Floats | None = None  # of each code, with NaN last, if the column is numbers
     empty: int = -1  # the code of an empty cell
     is_date: bool = False
+    declared: Meaning | None = None  # what is known of it, whatever its name
 
     @classmethod
     def of_numbers(cls, name: str, numbers: Floats, *, is_date: bool = False) -> "Column":
@@ -38,7 +39,7 @@ class Column:
 
     @cached_property
     def meaning(self) -> Meaning:
-        return meaning_of(self.name)
+        return self.declared or meaning_of(self.name)
 
     @cached_property
     def chance(self) -> float:

@@ -46,6 +46,8 @@ class Unit:
 
 def find_units(candidates: list[Column], columns: list[Column], labels: Ints) -> list[Unit]:
     """With those that have the most values first."""
+    if not columns:
+        columns = candidates
     if not candidates:
         return []
     cells = cells_of(columns)

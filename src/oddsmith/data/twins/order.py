@@ -18,7 +18,7 @@ _MOST_ROWS, _MOST_AXES = 20_000, 32
 def find_time(
     columns: list[Column], points: Floats, outcomes: Floats, residuals: Floats, group: Ints | None
 ) -> tuple[Floats, TimeOrder] | None:
-    """The time of each row, by a column of time or else by the row's place in the file."""
+    """Each row's place in time, by a column of time or else by the order of the file."""
     rows = np.arange(len(points))
     sorted_by = [column for column in columns if _is_sorted_by(column)]
     # Twins that follow each other agree with no help from time, so one row stands for each run of them.
@@ -34,27 +34,26 @@ def find_time(
         # A model cannot carry what it learns of these columns into the future.
         residuals = residuals_of(outcomes, [column for column in columns if column not in sorted_by])
     elif not sorted_by and changes_along(rows, residuals):
-        return rows.astype(np.float64), TimeOrder(None)
-    usable = [
-        one for one in clocks or columns if _is_clock(one) and (clocks or one.is_date) and _has_times(one)
-    ]
-    if clock := max(usable, key=lambda one: (_times(one).mean() * one.is_date, len(one.sizes)), default=None):
-        found = changes_along(np.argsort(clock.codes, kind="stable"), residuals)
-        return (_times(clock), TimeOrder(clock.name)) if found else None
-    return (rows.astype(np.float64), TimeOrder(None)) if clocks and changes_along(rows, residuals) else None
+        return rows + 1.0, TimeOrder(None)
+    clock = _best_clock(clocks or [column for column in columns if column.is_date and _is_clock(column)])
+    order = rows if clock is None else np.argsort(clock.codes, kind="stable")
+    if (clocks or clock) and changes_along(order, residuals):
+        return np.argsort(order) + 1.0, TimeOrder(clock.name if clock else None)
+    return None
 
 
 def _is_clock(column: Column) -> bool:
     return column.meaning is not Meaning.BIRTH and (column.is_date or column.meaning is Meaning.TIME)
 
 
-def _has_times(column: Column) -> bool:
-    """Whether every row has a number, and there are enough different ones to make folds of."""
-    return column.values is not None and column.empty < 0 and column.chance < 1 / 8
-
-
-def _times(column: Column) -> Floats:
-    return np.asarray(column.values)[column.codes]
+def _best_clock(columns: list[Column]) -> Column | None:
+    """Of those with a number in every row, the latest date, or else the one with the most values."""
+    ranks = {
+        column: (column.is_date and np.average(column.values, weights=column.sizes), len(column.sizes))
+        for column in columns
+        if column.values is not None and column.empty < 0 and len(column.sizes) > _WAVES
+    }
+    return max(ranks, key=lambda column: (column.is_date, *ranks[column]), default=None)
 
 
 def _is_sorted_by(column: Column) -> bool:

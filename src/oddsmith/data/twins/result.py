@@ -12,6 +12,7 @@ class Identifier(msgspec.Struct, frozen=True, tag="identifier"):
 
     column: str
     groups: int
+    kept_whole: bool = True  # False if other groups were given, or cut across these
 
 
 class SharedValues(msgspec.Struct, frozen=True, tag="shared_values"):
@@ -42,11 +43,22 @@ Finding = Identifier | SharedValues | NearCopies | TimeOrder
 class Twins:
     """How to hold rows out, and why."""
 
+    rows: int
     group: Ints | None = None
-    time: Floats | None = None
+    time: Floats | None = None  # where it was found, the row's place in time, from 1
     findings: tuple[Finding, ...] = ()
 
     @property
     def identifiers(self) -> tuple[str, ...]:
         """The columns to keep out of the inputs."""
         return tuple(finding.column for finding in self.findings if isinstance(finding, Identifier))
+
+    @property
+    def kept_whole(self) -> tuple[str, ...]:
+        """Those identifiers whose rows `group` keeps together."""
+        return tuple(one.column for one in self.findings if isinstance(one, Identifier) and one.kept_whole)
+
+    @property
+    def clock(self) -> str | None:
+        """The column that `time` was read from, if it was found in one."""
+        return next((one.column for one in self.findings if isinstance(one, TimeOrder)), None)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Floats
 from oddsmith.data.features import Features, Schema
 from oddsmith.data.labels import listing
 from oddsmith.data.ranges import FEWEST_ROWS
@@ -89,20 +89,6 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
             dropped={**self.dropped, **dropped},
             merged={name: found for name, found in self.merged.items() if name not in dropped},
         )
-
-    def repeating_ids(self, table: Table) -> dict[str, Ints]:
-        """Each row's group under each dropped id that repeats in `table`. An empty cell is a group alone."""
-        found = {}
-        for name in (
-            name for name, reason in self.dropped.items() if reason is Reason.ID and table.has(name)
-        ):
-            labels, codes = table.levels(name, spellings.of_categories)
-            if "" in labels:
-                codes = np.where(codes == labels.index(""), len(labels) + np.arange(len(codes)), codes)
-            groups, codes = np.unique(codes, return_inverse=True)
-            if len(groups) < len(table):
-                found[name] = codes
-        return found
 
     def named(self, table: Table) -> Table:
         """A table without a header takes the training table's names, if it has as many columns."""

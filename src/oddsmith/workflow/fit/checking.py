@@ -9,6 +9,7 @@ from oddsmith.arrays import Floats, Folds, Ints
 from oddsmith.data.dataset import FOLDS, Dataset
 from oddsmith.data.features import Features
 from oddsmith.data.labels import Labels
+from oddsmith.data.twins import Twins
 from oddsmith.decisions import with_cost_columns
 from oddsmith.errors import InputError
 from oddsmith.learners.selection import Options, select
@@ -17,6 +18,7 @@ from oddsmith.scoring import ClipProbabilities
 from oddsmith.tables.table import Table
 from oddsmith.workflow.audit import Audit, HeldOut, audit
 from oddsmith.workflow.fit.roles import Roles
+from oddsmith.workflow.fit.twins import Unseen
 from oddsmith.workflow.model import Model
 from oddsmith.workflow.policy import Policy
 
@@ -43,23 +45,31 @@ class Checker:
         by_row = policy.costs_in(table) | {"weight": roles.weights(table), "count": roles.counts(table)}
         return cls(table, roles, labels, roles.outcomes_like(table, labels), by_row, subgroups)
 
-    def on_test(self, model: Model) -> Audit:
-        prob = model.predict_proba(self.table)
+    def on_test(self, model: Model, unseen: Unseen) -> Audit:
+        prob = model.predict_proba(self.table)[unseen.rows]
         name = "the test table" if self.table.source == "the table" else self.table.source
-        return self._audit(model, np.arange(len(prob)), prob, how=f"the rows of {name}", refitted=False)
+        how = f"the rows of {name}" + " that have no twin in training" * (len(prob) < len(self.table))
+        timed = self.roles.time is not None and self.table.has(self.roles.time)
+        keys = {"groups": unseen.group, "time": self.roles.times(self.table) if timed else None}
+        return replace(self, by_row=self.by_row | keys)._audit(
+            model, unseen.rows, prob, how=how, refitted=False
+        )
 
-    def by_folds(self, model: Model, data: Dataset[Features], options: Options) -> Audit:
+    def by_folds(self, model: Model, data: Dataset[Features], options: Options, twins: Twins) -> Audit:
         """The whole fit, with every choice in it, is repeated without each fold that is predicted."""
         folds, parts = _folds(data, options.seed), []
         for number, (train, test) in enumerate(folds, start=1):
             announce(f"Checking on held-out rows ({number} of {len(folds)})")
             parts.append(_predict(data.take(train), data.features[test], options))
         order = np.argsort(tested := np.concatenate([test for _, test in folds]))
-        if data.time is not None:
-            how = f"rows later in {self.roles.time or 'the file'} than those fitted"
+        if data.time is not None and data.time[folds[0][0]].max() <= data.time[folds[0][1]].min():
+            how = f"rows later in {self.roles.time or twins.clock or 'the file'} than those fitted"
         else:
             how = f"{len(folds)}-fold cross-validation" if len(folds) > 1 else f"one row in {FOLDS} set aside"
-            how += f", each {self.roles.group} kept whole" if self.roles.group else ""
+        if data.group is not None:
+            how += (
+                f", each {self.roles.group or ' and '.join(twins.kept_whole) or 'group of twins'} kept whole"
+            )
         keys = {"groups": data.group, "time": data.time, "seed": options.seed}
         prob = model.policy.restate(np.concatenate(parts)[order])
         return replace(self, by_row=self.by_row | keys)._audit(

@@ -45,5 +45,15 @@ class FittedOnSample:
 
 
 @dataclass(frozen=True)
+class SeenTestRows:
+    """Test rows that have a twin among the training rows."""
+
+    rows: int
+    total: int
+    columns: list[str]  # that name their person or unit, if any do
+    enough_left: bool
+
+
+@dataclass(frozen=True)
 class Findings:
     each: list[object]

@@ -10,6 +10,7 @@ from oddsmith import views
 from oddsmith.data.alignment import align
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features
+from oddsmith.data.twins import Twins
 from oddsmith.design.cluster import connected
 from oddsmith.design.devices import check_device
 from oddsmith.errors import InputError, checked_seed
@@ -28,6 +29,7 @@ from oddsmith.workflow.fit.checking import Checker
 from oddsmith.workflow.fit.roles import Roles
 from oddsmith.workflow.fit.streaming import Population
 from oddsmith.workflow.fit.training_table import TrainingTable
+from oddsmith.workflow.fit.twins import Unseen, held_together, twins_of, without_identifiers
 from oddsmith.workflow.model import Model, ModelRecord
 from oddsmith.workflow.policy import Policy
 
@@ -98,9 +100,11 @@ def fit(
     test : path, frame, array or dict, optional
         Rows to check the model on, in place of training rows that are held out.
     group : str or array, optional
-        What a row belongs to, such as a person. A group is held out whole.
+        What a row belongs to, such as a person. A group is held out whole. By default, a column that names
+        people is looked for, and so are copies of rows.
     time : str or array, optional
-        When each row happened. A row is then predicted only from earlier ones.
+        When each row happened. A row is then predicted only from earlier ones. By default, so it is where the
+        outcomes change down the table or along a column of dates.
     by : str or list of str, optional
         Columns whose values make subgroups to check.
     report : bool, default True
@@ -149,18 +153,22 @@ def fit(
         policy.costs_in(table)  # a bad cost column is found now, and not at the first decision
         described = {"drop": drop, "keep": keep, "categorical": categorical, "text": text}
         learn = partial(_encoder, training.source_roles, described)
-        population = None
+        encoder = learn(table, {})
+        rows = training.dataset(encoder, labels)
+        twins = twins_of(table, rows, encoder, {*table.select(keep), *table.select(categorical)})
+        encoder, population = without_identifiers(encoder, twins), None
         if training.sample is not None:
-            population = Population.surveyed(training, labels, policy, learn, device)
+            learn = partial(learn, twins=twins)
+            population = Population.surveyed(training, labels, policy, learn, twins, device)
             policy = policy.with_totals(population.rows.totals.mass).with_sampling(negatives_kept, base_rate)
-        encoder = learn(table, {}) if population is None else population.encoder
+            encoder, rows = population.encoder, population.rows.sample
+        else:
+            rows = held_together(training.dataset(encoder, labels) if twins.identifiers else rows, twins)
         judged = training if test is None else training.like(test, encoder, seed, options.most_rows)
         checker = Checker.of(*judged.weighed_back(), labels, policy, by) if report else None
-
-        rows = training.dataset(encoder, labels) if population is None else population.rows.sample
         selection = select(rows, options, population and population.rows)
 
-    notes = views.view(findings.Findings(_findings(training, rows, selection))).lines()
+    notes = views.view(findings.Findings([*twins.findings, *_findings(training, rows, selection)])).lines()
     classes, predictor = list(labels.classes), selection.predictor
     record = ModelRecord(
         roles.target,
@@ -175,9 +183,19 @@ def fit(
     if checker is None:
         return Model(record)
     rows = rows.take(slice(len(table)))
-    audit = checker.by_folds(Model(record), rows, options) if test is None else checker.on_test(Model(record))
+    unseen = (
+        None if test is None else Unseen.among(checker.table, checker.codes, training, rows, encoder, twins)
+    )
+    if unseen is not None and unseen.enough:
+        audit = checker.on_test(Model(record), unseen)
+    else:
+        if unseen is not None:
+            judged, checker = training, Checker.of(*training.weighed_back(), labels, policy, by)
+        audit = checker.by_folds(Model(record), rows, options, twins)
     if judged.sample is not None and not judged.sample.whole:
-        audit = audit.with_notes(_SAMPLED if test is None else f"The test rows are {judged.sample}.")
+        audit = audit.with_notes(_SAMPLED if judged is training else f"The test rows are {judged.sample}.")
+    if unseen is not None:
+        audit = audit.with_notes(*(text for _, text in views.view(unseen.findings).lines()))
     announce("Finding what drives the model")
     sections = [find_drivers(predictor, rows, classes, training.cases), predictor.comparison]
     return Model(record, audit.with_sections(*filter(None, sections)))
@@ -218,7 +236,10 @@ def _check_options(test: Any, report: bool, costs: Iterable[Any]) -> None:
         )
 
 
-def _encoder(roles: Roles, described: dict[str, Columns], table: Table, tallies: Any) -> Encoder:
+def _encoder(
+    roles: Roles, described: dict[str, Columns], table: Table, tallies: Any, twins: Twins | None = None
+) -> Encoder:
     chosen: dict[str, Any] = {option: set(table.select(patterns)) for option, patterns in described.items()}
     names = [name for name in table.names if name not in roles.names]
-    return learn_encoder(table, names, target=roles.target, tallies=tallies, **chosen)
+    encoder = learn_encoder(table, names, target=roles.target, tallies=tallies, **chosen)
+    return encoder if twins is None else without_identifiers(encoder, twins)

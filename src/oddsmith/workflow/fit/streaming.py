@@ -10,6 +10,7 @@ from oddsmith.data.features import Features
 from oddsmith.data.labels import Labels
 from oddsmith.data.ranges import FEWEST_ROWS
 from oddsmith.data.streamed import StreamedDataset, Totals
+from oddsmith.data.twins import Twins
 from oddsmith.design import Stream
 from oddsmith.progress import announce
 from oddsmith.tables.columns.encoder import Encoder
@@ -17,6 +18,7 @@ from oddsmith.tables.columns.survey import LearnEncoder, Survey
 from oddsmith.tables.table import Table
 from oddsmith.workflow.fit.roles import Roles
 from oddsmith.workflow.fit.training_table import TrainingTable
+from oddsmith.workflow.fit.twins import held_together
 from oddsmith.workflow.policy import Policy
 
 
@@ -27,7 +29,13 @@ class Population:
 
     @classmethod
     def surveyed(
-        cls, training: TrainingTable, labels: Labels, policy: Policy, learn: LearnEncoder, device: str | None
+        cls,
+        training: TrainingTable,
+        labels: Labels,
+        policy: Policy,
+        learn: LearnEncoder,
+        twins: Twins,
+        device: str | None,
     ) -> "Population":
         """One pass reads every cell, completes the encoding and counts the classes."""
         source, sample = training.source, training.sample
@@ -51,7 +59,7 @@ class Population:
             table, rows = labelled(table)
             return replace(rows, features=encoder.encode(table))  # type: ignore[arg-type, return-value]
 
-        with_extremes = training.dataset(encoder, labels, table)
+        with_extremes = held_together(training.dataset(encoder, labels, table), twins)
         batches, memory = source.tables().mapped(encoded), 0 if source.on_cluster else source.memory // 3
         if _bytes_per_row(with_extremes.features) * totals[0].sum() <= memory:
             announce("Encoding the table")

@@ -12,7 +12,6 @@ from oddsmith.data.features import Features
 from oddsmith.data.labels import Labels
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
-from oddsmith.inspection.leaks import copies
 from oddsmith.tables import arrow
 from oddsmith.tables.columns.encoder import Encoder
 from oddsmith.tables.readers.frames import as_column
@@ -121,8 +120,6 @@ class TrainingTable:
             weight = np.maximum(weight / weight.max(), 1e-30).astype(np.float32).astype(np.float64)
             weight = weight if np.ptp(weight) else None
         features, group, time = encoder.encode(table), roles.groups(table), roles.times(table)
-        if group is None and time is None:
-            group = copies(features, codes)
         return Dataset(features, codes, len(labels.classes), weight, None, group, time)
 
 

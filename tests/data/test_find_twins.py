@@ -39,7 +39,11 @@ def few_fresh_cases(monkeypatch):
 def dataset(frame, target="y", **described):
     table = read(frame.drop(columns=target).rename(columns=str))
     classes, labels = np.unique(frame[target], return_inverse=True)
-    return Dataset(learn_encoder(table, table.names, **described).encode(table), labels, len(classes))
+    return Dataset(
+        learn_encoder(table, table.names, keep=["c", "postcode"], **described).encode(table),
+        labels,
+        len(classes),
+    )
 
 
 def drawn(kind, seed=0):
@@ -105,7 +109,7 @@ def test_tight_classes_are_no_copies():
 def test_the_newest_row_may_come_first():
     frame = KINDS["drifting rate, dated"](np.random.default_rng(0)).train[::-1]
     time = find_twins(dataset(frame)).time
-    assert time[0] == time.max() > time[-1] == time.min()
+    assert frame.applied.iloc[np.argsort(time)].is_monotonic_increasing
 
 
 @pytest.mark.parametrize("kind", ["edited copies", "patients, no id, own risks"])
