@@ -110,4 +110,4 @@ def _exceeds(chi_square: float, freedom: int, size: int) -> bool:
     spread = 2 / (9 * freedom)
     z = ((chi_square / freedom) ** (1 / 3) - 1 + spread) / np.sqrt(spread)
     # The last period differs from the earlier ones by about twice as much as a typical one from the mean.
-    return bool(z > _SIGNIFICANT - 1 and 4 * (chi_square - freedom) / size > MATERIAL)
+    return bool(z > _SIGNIFICANT and 4 * (chi_square - freedom) / size > MATERIAL)
