@@ -42,6 +42,9 @@ class View(Generic[Result]):
     def page(self, command: str | None = None) -> str:
         raise NotImplementedError(f"A {type(self.result).__name__} has no report.")
 
+    def to_table(self, path: FilePath | None = None) -> list[dict[str, Any]]:
+        raise NotImplementedError(f"A {type(self.result).__name__} has no table of figures.")
+
     def notebook(self) -> str | None:
         """The page in a frame, which keeps its styles and the notebook's apart. None shows the text."""
         title, style = type(self.result).__name__, "width:100%;height:44rem;border:0"

@@ -162,7 +162,9 @@ def test_a_fit_on_few_negatives_gives_the_full_datas_base_rate_and_cost():
     prob = model.predict_proba(frame)[:, 1]
     assert prob.mean() == pytest.approx(frame.y.mean(), rel=0.04)
     full = oddsmith.audit(y=frame.y, prob=truth, **costs).decision.cost.value
-    on_the_sample = oddsmith.audit(y=sample.y, prob=prob[sample.index], negatives_kept=0.05, **costs)
+    on_the_sample = oddsmith.audit(
+        y=sample.y, prob=prob[sample.index], negatives_kept=0.05, recalibration="auto", **costs
+    )
     for audit in (model.audit, on_the_sample):
         assert audit.decision.cost.low < full < audit.decision.cost.high
         assert audit.recalibration.map.method == "none"

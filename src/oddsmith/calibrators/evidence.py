@@ -14,7 +14,6 @@ from oddsmith.calibrators.cross_validation import row_losses
 from oddsmith.calibrators.data import CalibrationData
 from oddsmith.calibrators.source import Kind
 from oddsmith.data.dataset import Dataset
-from oddsmith.data.labels import Labels
 from oddsmith.data.ranges import FEWEST_ROWS
 from oddsmith.data.subgroups import Grouping
 from oddsmith.metrics.predictions import Predictions
@@ -80,9 +79,7 @@ def evidence_for(
     tested = sum(len(grouping.names) for grouping in groupings)
     brier = np.column_stack([row_losses(prob, cases.labels)[1] for prob in both])
     subgroups = [gain for grouping in groupings for gain in _gains(cases, brier, grouping, tested)]
-    curves = [
-        reliability_of(Predictions(Labels(cases.labels, tuple(classes)), prob, cases.weight)) for prob in both
-    ]
+    curves = [reliability_of(Predictions.of(replace(cases, features=prob), classes)) for prob in both]
     return Recalibration(
         search.fitted, search.method, tuple(classes), comparison, tuple(subgroups), tuple(curves)
     )

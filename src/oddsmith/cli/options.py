@@ -48,7 +48,8 @@ Positive = Annotated[
 Classes = Annotated[Text, option("--classes", "LABELS", "The class of each column of scores, in order.")]
 Count = Annotated[Text, option("--count", "COL", "How many times each row was seen.")]
 Weight = Annotated[Text, option("--weight", "COL", "How much each row matters.")]
-By = Annotated[Text, option("--by", "COLS", "Check the subgroups that these columns make.")]
+By = Annotated[Text, option("--by", "COLS", "Check the subgroups that these columns make. A:B crosses two.")]
+Protected = Annotated[Text, option("--protected", "COLS", "Compare how the decisions fall on these groups.")]
 Group = Annotated[
     Text, option("--group", "COL", "Hold out together the rows that share this column's value.")
 ]

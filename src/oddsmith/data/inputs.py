@@ -1,21 +1,58 @@
 """Checks on the numbers that come with outcomes: weights, probabilities, logits and scores."""
 
-from collections.abc import Iterable, Sized
+import sys
+from collections.abc import Iterable, Mapping, Sized
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Floats, is_tensor, to_numpy
-from oddsmith.data.labels import Labels, column, encode, factorize, first_row, listing, places
+from oddsmith.arrays import Floats, is_sparse, is_tensor
+from oddsmith.data.alignment import align
+from oddsmith.data.labels import (
+    Labels,
+    as_array,
+    column,
+    encode,
+    factorize,
+    first_row,
+    is_missing,
+    listing,
+    places,
+)
+from oddsmith.design.chunks import computed_together
 from oddsmith.errors import InputError
 
 SUM_TOLERANCE = 1e-3  # how far a row of probabilities may be from summing to one, as files round them
 
 
+def matched(**columns: Any) -> dict[str, Any]:
+    """A user's columns in memory and in one order of rows. A column may be a mapping of further columns.
+
+    Dask's are computed together, since a shuffle gives its rows in another order each time that it runs.
+    """
+    flat = {place: one for name, values in columns.items() for place, one in _flat(name, values).items()}
+    ready = computed_together(flat)
+
+    def in_memory(name: str, values: Any) -> Any:
+        own = [ready[place] for place in _flat(name, values)]
+        return dict(zip(values, own, strict=True)) if _is_mapping(values) else own[0]
+
+    return align(**{name: in_memory(name, values) for name, values in columns.items()})
+
+
+def _flat(name: str, values: Any) -> dict[str, Any]:
+    return {f"{name}[{key!r}]": one for key, one in values.items()} if _is_mapping(values) else {name: values}
+
+
+def _is_mapping(values: Any) -> bool:
+    return isinstance(values, Mapping) and not is_sparse(values)
+
+
 def as_numbers(values: Any, *, name: str, finite: bool = True, narrow: bool = False) -> Floats:
     """A vector or matrix of float64 with nothing missing. With `narrow`, float32 is left as it is."""
     try:
-        array = to_numpy(values) if is_tensor(values) else np.asarray(values)
+        array = as_array(values)
     except ValueError as error:
         raise InputError(f"The rows of {name} differ in length. Give each the same columns.") from error
     if array.ndim not in (1, 2):
@@ -104,13 +141,20 @@ def check_probabilities(prob: Any, *, name: str = "prob", narrow: bool = False, 
         )
     if array.ndim == 2:
         sums = array.sum(axis=1, dtype=np.float64)
-        if (off := np.abs(sums - 1) > SUM_TOLERANCE + 1e-12).any():
+        if (off := np.abs(sums - 1) > max(SUM_TOLERANCE + 1e-12, _rounding(prob))).any():
             row = first_row(off)
             raise InputError(
                 f"{name} sums to {sums[row - 1]:.6g} in row {above + row}, not to 1. "
                 "Give one column for every class, and pass logits as logits (--logits)."
             )
     return array
+
+
+def _rounding(values: Any) -> float:
+    """The relative precision of a tensor. In bfloat16 it is coarser than any file's."""
+    if is_tensor(values) and values.is_floating_point():
+        return sys.modules["torch"].finfo(values.dtype).eps
+    return 0.0
 
 
 def check_logits(logits: Any, *, name: str = "logits", above: int = 0) -> Floats:
@@ -128,18 +172,6 @@ def log_odds_of(logits: Floats, column: int) -> Floats:
     return logits[:, column] - np.logaddexp.reduce(np.delete(logits, column, axis=1), axis=1)
 
 
-def check_alignment(y: Any, values: Any) -> None:
-    """Rows are paired by position, which a pandas user who has reordered one side would not expect."""
-    one, other = (getattr(each, "index", each) for each in (y, values))
-    if not (hasattr(one, "equals") and hasattr(other, "equals")) or one.equals(other):
-        return
-    if len(one) == len(other) and one.isin(other).all():
-        raise InputError(
-            "The outcomes and the predictions have the same index in different orders. Sort both with "
-            ".sort_index(), or pass .to_numpy() if their positions are what match."
-        )
-
-
 def column_names(values: Any) -> list[str] | None:
     """The headers of a pandas, Polars or Arrow frame."""
     names = getattr(values, "column_names", getattr(values, "columns", None))
@@ -154,18 +186,21 @@ def match_columns(
     classes: Iterable[Any] | None = None,
     headers: list[str] | None = None,
     name: str = "y",
+    allow_missing: bool = False,
 ) -> tuple[Labels, list[int] | None]:
     """The labels of `y`, and for a matrix of `values` the class that each column speaks of.
 
     The columns' order is `classes`; or the headers, where each is a label or ends in `_label`; or 0, 1, 2...
     The list gives, for each of the labels' classes, its column (class 0 is left out if it pools several).
     """
+    y = from_one_hot(y, classes, name=name)
+    coded = partial(encode, y, name=name, allow_missing=allow_missing)
     if values.ndim == 1:
-        labels = encode(y, positive=positive, classes=classes, name=name)
+        labels = coded(positive=positive, classes=classes)
         if positive is None and classes is not None and labels.binary:
             # The order of the classes says nothing of which one a single column speaks of.
             positive = encode(labels.classes, name=name).positive
-            labels = encode(y, positive=positive, classes=labels.classes, name=name)
+            labels = coded(positive=positive, classes=labels.classes)
         check_length(values, len(labels.codes), name="The prediction")
         if not labels.binary:
             raise InputError(
@@ -181,9 +216,34 @@ def match_columns(
         )
     if positive is None and len(order) == 2 and places((1, 0), order) in ([0, 1], [0, None]):
         positive = order[0]  # 1 and True are positive whichever column they have
-    labels = encode(y, positive=positive, classes=order, name=name)
+    labels = coded(positive=positive, classes=order)
     check_length(values, len(labels.codes), name="The prediction")
     return labels, [place for place in places(labels.classes, order) if place is not None]
+
+
+def from_one_hot(y: Any, classes: Iterable[Any] | None = None, *, name: str = "y") -> Any:
+    """Outcomes with a column of 0s and 1s for each class as one column of labels, and any others as they are.
+
+    A column's label is its header after any shared `prefix_`, or else is in `classes`, or else is its number.
+    A row with no 1 has no outcome.
+    """
+    first = y[0] if isinstance(y, list | tuple) and y else None
+    shape = getattr(y, "shape", (0, len(first)) if isinstance(first, list | tuple | np.ndarray) else ())
+    if len(shape) != 2 or shape[1] < 2:
+        return y
+    marks = as_numbers(y, name=name)
+    if (wrong := ((marks != 0) & (marks != 1)).any(axis=1) | (marks.sum(axis=1) > 1)).any():
+        raise InputError(
+            f"{name} has {shape[1]} columns, but row {first_row(wrong)} is not a single 1 among 0s. "
+            "Pass one column of outcomes."
+        )
+    labels: list[Any] = list(range(shape[1]))
+    if (headers := column_names(y)) and headers != list(map(str, labels)):
+        labels = [header[_prefix_lengths(headers)[-1] :] for header in headers]
+        labels = list(map(int, labels)) if all(map(str.isdecimal, labels)) else labels
+    elif classes is not None and len(named := list(classes)) == shape[1]:
+        labels = named
+    return np.ma.masked_where(~marks.any(axis=1), np.array(labels)[marks.argmax(axis=1)])
 
 
 def _column_order(y: Any, width: int, headers: list[str] | None, name: str) -> list[Any]:
@@ -203,14 +263,18 @@ def _column_order(y: Any, width: int, headers: list[str] | None, name: str) -> l
 
 def _named_in(headers: list[str], seen: list[Any]) -> list[Any] | None:
     """Each header's label, if what follows the headers' shared `prefix_` names every label seen."""
-    starts = [0] + [i + 1 for i, letter in enumerate(headers[0]) if letter in "_. "]
-    for start in (start for start in starts if len({header[:start] for header in headers}) == 1):
+    for start in _prefix_lengths(headers):
         order: list[Any] = [header[start:] for header in headers]
         found = places(seen, order)
         if None not in found:
             spelling = dict(zip(found, seen, strict=True))
             return [spelling.get(place, label) for place, label in enumerate(order)]
     return None
+
+
+def _prefix_lengths(headers: list[str]) -> list[int]:
+    starts = [0] + [i + 1 for i, letter in enumerate(headers[0]) if letter in "_. "]
+    return [start for start in starts if len({header[:start] for header in headers}) == 1]
 
 
 def _row(bad: Any) -> int:
@@ -220,7 +284,7 @@ def _row(bad: Any) -> int:
 def _parsed(array: Any, name: str) -> Floats:
     def number(cell: Any, index: int) -> float:
         try:
-            return np.nan if cell is None or str(cell) in ("", "<NA>") else float(cell)
+            return np.nan if is_missing(cell) else float(cell)
         except (TypeError, ValueError, OverflowError):
             row = np.unravel_index(index, array.shape)[0] + 1
             raise InputError(f"{name} is {str(cell)[:40]!r} in row {row}, which is not a number.") from None

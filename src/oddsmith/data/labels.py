@@ -4,7 +4,7 @@ Errors count rows from 1, as a person reading a table does.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from oddsmith.arrays import Ints, is_tensor, to_numpy
 from oddsmith.errors import InputError
 
 MAX_CLASSES = 10_000
+MISSING = -1  # the code of a row with no outcome, where such rows are allowed
 
 _SELF_EVIDENT: tuple[tuple[Any, Any], ...] = ((0, 1), (-1, 1))
 _TRUTH = {"true": 1, "yes": 1, "false": 0, "no": 0}
@@ -36,7 +37,14 @@ class Labels:
         return self.classes[1]
 
 
-def encode(y: Any, *, positive: Any = None, classes: Iterable[Any] | None = None, name: str = "y") -> Labels:
+def encode(
+    y: Any,
+    *,
+    positive: Any = None,
+    classes: Iterable[Any] | None = None,
+    name: str = "y",
+    allow_missing: bool = False,
+) -> Labels:
     """Codes for `y`, in the order of `classes` if given, and otherwise sorted.
 
     Two classes need `positive` or `classes` unless they are 0/1, -1/+1 or booleans. Naming a positive
@@ -45,9 +53,22 @@ def encode(y: Any, *, positive: Any = None, classes: Iterable[Any] | None = None
     codes, seen = factorize(y, name=name)
     if not seen:
         raise InputError(f"{name} has no rows. Check the file or the filter that produced it.")
-    if None in seen:
-        row = first_row(codes == seen.index(None))
-        raise InputError(f"{name} is missing in row {row}. Fill in the outcome or drop such rows.")
+    if seen[-1] is not None:
+        return _encode(codes, seen, positive, classes, name)
+    missing = codes == len(seen) - 1
+    if not allow_missing:
+        raise InputError(
+            f"{name} is missing in row {first_row(missing)}. Fill in the outcome or drop such rows."
+        )
+    if missing.all():
+        raise InputError(f"No row has an outcome in {name} yet. Check again when some have.")
+    # Each such row repeats the outcome above it for now, so that an error still names the right row.
+    above = np.maximum.accumulate(np.where(missing, missing.argmin(), np.arange(len(codes))))
+    labels = _encode(codes[above], seen[:-1], positive, classes, name)
+    return replace(labels, codes=np.where(missing, MISSING, labels.codes))
+
+
+def _encode(codes: Ints, seen: list[Any], positive: Any, classes: Iterable[Any] | None, name: str) -> Labels:
     if len(seen) > MAX_CLASSES:
         raise InputError(
             f"{name} has {len(seen):,} different values, and the limit is {MAX_CLASSES:,} classes. "
@@ -79,7 +100,9 @@ def factorize(values: Any, *, name: str) -> tuple[Ints, list[Any]]:
         distinct, codes = np.unique(array, return_inverse=True)
         missing = np.isnan(distinct)
         return codes, distinct[~missing].tolist() + [None] * int(missing.any())
-    return _factorize_objects((array.astype(str) if array.dtype.kind in "mM" else array).tolist(), name)
+    if array.dtype.kind in "mM":
+        array = np.where(np.isnat(array), "", array.astype(str))
+    return _factorize_objects(array.tolist(), name)
 
 
 def column(values: Any, *, name: str) -> NDArray[Any]:
@@ -89,7 +112,7 @@ def column(values: Any, *, name: str) -> NDArray[Any]:
     # NumPy would turn the missing value in ["a", nan] into the text "nan".
     has_text = isinstance(values, list | tuple) and str in set(map(type, values))
     try:
-        array = to_numpy(values) if is_tensor(values) else np.asarray(values, object if has_text else None)
+        array = as_array(values, object if has_text else None)
     except ValueError as error:
         raise InputError(f"{name} must hold one value a row, but its rows differ in length.") from error
     if array.ndim == 2 and array.shape[1] == 1:
@@ -97,6 +120,17 @@ def column(values: Any, *, name: str) -> NDArray[Any]:
     if array.ndim != 1:
         raise InputError(f"{name} must hold one value a row, but has shape {array.shape}. Pass one column.")
     return array
+
+
+def as_array(values: Any, dtype: Any = None) -> NDArray[Any]:
+    """An array in which whatever the container marked as missing is NaN or None."""
+    if is_tensor(values):
+        return to_numpy(values)
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        return np.where(values.mask, np.nan if values.dtype.kind == "f" else None, values.data)
+    if getattr(values, "null_count", 0) and hasattr(values, "to_pylist"):
+        return np.array(values.to_pylist(), object)  # NumPy would read the nulls of a dictionary as a level
+    return np.asarray(values, dtype)
 
 
 def places(labels: Iterable[Any], among: Sequence[Any]) -> list[int | None]:
@@ -141,7 +175,7 @@ def _factorize_integers(array: Ints) -> tuple[Ints, list[Any]]:
     return _recode(offsets, (np.cumsum(present) - 1).tolist()), (np.flatnonzero(present) + low).tolist()
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     # pandas' NA refuses to be compared, so it is known by its name.
     return value is None or type(value).__name__ == "NAType" or value != value or value == ""
 
@@ -151,7 +185,7 @@ def _factorize_objects(values: list[Any], name: str) -> tuple[Ints, list[Any]]:
         distinct = dict.fromkeys(values)
     except TypeError as error:
         raise InputError(f"{name} must hold numbers or text, one value a row.") from error
-    present = [value for value in distinct if not _is_missing(value)]
+    present = [value for value in distinct if not is_missing(value)]
     present.sort(key=None if len(set(map(type, present))) == 1 else str)
     place = dict.fromkeys(distinct, len(present)) | {value: i for i, value in enumerate(present)}
     codes = np.fromiter(map(place.__getitem__, values), np.int32, len(values))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints, logit, sigmoid
-from oddsmith.data.inputs import check_weights
+from oddsmith.data.inputs import check_weights, matched
 from oddsmith.decisions.costs import ErrorCosts, error_costs
 from oddsmith.metrics.counts import Counts, pool, row_mass, running
 from oddsmith.metrics.intervals import Z
@@ -130,13 +130,13 @@ def net_benefit(
     return net_benefit_of(rows.needs_two_classes("Net benefit").counts)
 
 
-def cost_curve_of(priced: Stakes) -> CostCurve:
+def cost_curve_of(priced: Stakes, design_effect: float = 1.0) -> CostCurve:
     counts, best = priced.counts, priced.best_cut
     cuts = np.union1d(even_cuts(counts, _POINTS), [best])
     cost, least = priced.cost(cuts), priced.cost(best)
     # Two thresholds differ only on the rows between them, so only those rows make the comparison noisy.
     sums = counts.below if counts.squares is None else map(running, counts.squares)
-    negatives, positives = (np.sqrt(np.abs(below[cuts] - below[best])) for below in sums)
+    negatives, positives = (np.sqrt(design_effect * np.abs(below[cuts] - below[best])) for below in sums)
     error = np.hypot(priced.false_alarm * negatives, priced.miss * positives) / priced.total
     similar = counts.thresholds(cuts[cost - least <= np.maximum(Z * error, _TRIFLE * least)])
     ends = (float(similar[0]), float(similar[-1]))
@@ -162,6 +162,9 @@ def checked_stakes(
     classes: Any,
     count: Any = None,
 ) -> Stakes:
+    y, score, miss, false_alarm, weight, count = matched(
+        y=y, score=score, cost_miss=miss, cost_false_alarm=false_alarm, weight=weight, count=count
+    ).values()
     outcome, values = scored(y, score, positive=positive, classes=classes)
     costs = error_costs(miss, false_alarm, rows=len(values))
     return stakes(values, outcome, costs, *check_weights(weight, count, len(values)))

@@ -52,11 +52,11 @@ def smooth_ece(y: Any, prob: Any, *, weight: Any = None, positive: Any = None, c
 
 
 def ece_of(rows: Predictions, bins: int = 15) -> Figure:
-    return _binned(rows.counts, _uniform_edges(bins))
+    return _binned(rows, _uniform_edges(bins))
 
 
 def quantile_ece_of(rows: Predictions, bins: int = 15) -> Figure:
-    return _binned(rows.counts, rows.counts.quantiles(np.arange(1, bins) / bins))
+    return _binned(rows, rows.counts.quantiles(np.arange(1, bins) / bins))
 
 
 def smooth_ece_of(rows: Predictions) -> Figure:
@@ -64,7 +64,7 @@ def smooth_ece_of(rows: Predictions) -> Figure:
     residuals = _spectrum(cells.score, (cells.positives - cells.score * cells.weight) / cells.total)
     error = _fixed_point(lambda width: float(np.abs(_smoothed(residuals, width)).sum()))
     width = max(error, 1e-12)
-    variances = residual_variances(cells) / cells.total**2
+    variances = residual_variances(rows) / cells.total**2
     everywhere = np.maximum(*(_smoothed(_spectrum(cells.score, v), width / math.sqrt(2)) for v in variances))
     overlap = min(1 / (2 * math.sqrt(math.pi) * width * _GRID), 1)  # the sum of the kernel's squares
     noise = _MEAN_OF_ABS * float(np.sqrt(np.maximum(everywhere, 0) * overlap).sum())
@@ -75,35 +75,38 @@ def classwise_ece(rows: Predictions, bins: int = 15) -> Floats:
     """For each of three or more classes, the binned error of its own column."""
     width = rows.prob.shape[1]
     edges, offsets = _uniform_edges(bins), np.arange(width) * bins
-    gaps = np.zeros(width * bins)
+    gaps, masses = np.zeros(width * bins), rows.evidence
     for start in range(0, len(rows.prob), step := max(2**18 // width, 1)):
-        prob, mass = rows.prob[start : start + step], rows.mass[start : start + step]
+        prob, mass = rows.prob[start : start + step], masses[start : start + step]
         cell = np.searchsorted(edges, prob) + offsets
         gaps += np.bincount(cell.ravel(), (prob * mass[:, None]).ravel(), len(gaps))
-        gaps -= np.bincount(cell[np.arange(len(prob)), rows.outcome[start : start + step]], mass, len(gaps))
-    return np.abs(gaps).reshape(width, bins).sum(axis=1) / rows.mass.sum()
+        gaps -= np.bincount(cell[np.arange(len(prob)), rows.labels[start : start + step]], mass, len(gaps))
+    return np.abs(gaps).reshape(width, bins).sum(axis=1) / masses.sum()
 
 
-def residual_variances(cells: Counts) -> Floats:
-    """Each cell's variance of observed less expected: as the predictions imply it, and as it is seen.
+def residual_variances(rows: Predictions) -> Floats:
+    """Each coarse cell's variance of observed less expected: as the predictions imply it, and as it is seen.
 
     Intervals take the larger, since a region where events were due but none came shows too little.
     """
+    cells = rows.counts.coarse
     prob, (negatives, positives) = cells.score, cells.squared
     implied = cells.weight * prob * (1 - prob) * cells.row_weight(prob)
-    return np.array([implied, negatives * prob**2 + positives * (1 - prob) ** 2])
+    return rows.design_effect * np.array([implied, negatives * prob**2 + positives * (1 - prob) ** 2])
 
 
 def _uniform_edges(bins: int) -> Floats:
     return np.arange(1, bins) / bins * _ROUNDING
 
 
-def _binned(counts: Counts, edges: Floats) -> Figure:
+def _binned(rows: Predictions, edges: Floats) -> Figure:
+    counts = rows.counts
+
     def starts(cells: Counts) -> Ints:
         return np.concatenate([[0], np.searchsorted(cells.score, edges, side="right")])
 
     gaps = np.abs(_sums(counts.positives - counts.score * counts.weight, starts(counts))) / counts.total
-    variances = [_sums(variance, starts(counts.coarse)) for variance in residual_variances(counts.coarse)]
+    variances = [_sums(variance, starts(counts.coarse)) for variance in residual_variances(rows)]
     errors = np.sqrt(np.maximum(*variances)) / counts.total
     unsure = gaps < 4 * errors  # noise inflates a gap only where it could have changed the gap's sign
     return absolute_sum(float(gaps.sum()), _MEAN_OF_ABS * float(errors @ unsure), float(errors @ errors))

@@ -7,10 +7,16 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Bools, Floats, Ints, logit, sigmoid
+from oddsmith.data.dataset import Dataset
+from oddsmith.metrics.variance import from_sums
 from oddsmith.threads import parallel_map, row_blocks
 
 _CACHED_ROWS = 1 << 16
 _FINE_ENOUGH = 50_000  # distinct scores; beyond this, `coarse` pools neighbours
+
+# The thresholds and the shares of rows at which tables report. No coarse cell straddles one.
+ROUND_THRESHOLDS = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9])
+DECILES = np.arange(1, 10) / 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +103,13 @@ class Counts:
             return Counts(self.score, self.negatives, self.positives, self.squares)
         by_odds = self.cut(sigmoid(np.linspace(logit(self.score[1]), logit(self.score[-2]), 16_384)))
         by_rank = np.linspace(1, size - 1, 4096).astype(int)
-        return self.pooled(np.unique(np.concatenate([[0], by_odds.clip(0, size - 1), by_rank])))
+        starts = [[0], by_odds, by_rank, self.cut(ROUND_THRESHOLDS), self.cut(self.quantiles(DECILES)) + 1]
+        return self.pooled(np.unique(np.concatenate(starts).clip(0, size - 1)))
+
+    def as_dataset(self) -> Dataset[Floats]:
+        """A row for each score and outcome that occur."""
+        sums, squares = np.array([self.negatives, self.positives]), self.squares and np.array(self.squares)
+        return from_sums(self.score, sums, squares)
 
 
 def pool(score: Floats, outcome: Ints, weight: Floats | None = None, count: Floats | None = None) -> Counts:

@@ -18,11 +18,12 @@ from oddsmith.metrics.scores import (
     PENALTIES,
     Penalty,
     base_rate,
-    by_outcome,
+    incurred,
     log_loss_of,
     mean_penalty,
     total_penalty,
 )
+from oddsmith.metrics.variance import mean_and_variance
 
 
 @dataclass(frozen=True)
@@ -50,30 +51,30 @@ def decompose(
 def decomposition_of(rows: Predictions, name: str, score: Figure | None = None) -> Decomposition:
     """The parts of the score called `name`, whose Figure may be passed in if it is already known."""
     penalty, counts, steps = PENALTIES[name], rows.counts, rows.steps
-    score = score or (log_loss_of(rows) if name == "log" else mean_penalty(counts, penalty, 1).within(0, 1))
+    score = score or (log_loss_of(rows) if name == "log" else mean_penalty(rows, penalty, 1).within(0, 1))
     recalibrated = total_penalty(penalty, steps.rate, steps.weight - steps.positives, steps.positives)
     recalibrated /= counts.total
-    base = base_rate(counts)
-    cells = counts.coarse
+    base = base_rate(rows)
+    cells = rows.cells
     fitted, luck = _shrunk_rates(rows)
     overfit = float(steps.weight @ _overfit(penalty, steps.rate, fitted, luck)) / counts.total
-    per_cell = replace(steps, positives=fitted * steps.weight).at(cells.score)
+    after = incurred(penalty, replace(steps, positives=fitted * steps.weight).at(cells.prob), cells.labels)
 
-    def gain(value: float, prob: Floats) -> Figure:
+    def gain(value: float, prob: Any) -> Figure:
         """What recalibration gains over `prob`. Fitting on the same rows inflates it by up to `overfit`."""
         if math.isinf(value):
             return Figure(value, value, value)
-        differences = [before - after for before, after in zip(penalty(prob), penalty(per_cell), strict=True)]
-        amounts, _, squares = by_outcome(cells, differences)
-        unseen = 2 * max(counts.typical_weights)  # rows too rare to be here could move it either way
-        reach = Z * math.sqrt(squares @ np.square(amounts - value) + unseen**2) / counts.total
+        spread = mean_and_variance(cells, incurred(penalty, prob, cells.labels) - after)[1]
+        # Rows too rare to be here could move it either way.
+        unseen = 2 * max(counts.typical_weights) * spread.design_effect / counts.total
+        reach = Z * math.sqrt(spread.adjusted + unseen**2)
         return Figure(max(value, 0.0), value - overfit - reach, value + reach).within(0, math.inf)
 
     uncertainty = _uncertainty(penalty, base)
     parts = {
         "score": score,
-        "miscalibration": gain(score.value - recalibrated, cells.score),
-        "discrimination": gain(uncertainty.value - recalibrated, np.full(len(cells.score), base.value)),
+        "miscalibration": gain(score.value - recalibrated, cells.prob),
+        "discrimination": gain(uncertainty.value - recalibrated, np.float64(base.value)),
         "uncertainty": uncertainty,
     }
     return Decomposition(**{part: figure.value for part, figure in parts.items()}, intervals=parts)
@@ -93,7 +94,7 @@ def _uncertainty(penalty: Penalty, base: Figure) -> Figure:
 def _shrunk_rates(rows: Predictions) -> tuple[Floats, Floats]:
     """Each step's rate drawn in from 0 and 1, and 1.5 standard errors of it: Wilson's interval."""
     rate = rows.steps.rate
-    size = rows.steps.weight / rows.counts.row_weight(rate)
+    size = rows.steps.weight / rows.counts.row_weight(rate) / rows.design_effect
     pull = 1.5**2
     centre = (rate * size + pull / 2) / (size + pull)
     return centre, np.sqrt(pull * (rate * (1 - rate) * size + pull / 4)) / (size + pull)

@@ -1,15 +1,19 @@
-"""Closed-form 95% intervals, chosen to hold their coverage when events are few."""
+"""Closed-form 95% intervals, chosen to hold their coverage when events are few.
+
+Each is the interval of independent rows, at a sample size that the figure's design effect has reduced.
+"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.special import betainccinv, betaincinv, gammaincinv
 
-from oddsmith.arrays import Floats
+from oddsmith.arrays import Floats, Ints
+from oddsmith.data.dataset import Dataset
+from oddsmith.metrics.variance import TAIL, covariance, mean_and_variance, sums_by_label
 
-TAIL = 0.025  # the chance of falling beyond each end of an interval
 Z = 1.959963984540054
 
 
@@ -30,6 +34,12 @@ class Figure:
         least, most = min(max(self.low, low), self.value), max(min(self.high, high), self.value)
         return Figure(self.value, float(least), float(most))
 
+    def moved_to(self, value: float) -> "Figure":
+        """The same widths round a more exact value."""
+        return replace(
+            self, value=value, low=self.low + value - self.value, high=self.high + value - self.value
+        )
+
 
 def rate_upper(hits: Any, rows: Any, tail: Any) -> Any:
     """Clopper and Pearson's limit: the true rate is above it with probability at most `tail`."""
@@ -43,8 +53,47 @@ def rate_lower(hits: Any, rows: Any, tail: Any) -> Any:
     return np.where(some, betaincinv(np.where(some, hits, 1), rows - hits + 1, tail), 0.0)[()]
 
 
-def rate_of(hits: float, rows: float) -> Figure:
-    return Figure(hits / rows, float(rate_lower(hits, rows, TAIL)), float(rate_upper(hits, rows, TAIL)))
+def rates_of(
+    data: Dataset[Any], happened: Any, by: Ints | None = None, parts: int = 1, tail: float = TAIL
+) -> list[Figure]:
+    """How often something happened in each part, with Clopper and Pearson's limits at the effective size."""
+    data = Dataset(None, np.asarray(happened, np.int8), 2, data.weight, data.count, data.group)
+    mass, squares = sums_by_label(data, 0 if by is None else by, parts)
+    with np.errstate(invalid="ignore"):
+        rate, size = mass[1] / mass.sum(axis=0), mass.sum(axis=0)
+        if squares is not None:
+            without, within = typical_weights(mass, squares)
+            size = size / (rate * without + (1 - rate) * within)
+    if data.group is not None:
+        size = size / mean_and_variance(data, data.labels, by=by, parts=parts, tail=tail)[1].design_effect
+    known = size > 0
+    hits, size = np.where(known, rate * size, 0), np.where(known, size, 1)
+    limits = np.where(known, [rate, rate_lower(hits, size, tail), rate_upper(hits, size, tail)], np.nan)
+    return [Figure(*figure) for figure in limits.T.tolist()]
+
+
+def rate_of(data: Dataset[Any], happened: Any) -> Figure:
+    return rates_of(data, happened)[0]
+
+
+def typical_weights(mass: Floats, squares: Floats) -> Floats:
+    """The weight of one case of each label, as sampling error feels it. An absent label has the average."""
+    overall = squares.sum(axis=0) / mass.sum(axis=0)
+    return np.divide(squares, mass, out=np.array([overall] * len(mass)), where=mass > 0)
+
+
+def ratio_of(top: Figure, bottom: Figure) -> Figure:
+    """Of two independent rates, whose limits are combined on the log scale as in Zou and Donner (2008)."""
+    if not bottom.value > 0 or math.isnan(top.value):
+        return Figure()
+    if not top.value:
+        return Figure(0.0, 0.0, top.high / bottom.low)
+    with np.errstate(divide="ignore"):
+        down, up = np.log([[top.value, bottom.high], [top.high, bottom.value]]) - np.log(
+            [[top.low, bottom.value], [top.value, bottom.low]]
+        )
+    ratio = top.value / bottom.value
+    return Figure(ratio, ratio * math.exp(-math.hypot(*down)), ratio * math.exp(math.hypot(*up)))
 
 
 def total_limits(total: Any, variance: Any, step: Any, tail: float = TAIL) -> tuple[Any, Any]:
@@ -62,33 +111,29 @@ def total_limits(total: Any, variance: Any, step: Any, tail: float = TAIL) -> tu
     return quantile(total, variance, tail), quantile(total + step, variance + step**2, 1 - tail)
 
 
-def mean_of(amounts: Floats, weight: Any, squares: Any, *, worst: float) -> Figure:
-    """The mean of amounts that are never negative, of which one not yet seen could be `worst`.
-
-    `weight` and `squares` are the total and the summed squares of the weights behind each amount.
-    """
-    total = weight.sum()
-    mean = float(weight @ amounts / total)
-    if math.isinf(mean):
-        return Figure(mean, mean, mean)
-    if not (unit := max(worst, amounts.max())):
+def mean_of(data: Dataset[Any], amounts: Floats, *, unseen: float) -> Figure:
+    """The mean of amounts that are never negative, of which one not yet seen could be of size `unseen`."""
+    if math.isinf(largest := float(amounts.max())):
+        return Figure(largest, largest, largest)
+    if not (unit := max(unseen, largest)):
         return Figure(0.0, 0.0, 0.0)
-    variance = squares @ np.square((amounts - mean) / unit) / total**2
-    low, high = total_limits(mean / unit, variance, squares.sum() / total**2)
-    return Figure(mean, float(low * unit), float(high * unit)).within(0, math.inf)
+    mean, spread = mean_and_variance(data, amounts / unit)
+    low, high = total_limits(
+        mean, spread.adjusted, unseen / unit * spread.design_effect / data.effective_size
+    )
+    return Figure(float(mean * unit), float(low * unit), float(high * unit)).within(0, math.inf)
 
 
-def signed_mean_of(amounts: Floats, weight: Any, squares: Any, *, worst: tuple[float, float]) -> Figure:
-    """The mean of gains and losses, of which one not yet seen could be as large as `worst` (loss, gain).
+def signed_mean_of(data: Dataset[Any], amounts: Floats, *, unseen: tuple[float, float]) -> Figure:
+    """The mean of gains and losses, of which one not yet seen could be as large as `unseen` (loss, gain).
 
     Each side gets its own skewed interval, and the two are combined as in Zou and Donner (2008).
     """
-    sides = (np.maximum(-amounts, 0), np.maximum(amounts, 0))
-    loss, gain = (mean_of(side, weight, squares, worst=most) for side, most in zip(sides, worst, strict=True))
-    unit = max(*worst, np.abs(amounts).max()) or 1.0
-    lost, gained = (sides[0] - loss.value) / unit, (sides[1] - gain.value) / unit
-    scale = math.sqrt((squares @ lost**2) * (squares @ gained**2))
-    correlation = float(squares @ (lost * gained) / scale) if scale else 0.0
+    sides = np.maximum([-amounts, amounts], 0)
+    loss, gain = (mean_of(data, side, unseen=most) for side, most in zip(sides, unseen, strict=True))
+    joint = covariance(data, (sides.T - [loss.value, gain.value]) / (sides.max() or 1.0))
+    scale = math.sqrt(joint[0, 0] * joint[1, 1])
+    correlation = float(joint[0, 1] / scale) if scale else 0.0
 
     def reach(one: float, other: float) -> float:
         return math.hypot(one - correlation * other, other * math.sqrt(max(1 - correlation**2, 0)))

@@ -1,101 +1,115 @@
-"""Outcomes with their predicted probabilities, checked once, and what every metric reads from them."""
+"""A Dataset whose features are predicted probabilities, and the summaries that every metric reads from it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints, log_softmax, sigmoid
+from oddsmith.data.dataset import Dataset
 from oddsmith.data.inputs import (
     as_numbers,
-    check_alignment,
     check_logits,
     check_probabilities,
-    check_weights,
     column_names,
     log_odds_of,
     match_columns,
+    matched,
 )
-from oddsmith.data.labels import Labels
 from oddsmith.errors import InputError
-from oddsmith.metrics.counts import Counts, pool, row_mass
+from oddsmith.metrics.counts import Counts, pool
 from oddsmith.metrics.isotonic import Steps, isotonic
+from oddsmith.metrics.variance import variance
 
 _NEARLY_CERTAIN = (np.finfo(float).tiny, 1 - np.finfo(float).epsneg)
 
 
 @dataclass(frozen=True, eq=False)
-class Predictions:
-    """`prob` is P(positive) for two classes, and otherwise has a column for each class.
+class Predictions(Dataset[Floats]):
+    """The features are P(positive) for two classes, and otherwise have a column for each class."""
 
-    A `weight` says how much a row matters, and a `count` how many rows were seen: only counts narrow an
-    interval. `logits` are kept where given, because probabilities near 1 lose their digits.
-    """
+    names: tuple[Any, ...] = (0, 1)  # of the classes
+    rest: tuple[Any, ...] = ()  # the labels pooled as class 0 when one of many was named positive
+    logits: Floats | None = None  # kept where given, because probabilities near 1 lose their digits
+    scores: Floats | None = None  # what ranks the rows, if the probabilities were only fitted to it
 
-    labels: Labels
-    prob: Floats
-    weight: Floats | None = None
-    count: Floats | None = None
-    logits: Floats | None = None
+    @classmethod
+    def of(cls, data: Dataset[Floats], names: Sequence[Any] = (0, 1), **more: Any) -> Self:
+        columns = (data.weight, data.count, data.group, data.time)
+        return cls(data.features, data.labels, data.classes, *columns, tuple(names), **more)
+
+    def take(self, rows: Any) -> Self:
+        logits, scores = (None if values is None else values[rows] for values in (self.logits, self.scores))
+        return replace(super().take(rows), logits=logits, scores=scores)
 
     @property
-    def outcome(self) -> Ints:
-        return self.labels.codes
+    def prob(self) -> Floats:
+        return self.features
 
     @property
     def binary(self) -> bool:
-        return self.labels.binary
-
-    @cached_property
-    def mass(self) -> Floats:
-        """The total weight of each row."""
-        mass = row_mass(self.weight, self.count)
-        return np.ones(len(self.prob)) if mass is None else mass
+        return self.classes == 2
 
     @property
-    def squares(self) -> Floats:
-        return self.mass if self.weight is None else self.mass * self.weight
+    def claims(self) -> "Predictions":
+        """One probability a row and whether it came true: that of the positive class, or of the top class."""
+        return self if self.binary else self._top_class
 
     @cached_property
-    def claims(self) -> tuple[Floats, Ints]:
-        """One probability a row and whether it came true: that of the positive class, or of the top class."""
-        if self.binary:
-            return self.prob, self.outcome
+    def _top_class(self) -> "Predictions":
         top = self.prob.argmax(axis=1)
-        return self.prob[np.arange(len(top)), top], (top == self.outcome).view(np.int8)
+        confidence, right = self.prob[np.arange(len(top)), top], (top == self.labels).view(np.int8)
+        return Predictions.of(replace(self, features=confidence, labels=right, classes=2), ("wrong", "right"))
 
     @cached_property
     def counts(self) -> Counts:
-        return pool(*self.claims, self.weight, self.count)
+        return pool(self.claims.prob, self.claims.labels, self.weight, self.count)
 
     @cached_property
     def steps(self) -> Steps:
         return isotonic(self.counts)
 
     @cached_property
-    def ranked(self) -> Counts:
-        """The counts of two classes, kept apart even where large logits round to one probability."""
-        if self.logits is None or (self.logits.max() < 20 and self.logits.min() > -700):
-            return self.counts
-        return pool(self.logits, self.outcome, self.weight, self.count)
+    def ranking(self) -> Floats:
+        """What puts the claims in order, even where large logits round to one probability."""
+        if self.scores is not None:
+            return self.scores
+        if not self.binary or self.logits is None or -700 < self.logits.min() <= self.logits.max() < 20:
+            return self.claims.prob
+        return self.logits
 
-    def rows_where(self, wanted: Any) -> int:
-        """How many rows meet a condition, whatever their weight."""
-        return int(np.count_nonzero(wanted) if self.count is None else self.count @ wanted)
+    @cached_property
+    def ranked(self) -> Counts:
+        """The counts of `ranking`."""
+        plain = self.ranking is self.claims.prob
+        return self.counts if plain else pool(self.ranking, self.labels, self.weight, self.count)
 
     @property
-    def rows(self) -> int:
-        return len(self.prob) if self.count is None else int(self.count.sum())
+    def cells(self) -> "Predictions":
+        """The claims in as few rows as leave their sampling variance what it is. Groups allow no pooling."""
+        return self._pooled if self.group is None and self.ranking is self.claims.prob else self.claims
 
-    def of_rows(self, rows: Any) -> "Predictions":
-        columns = (self.weight, self.count, self.logits)
-        weight, count, logits = (None if values is None else values[rows] for values in columns)
-        labels = replace(self.labels, codes=self.outcome[rows])
-        return Predictions(labels, self.prob[rows], weight, count, logits)
+    @cached_property
+    def _pooled(self) -> "Predictions":
+        return Predictions.of(self.counts.coarse.as_dataset())
 
-    def needs_two_classes(self, what: str) -> "Predictions":
+    @cached_property
+    def design_effect(self) -> float:
+        """That of any gap between observed and predicted rates. A group may share its level or its slope."""
+        if self.group is None:
+            return 1.0
+        prob, residual = self.claims.prob, self.claims.labels - self.claims.prob
+        errors = (residual, residual * (prob - np.average(prob, weights=self.mass)))
+        centred = (error - np.average(error, weights=self.mass) for error in errors if error.any())
+        return max((float(variance(self, error).design_effect) for error in centred), default=1.0)
+
+    def cases_where(self, wanted: Any) -> int:
+        """How many cases meet a condition, whatever their weight."""
+        return int(np.count_nonzero(wanted) if self.count is None else self.count @ wanted)
+
+    def needs_two_classes(self, what: str) -> Self:
         if not self.binary:
             raise InputError(
                 f"{what} is for two classes. Name one class as positive to set it against the rest."
@@ -110,49 +124,69 @@ def predictions(
     logits: Any = None,
     weight: Any = None,
     count: Any = None,
+    groups: Any = None,
+    positive: Any = None,
+    classes: Iterable[Any] | None = None,
+) -> Predictions:
+    """Match and check a user's columns, and drop the rows that have no weight."""
+    columns = matched(y=y, prob=prob, logits=logits, weight=weight, count=count, groups=groups)
+    return checked_predictions(**columns, positive=positive, classes=classes)[0]
+
+
+def checked_predictions(
+    *,
+    y: Any,
+    prob: Any = None,
+    logits: Any = None,
+    scores: Any = None,
+    weight: Any = None,
+    count: Any = None,
+    groups: Any = None,
+    time: Any = None,
     positive: Any = None,
     classes: Iterable[Any] | None = None,
     target: str = "y",
-) -> Predictions:
-    """Check a user's columns, and drop the rows that have no weight."""
-    return with_kept_rows(y, prob, logits, weight, count, positive, classes, target)[0]
-
-
-def with_kept_rows(
-    y: Any, prob: Any, logits: Any, weight: Any, count: Any, positive: Any, classes: Any, target: str
+    allow_missing: bool = False,
 ) -> tuple[Predictions, Any]:
-    """The checked predictions, and the index that picks the same rows from any other column."""
-    if (prob is None) == (logits is None):
+    """From columns that are `matched`: the rows, and the index that picks the same from any other column.
+
+    Where `allow_missing`, a row with no outcome has the label `MISSING`. With `scores`, the features are
+    those scores, until the caller puts probabilities in their place.
+    """
+    given = [values for values in (prob, logits, scores) if values is not None]
+    if len(given) != 1:
         raise InputError("Give the predictions as one of prob (--prob) and logits (--logits).")
-    values = check_probabilities(prob) if logits is None else check_logits(logits)
-    check_alignment(y, prob if logits is None else logits)
-    headers = column_names(prob if logits is None else logits)
+    if scores is not None:
+        values = as_numbers(scores, name="scores", finite=False)
+    else:
+        values = check_probabilities(prob) if logits is None else check_logits(logits)
     labels, columns = match_columns(
-        y, values, positive=positive, classes=classes, headers=headers, name=target
+        y,
+        values,
+        positive=positive,
+        classes=classes,
+        headers=column_names(given[0]),
+        name=target,
+        allow_missing=allow_missing,
     )
     own = columns[-1] if columns and labels.binary else None  # the positive class's column of a matrix
     if logits is not None:
         logits = values if own is None else log_odds_of(values, own)
-        checked = _probabilities(logits)
-    elif own is None:
-        checked = values
-    else:
+        values = _probabilities(logits)
+    elif own is not None:
         with np.errstate(divide="ignore"):
-            checked, logits = values[:, own], log_odds_of(np.log(values), own)
-    weight, count = check_weights(weight, count, len(checked))
-    whole, mass = Predictions(labels, checked, weight, count, logits), row_mass(weight, count)
-    return (whole, slice(None)) if mass is None or mass.all() else (whole.of_rows(mass > 0), mass > 0)
+            values, logits = values[:, own], None if prob is None else log_odds_of(np.log(values), own)
+    data, kept = Dataset.checked(
+        values, labels.codes, len(labels.classes), weight=weight, count=count, group=groups, time=time
+    )
+    logits = None if logits is None else logits[kept]
+    return Predictions.of(data, labels.classes, rest=labels.rest, logits=logits), kept
 
 
 def scored(y: Any, score: Any, *, positive: Any = None, classes: Any = None) -> tuple[Ints, Floats]:
     """Outcomes as 0 and 1, with scores on any scale on which higher means more likely positive."""
-    check_alignment(y, score)
-    values = as_numbers(score, name="score", finite=False)
-    labels, columns = match_columns(
-        y, values, positive=positive, classes=classes, headers=column_names(score)
-    )
-    Predictions(labels, values).needs_two_classes("A ranking by one score")
-    return labels.codes, values[:, columns[-1]] if columns else values
+    rows, _ = checked_predictions(**matched(y=y, scores=score), positive=positive, classes=classes)
+    return rows.needs_two_classes("A ranking by one score").labels, rows.features
 
 
 def _probabilities(logits: Floats) -> Floats:

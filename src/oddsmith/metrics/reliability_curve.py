@@ -52,11 +52,11 @@ def reliability_of(rows: Predictions) -> Reliability:
     knots = np.unique(counts.cut(np.concatenate(wanted)).clip(0, len(counts.score) - 1))
     predicted = counts.score[knots]
     observed = rows.steps.at(predicted)
-    low, high = _band(counts, knots)
+    low, high = _band(counts, knots, rows.design_effect)
     cuts = np.concatenate([[0], counts.cut(edges[1:-1]), [len(counts.score)]])
     bars = [np.diff(below[cuts]) for below in counts.below]
     bar_rows = bars[0] / counts.typical_weights[0] + bars[1] / counts.typical_weights[1]
-    names = rows.labels.classes if rows.binary else ("wrong", "right")
+    names = rows.claims.names
     return Reliability(
         predicted,
         observed,
@@ -66,7 +66,7 @@ def reliability_of(rows: Predictions) -> Reliability:
         edges,
         bars[0] / (bars[0].sum() or 1),
         bars[1] / (bars[1].sum() or 1),
-        np.convolve(bar_rows, np.ones(3), "same") < _THIN,
+        np.convolve(bar_rows, np.ones(3), "same") < _THIN * rows.design_effect,
         log_odds,
         (str(names[0]), str(names[1])),
     )
@@ -83,7 +83,7 @@ def _evenly(counts: Counts, points: int, log_odds: bool) -> Floats:
     return sigmoid(np.linspace(ends[0] - 0.3, ends[1] + 0.3, points))
 
 
-def _band(counts: Counts, knots: Ints) -> tuple[Floats, Floats]:
+def _band(counts: Counts, knots: Ints, design_effect: float) -> tuple[Floats, Floats]:
     """The idea of Dimitriadis, Dümbgen, Henzi, Puke and Ziegel (2023), taken point by point.
 
     If the true curve rises, the rows just above a knot have at least its rate and those just below at most.
@@ -103,7 +103,7 @@ def _band(counts: Counts, knots: Ints) -> tuple[Floats, Floats]:
                 squares, (negatives, positives), counts.typical_weights, strict=True
             )
         )
-        row_weight = (positives * negative + negatives * positive) / weight + 1e-300
+        row_weight = design_effect * (positives * negative + negatives * positive) / weight + 1e-300
         return positives / row_weight, weight / row_weight
 
     tail = TAIL / (2 * len(widths))  # halved again, since neighbouring knots lend each other their limits

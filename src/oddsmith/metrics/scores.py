@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Floats, log_softmax
-from oddsmith.metrics.counts import Counts
-from oddsmith.metrics.intervals import Figure, mean_of, rate_of
+from oddsmith.arrays import Floats, Ints, log_softmax
+from oddsmith.metrics.intervals import Figure, Z, mean_of, rate_of
 from oddsmith.metrics.predictions import Predictions, predictions
+from oddsmith.metrics.variance import mean_and_variance
 
 Penalty = Callable[[Any], Any]  # of a negative and of a positive outcome, given P(positive)
 
@@ -42,41 +42,65 @@ def brier(y: Any, prob: Any, *, weight: Any = None, positive: Any = None, classe
 
 
 def log_loss_of(rows: Predictions) -> Figure:
-    worst = math.log(rows.rows + 1)  # the penalty of an outcome too rare to have been seen
-    if rows.binary and rows.ranked is rows.counts:
-        return mean_penalty(rows.counts, _log, worst)
-    own = np.arange(len(rows.prob)), rows.outcome
+    unseen = math.log(rows.cases + 1)  # the penalty of an outcome too rare to have been seen
+    if rows.binary and (rows.logits is None or rows.ranking is rows.prob):
+        return mean_penalty(rows, _log, unseen)
+    own = np.arange(len(rows)), rows.labels
     if rows.logits is None:
         penalties = _log(rows.prob[own])[1]
     elif rows.binary:
-        penalties = np.logaddexp(0, np.where(rows.outcome, -rows.logits, rows.logits))
+        penalties = np.logaddexp(0, np.where(rows.labels, -rows.logits, rows.logits))
     else:
         penalties = -log_softmax(rows.logits)[own]
-    return mean_of(penalties, rows.mass, rows.squares, worst=worst)
+    return mean_of(rows, penalties, unseen=unseen)
 
 
 def brier_of(rows: Predictions) -> Figure:
     if rows.binary:
-        return mean_penalty(rows.counts, PENALTIES["brier"], 1).within(0, 1)
-    own = rows.prob[np.arange(len(rows.prob)), rows.outcome]
+        return mean_penalty(rows, PENALTIES["brier"], 1).within(0, 1)
+    own = rows.prob[np.arange(len(rows)), rows.labels]
     penalties = np.maximum(np.einsum("ij,ij->i", rows.prob, rows.prob) - own**2, 0) + (1 - own) ** 2
-    return mean_of(penalties, rows.mass, rows.squares, worst=2).within(0, 2)
+    return mean_of(rows, penalties, unseen=2).within(0, 2)
 
 
-def accuracy_of(rows: Predictions) -> Figure:
-    """How often the top class is right."""
-    return base_rate(rows.counts)
+def scaled_brier_of(rows: Predictions, brier: float) -> Figure:
+    """One less the Brier score over that of the base rate, with limits on the log of that ratio."""
+    cells, rate = rows.cells, rows.counts.totals[1] / rows.counts.total
+    if not (0 < rate < 1 and brier > 1e-12):
+        return Figure()
+    relative = np.square(cells.labels - cells.prob) / brier - np.square(cells.labels - rate) / (
+        rate - rate**2
+    )
+    spread = mean_and_variance(cells, relative)[1]
+    rarer = cells.effective_size * min(rate, 1 - rate) / spread.design_effect
+    reach = min(
+        Z * math.sqrt(spread.adjusted + 1 / rarer**2), 50
+    )  # one more event could have gone either way
+    ratio = brier / (rate - rate**2)
+    return Figure(1 - ratio, 1 - ratio * math.exp(reach), 1 - ratio * math.exp(-reach))
 
 
-def mean_penalty(counts: Counts, penalty: Penalty, worst: float) -> Figure:
-    """The exact mean, inside an interval whose width is worked out on the coarse cells."""
+def base_rate(rows: Predictions) -> Figure:
+    """The share of positives; with three or more classes, how often the top class is right."""
+    return rate_of(rows.cells, rows.cells.labels)
+
+
+def mean_penalty(rows: Predictions, penalty: Penalty, unseen: float) -> Figure:
+    """The exact mean, inside an interval whose width is worked out on the cells."""
+    counts, cells = rows.counts, rows.cells
     value = total_penalty(penalty, counts.score, counts.negatives, counts.positives) / counts.total
     if math.isinf(value):
         return Figure(value, value, value)
-    penalties, weight, squares = by_outcome(counts.coarse, penalty(counts.coarse.score))
-    rough = mean_of(penalties, weight, squares, worst=worst)
-    shift = value - rough.value
-    return Figure(value, rough.low + shift, rough.high + shift).within(0, math.inf)
+    return (
+        mean_of(cells, incurred(penalty, cells.prob, cells.labels), unseen=unseen)
+        .moved_to(value)
+        .within(0, math.inf)
+    )
+
+
+def incurred(penalty: Penalty, prob: Any, labels: Ints) -> Floats:
+    if_negative, if_positive = penalty(prob)
+    return np.where(labels, if_positive, if_negative)
 
 
 def total_penalty(penalty: Penalty, prob: Any, negatives: Any, positives: Any) -> float:
@@ -89,16 +113,3 @@ def total_penalty(penalty: Penalty, prob: Any, negatives: Any, positives: Any) -
                 np.einsum("i,i", weight, np.where(weight > 0, cost, 0) if cost.max() == np.inf else cost)
             )
     return total
-
-
-def by_outcome(cells: Counts, amounts: Any) -> tuple[Floats, Floats, Floats]:
-    """The amounts of the negatives and positives that occur, with their weights and squared weights."""
-    weight = np.concatenate([cells.negatives, cells.positives])
-    present = weight > 0
-    return np.concatenate(amounts)[present], weight[present], np.concatenate(cells.squared)[present]
-
-
-def base_rate(counts: Counts) -> Figure:
-    rate = counts.totals[1] / counts.total
-    rows = counts.total / counts.row_weight(rate)
-    return rate_of(rate * rows, rows)

@@ -44,11 +44,12 @@ class Variance:
 
 
 def variance(
-    data: Dataset[Any], contributions: Floats, *, by: Ints | None = None, parts: int = 0
+    data: Dataset[Any], contributions: Floats, *, by: Ints | None = None, parts: int = 0, tail: float = TAIL
 ) -> Variance:
     """The variance of a figure from its rows' contributions, under the weights, counts and groups of `data`.
 
-    With `by`, which numbers each row's part from 0 to `parts` - 1, each part has a figure of its own.
+    With `by`, which numbers each row's part from 0 to `parts` - 1, each part has a figure of its own. The
+    design effect is that of an interval which leaves out `tail` at each end.
     """
     value, freedom, size = _Units.of_cases(data, contributions, by, parts).jackknife()
     by_case = Variance(value, freedom, np.ones_like(value)[()], value)
@@ -56,7 +57,7 @@ def variance(
         return by_case
     value, freedom, groups = _Units.of_groups(data, contributions, by, parts).jackknife()
     with np.errstate(divide="ignore", invalid="ignore"):
-        effect = np.square(Variance(value, freedom, 1.0, value).margin() / by_case.margin())
+        effect = np.square(Variance(value, freedom, 1.0, value).margin(tail) / by_case.margin(tail))
         # Rows that are all alike cannot show how far a group's rows go together, so they are taken to.
         effect = np.nan_to_num(np.where(np.isnan(effect), size / groups, effect), nan=1.0)
     effect = np.clip(effect, 1, np.fmax(size, 1))[()]
@@ -71,7 +72,7 @@ def covariance(data: Dataset[Any], contributions: Floats) -> Floats:
 
 
 def mean_and_variance(
-    data: Dataset[Any], values: Floats, *, by: Ints | None = None, parts: int = 0
+    data: Dataset[Any], values: Floats, *, by: Ints | None = None, parts: int = 0, tail: float = TAIL
 ) -> tuple[Any, Variance]:
     """The weighted mean of `values`, such as two models' difference in loss, and the variance of that mean.
 
@@ -82,7 +83,35 @@ def mean_and_variance(
     with np.errstate(invalid="ignore"):
         mean = _sums(values, data.mass, by, parts) / total
     contributions = (values - mean) / total if by is None else (values - mean[by]) / total[by]
-    return mean, variance(data, contributions, by=by, parts=parts)
+    return mean, variance(data, contributions, by=by, parts=parts, tail=tail)
+
+
+def from_sums(features: Any, mass: Floats, squares: Any = None) -> Dataset[Any]:
+    """Rows that stand for pools of independent cases: any figure of them has the variance that it had.
+
+    `mass[label, i]` is the weight of the cases with `features[i]`, and `squares` sums their squared weights
+    unless all are 1. A pool becomes a count, not always whole, of cases that weigh alike.
+    """
+    labels, places = np.nonzero(mass)
+    total = mass[labels, places].astype(np.float64)
+    weight = None if squares is None else np.maximum(squares[labels, places] / total, 1e-150)
+    return Dataset(features[places], labels, len(mass), weight, total if weight is None else total / weight)
+
+
+def merged(data: Dataset[Any], key: Ints, size: int) -> Dataset[Ints]:
+    """The rows with `key`, from 0 to `size` - 1, as their feature. Independent rows are pooled, for speed."""
+    if data.group is not None:
+        return Dataset(key, data.labels, data.classes, data.weight, data.count, data.group)
+    return from_sums(np.arange(size), *sums_by_label(data, key, size))
+
+
+def sums_by_label(data: Dataset[Any], key: Any, size: int) -> tuple[Floats, Floats | None]:
+    """The mass and, if there are weights, the squared weights of each label (rows) and key (columns)."""
+    cell, shape = data.labels.astype(np.intp) * size + key, (data.classes, size)
+    mass = np.bincount(cell, data.mass, data.classes * size).reshape(shape).astype(np.float64)
+    if data.weight is None or data.mass is None:
+        return mass, None
+    return mass, np.bincount(cell, data.mass * data.weight, mass.size).reshape(shape)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.data.inputs import check_weights
+from oddsmith.data.dataset import Dataset
+from oddsmith.data.inputs import check_weights, matched
 from oddsmith.data.labels import Labels, encode
 from oddsmith.decisions import ErrorCosts, error_costs
 from oddsmith.errors import InputError
@@ -36,6 +37,15 @@ def challenger_lower(
     Zero means no evidence, not that nothing is left. If several challengers were tried, say how many.
     Under weights, or costs that differ by row, it is an estimate.
     """
+    y, decision, challenger, cost_miss, cost_false_alarm, weight, count = matched(
+        y=y,
+        decision=decision,
+        challenger=challenger,
+        cost_miss=cost_miss,
+        cost_false_alarm=cost_false_alarm,
+        weight=weight,
+        count=count,
+    ).values()
     labels, costs = _checked(y, cost_miss, cost_false_alarm, positive, classes)
     rows = len(labels.codes)
     ours = flags(decision, rows, name="decision", classes=labels.classes)
@@ -91,12 +101,15 @@ def expected_cost(
     classes: Any = None,
 ) -> Figure:
     """The cost per row, between limits that hold at any sample size. With costs by row, a 95% estimate."""
+    y, decision, cost_miss, cost_false_alarm = matched(
+        y=y, decision=decision, cost_miss=cost_miss, cost_false_alarm=cost_false_alarm
+    ).values()
     labels, costs = _checked(y, cost_miss, cost_false_alarm, positive, classes)
     rows, delta = len(labels.codes), failure_chance(confidence)
     flagged = flags(decision, rows, name="decision", classes=labels.classes)
     if costs.per_row:
         worst = max(np.max(costs.miss), np.max(costs.false_alarm))
-        return mean_of(costs.incurred(labels.codes, flagged), np.ones(rows), np.ones(rows), worst=worst)
+        return mean_of(Dataset(None, labels.codes, 2), costs.incurred(labels.codes, flagged), unseen=worst)
     errors = np.array([np.sum(flagged < labels.codes), np.sum(flagged > labels.codes)])
     prices = np.array([costs.miss, costs.false_alarm])
     if costs.miss == costs.false_alarm:

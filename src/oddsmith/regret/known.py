@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Ints
-from oddsmith.data.inputs import as_vector, check_length, check_probabilities, check_weight
+from oddsmith.data.inputs import as_vector, check_length, check_probabilities, check_weight, matched
 from oddsmith.data.labels import column, encode
 from oddsmith.decisions import error_costs
 from oddsmith.errors import InputError
@@ -19,6 +19,9 @@ def exact(
 
     `eta` is each row's true P(positive). With the default costs this is the excess error rate.
     """
+    eta, decision, cost_miss, cost_false_alarm, weight = matched(
+        eta=eta, decision=decision, cost_miss=cost_miss, cost_false_alarm=cost_false_alarm, weight=weight
+    ).values()
     truth = _truth(eta)
     expected = error_costs(cost_miss, cost_false_alarm, rows=len(truth)).expected(truth)
     taken = expected[np.arange(len(truth)), flags(np.atleast_1d(decision), len(truth), name="decision")]
@@ -30,6 +33,7 @@ def exact_excess(eta: Any, score: Any, *, loss: Any = "logistic", weight: Any = 
     """The expected `loss` of `score` over the least possible, in the units of the loss."""
     from oddsmith.theory import analyze
 
+    eta, score, weight = matched(eta=eta, score=score, weight=weight).values()
     truth = _truth(eta)
     excess = analyze(loss).excess(
         truth, as_vector(np.atleast_1d(score), len(truth), name="score", finite=False)

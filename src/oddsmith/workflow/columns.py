@@ -9,47 +9,59 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from oddsmith.arrays import Floats
-from oddsmith.data.inputs import check_logits, check_probabilities
+from oddsmith.arrays import Bools, Floats
+from oddsmith.data.inputs import check_logits, check_probabilities, from_one_hot
 from oddsmith.data.labels import listing, places
+from oddsmith.data.subgroups import MAX_GROUPS
 from oddsmith.decisions import cost_columns, with_cost_columns
 from oddsmith.errors import InputError
-from oddsmith.tables import arrow
-from oddsmith.tables.cells import label_key, spell
+from oddsmith.tables import arrow, spellings
 from oddsmith.tables.options import listed
 from oddsmith.tables.reading import refuse_repeated
 from oddsmith.tables.table import Table
 
 OUTPUTS = ("prob", "logits", "scores")
 COSTS = ("cost_miss", "cost_false_alarm")
-COLUMNS = ("y", *OUTPUTS, "challenger", "weight", "count", "groups", "time", "by", *COSTS)
+SUBGROUPS = ("by", "protected")
+COLUMNS = (
+    "y",
+    *OUTPUTS,
+    "challenger",
+    "weight",
+    "count",
+    "groups",
+    "time",
+    "per",
+    "decision",
+    *SUBGROUPS,
+    *COSTS,
+)
 
 
 @dataclass(frozen=True)
-class Named:
-    """The columns that each keyword names, and the other keywords."""
+class NamedColumns:
+    """The columns that each keyword names, and the other keywords. `allow_missing` is of outcomes."""
 
     columns: dict[str, list[str]]
+    subgroups: dict[str, Any]  # what `by` and `protected` were given as
     others: dict[str, Any]
+    allow_missing: bool = False
 
     @classmethod
-    def of(cls, table: Table, given: dict[str, Any]) -> "Named":
+    def of(cls, table: Table, given: dict[str, Any], *, allow_missing: bool = False) -> "NamedColumns":
         named = {key: given[key] for key in COLUMNS if key in given}
         named = {key: names for key, names in named.items() if not (key in COSTS and isinstance(names, Real))}
         if unnamed := next((key for key, names in named.items() if not _are_names(names)), None):
             raise InputError(
                 f"With data, {unnamed} must name one of its columns. Put the values in the table."
             )
-        several = (*OUTPUTS, "challenger", "by")
-        columns = {
-            key: table.select(names) if key in several else [table.find(names)]
-            for key, names in named.items()
-        }
-        for key in columns.keys() - {"by"}:
+        columns = {key: _select(table, key, names) for key, names in named.items()}
+        for key in columns.keys() - SUBGROUPS:
             refuse_repeated(table, columns[key])
         if in_matrix := cost_columns(given.get("costs")):
             columns["cost_columns"] = list(map(table.find, in_matrix))
-        return cls(columns, {key: value for key, value in given.items() if key not in named})
+        subgroups = {key: named[key] for key in SUBGROUPS if key in named}
+        return cls(columns, subgroups, {key: given[key] for key in given.keys() - named}, allow_missing)
 
     @property
     def all(self) -> list[str]:
@@ -59,53 +71,147 @@ class Named:
     def kind(self) -> str:
         return next(kind for kind in OUTPUTS if kind in self.columns)
 
+    @property
+    def target(self) -> str:
+        if len(self.columns["y"]) > 1:
+            raise InputError(
+                "One-hot outcomes must fit in memory. Raise --memory, or give one column of labels."
+            )
+        return self.columns["y"][0]
+
     def values(self, table: Table) -> dict[str, Any]:
-        (target,) = self.columns["y"]
-        found: dict[str, Any] = (
-            {"target": target} | self.others | self._numbers(table) | {"y": table.labels(target)}
-        )
-        found[self.kind] = pa.Table.from_arrays(
-            list(map(arrow.from_numpy, found[self.kind].T)), self.columns[self.kind]
-        )
-        found["by"] = {name: _subgroups(table, name) for name in self.columns.get("by", ())} or None
-        if "groups" in self.columns:
-            found["groups"] = table.groups(*self.columns["groups"])
-        if "positive" in found:
-            (found["positive"],) = _spelt_as_in(table, target, [found["positive"]])
-        if "classes" in found:
-            found["classes"] = _spelt_as_in(table, target, self._classes)
+        found: dict[str, Any] = self._outcomes(table) | self._numbers(table)
+        found[self.kind] = _frame(found[self.kind], self.columns[self.kind])
+        found |= {key: subgroup_columns(table, names) for key, names in self.subgroups.items()}
+        found |= {key: table.groups(*self.columns[key]) for key in self.columns.keys() & {"groups", "per"}}
+        if "decision" in self.columns:
+            found["decision"] = labels_with_gaps(table, *self.columns["decision"])
         return found
 
     def checked(self, table: Table) -> Table:
         """A batch is checked before it is pooled or sampled, while its rows still have their numbers."""
         self._numbers(table)
-        (target,), classes = self.columns["y"], self._classes
-        labels, codes = table.levels(target) if classes else ([], np.arange(0))
-        if None in (found := places(labels, _spelt_as_in(table, target, classes))):
-            row = int(np.argmax(np.array([place is None for place in found])[codes]))
-            raise InputError(
-                f"{table.where(target, row)} is {labels[codes[row]]!r}, which is not among the classes "
-                f"({listing(classes)}). Correct the label, or list every class."
-            )
+        labels, codes = table.levels(self.target)
+        if "" in labels and not self.allow_missing:
+            table.labels(self.target)  # which says where
+        if classes := self._classes:
+            found = places(labels, ["", *_spelt_as_in(table, self.target, classes)])
+            if None in found:
+                row = int(np.argmax(np.array([place is None for place in found])[codes]))
+                raise InputError(
+                    f"{table.where(self.target, row)} is {labels[codes[row]]!r}, which is not among the "
+                    f"classes ({listing(classes)}). Correct the label, or list every class."
+                )
         return table
+
+    def waiting(self, table: Table) -> Bools:
+        """The rows that are allowed to have no outcome yet, and have none."""
+        if not self.allow_missing or len(self.columns["y"]) > 1:
+            return np.zeros(len(table), bool)
+        return _is_empty(table, self.target)
 
     @property
     def _classes(self) -> list[Any]:
         classes = self.others.get("classes", ())
         return list(listed(classes) if isinstance(classes, str) else classes)
 
-    def _numbers(self, table: Table) -> dict[str, Floats]:
-        readers = dict.fromkeys(("weight", "count", *COSTS), table.sizes) | {"time": table.times}
-        found = {key: read(*self.columns[key]) for key, read in readers.items() if key in self.columns}
+    def _outcomes(self, table: Table) -> dict[str, Any]:
+        """The outcomes, and the other keywords with any labels among them spelt alike."""
+        found, names = dict(self.others), self.columns["y"]
+        if "classes" in found:
+            found["classes"] = self._classes
+        if len(names) > 1:
+            marks = [
+                table.labels(name) for name in names
+            ]  # True and False, as pandas writes them, or 1 and 0
+            y = from_one_hot(
+                _frame(np.column_stack(marks), names), name=f"{listing(names, 2)} in {table.source}"
+            )
+            return found | {"y": y}
+        if "positive" in found:
+            (found["positive"],) = _spelt_as_in(table, self.target, [found["positive"]])
+        if "classes" in found:
+            found["classes"] = _spelt_as_in(table, self.target, found["classes"])
+        y = labels_with_gaps(table, self.target) if self.allow_missing else table.labels(self.target)
+        if merged := table.merged(self.target):
+            found = noted(found, f"In {self.target!r}, {listing(merged, 4)} count as one outcome.")
+        return {"target": self.target} | found | {"y": y}
+
+    def _numbers(self, table: Table) -> dict[str, Any]:
+        found = {"count": table.sizes(*self.columns["count"])} if "count" in self.columns else {}
+        if (waiting := self.waiting(table)).any() and not waiting.all() and "capacity" not in self.others:
+            # Such a row is only counted, so its other cells may be empty. The row above stands in.
+            table = table.take(
+                np.maximum.accumulate(np.where(waiting, waiting.argmin(), np.arange(len(table))))
+            )
+        found |= {key: table.sizes(*self.columns[key]) for key in ("weight", *COSTS) if key in self.columns}
         if "cost_columns" in self.columns:
             found["costs"] = with_cost_columns(self.others["costs"], table.sizes)
+        if "time" in self.columns:
+            found["time"] = times_of(table, *self.columns["time"])
         for key in {self.kind, "challenger"} & self.columns.keys():
             found[key] = _outputs(table, self.columns[key], "prob" if key == "challenger" else key)
         return found
 
 
+def noted(given: dict[str, Any], note: str) -> dict[str, Any]:
+    return given | {"notes": (*given.get("notes", ()), note)}
+
+
+def subgroup_columns(table: Table, patterns: Any) -> dict[str, Any]:
+    """The columns that `patterns` name, as `by` takes them. "sex:region" gives both, to be crossed."""
+    found = {}
+    for name, parts in _crossings(table, patterns).items():
+        values = [_subgroups(table, part) for part in parts]
+        found[name] = values[0] if len(values) == 1 else np.column_stack(values)
+    return found
+
+
+def times_of(table: Table, name: str) -> Any:
+    """Numbers, or dates if that is what the column holds, so that periods can follow the calendar."""
+    times = table.times(name)
+    with suppress(InputError):
+        table.take(np.arange(min(len(table), 1))).numbers(name)
+        return times
+    return np.round(times * 86_400_000).astype(np.int64).astype("datetime64[ms]")
+
+
+def labels_with_gaps(table: Table, name: str) -> Any:
+    """As `Table.labels`, with a mask over the empty cells."""
+    if not (empty := _is_empty(table, name)).any():
+        return table.labels(name)
+    labels = table.take(np.flatnonzero(~empty)).labels(name) if not empty.all() else np.zeros(1)
+    return np.ma.masked_where(empty, labels[np.maximum(np.cumsum(~empty) - 1, 0)])
+
+
+def _is_empty(table: Table, name: str) -> Bools:
+    labels, codes = table.levels(name)
+    return codes == (labels.index("") if "" in labels else -1)
+
+
+def _select(table: Table, key: str, names: Any) -> list[str]:
+    if key in SUBGROUPS:
+        return [part for parts in _crossings(table, names).values() for part in parts]
+    return table.select(names) if key in ("y", *OUTPUTS, "challenger") else [table.find(names)]
+
+
+def _crossings(table: Table, patterns: Any) -> dict[str, list[str]]:
+    found = {}
+    for pattern in [patterns] if isinstance(patterns, str) and table.has(patterns) else listed(patterns):
+        if ":" in pattern and not table.has(pattern):
+            parts = [table.find(part.strip()) for part in pattern.split(":")]
+            found[":".join(parts)] = parts
+        else:
+            found |= {name: [name] for name in table.select(pattern)}
+    return found
+
+
 def _are_names(names: Any) -> bool:
     return all(isinstance(name, str) for name in (names if isinstance(names, list | tuple) else [names]))
+
+
+def _frame(matrix: Any, names: list[str]) -> Any:
+    return pa.table(dict(zip(names, map(arrow.from_numpy, matrix.T), strict=True)))
 
 
 def _outputs(table: Table, names: list[str], kind: str) -> Floats:
@@ -119,14 +225,13 @@ def _outputs(table: Table, names: list[str], kind: str) -> Floats:
 
 def _spelt_as_in(table: Table, target: str, labels: list[Any]) -> list[Any]:
     """Labels as the table spells them, since letter case and spaces in a file do not count."""
-    spellings = {label_key(label): label for label in (table.levels(target)[0] if labels else ())}
-    return [spellings.get(label_key(spell(label)), label) for label in labels]
+    own = table.levels(target)[0] if labels else []
+    found = spellings.places(labels, own)
+    return [label if place is None else own[place] for label, place in zip(labels, found, strict=True)]
 
 
 def _subgroups(table: Table, name: str) -> Any:
     """Labels; or numbers, for a measurement whose million values would each be a label."""
-    from oddsmith.workflow.audit.subgroups import MAX_GROUPS
-
     if len(pc.unique(table.columns[name])) > MAX_GROUPS:
         with suppress(InputError):
             return table.numbers(name, allow_empty=True)

@@ -1,8 +1,9 @@
 """What `audit` and `calibrate` hold of a table: all its rows, pooled counts of them, or a sample."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,24 +11,38 @@ import numpy as np
 from oddsmith.arrays import Floats, logit, sigmoid
 from oddsmith.decisions import error_costs
 from oddsmith.errors import InputError
+from oddsmith.tables import arrow
+from oddsmith.tables.cells import label_key
 from oddsmith.tables.pooling import COUNT, pooled
-from oddsmith.tables.sampling import count_outcomes, draw
+from oddsmith.tables.sampling import count_outcomes, draw, stacked
 from oddsmith.tables.source import Source
 from oddsmith.tables.table import Table, number_or_name
-from oddsmith.workflow.columns import COLUMNS, COSTS, OUTPUTS, Named
+from oddsmith.workflow.columns import COLUMNS, COSTS, OUTPUTS, SUBGROUPS, NamedColumns, noted
+from oddsmith.workflow.recorded import with_recorded_decisions
 
 CELLS_A_UNIT = 512  # of log-odds, so that a cell is 0.2% wide in the odds
 LARGEST_SAMPLE = 5_000_000
 
+_WAITING = "(no outcome yet)"
 _POOLED = (
     "Every row was counted, pooled in cells of odds 0.2% wide. Only thresholds between cells were tried."
 )
 
 
 def gathered(
-    data: Any, given: dict[str, Any], reading: Any, memory: Any, *, remote: bool, pool: bool
+    data: Any,
+    given: dict[str, Any],
+    reading: Any,
+    memory: Any,
+    *,
+    remote: bool,
+    takes: Collection[str],
+    allow_missing: bool,
 ) -> dict[str, Any]:
-    """`given`, with values in memory in place of columns' names and Dask collections."""
+    """`given`, with values in memory in place of columns' names and Dask collections.
+
+    They are for a function that `takes` these keywords, and may `allow_missing` outcomes.
+    """
     given = {key: value for key, value in given.items() if value is not None}
     given |= {key: number_or_name(given[key]) for key in COSTS if key in given}
     if "y" not in given or sum(kind in given for kind in OUTPUTS) != 1:
@@ -36,25 +51,41 @@ def gathered(
     source = data if isinstance(data, Source) else Source.of(data, reading, wanted, memory, remote)
     if data is None:
         source, given = _as_table(source, given)
-    if source.fits():
-        table = source.read()
-        return Named.of(table, given).values(table)
-    named = Named.of(source.head, given)
-    if source.fits(named.all):
-        return named.values(source.read(named.all))
-    counts = count_outcomes(source, named.columns["y"][0])
-    poolable = pool and counts.total() > source.capacity(named.all) and _can_pool(named)
-    return (_pooled(source, named) if poolable else None) or _sampled(source, named, counts)
+    table = source.read() if (small := source.fits()) else source.head
+    if data is not None and "decision" in takes:
+        given = with_recorded_decisions(table, given)
+    named = NamedColumns.of(table, given, allow_missing=allow_missing)
+    if small or source.fits(named.all):
+        return named.values(table if small else source.read(named.all))
+    counts = count_outcomes(source, named.target, partial(_waiting_as_a_class, named))
+    if counts.total() <= source.capacity(named.all):
+        return named.values(stacked(list(source.tables(named.all).each(named.checked)), source.name))
+    if "capacity" in given:
+        raise InputError(
+            f"A capacity needs every row in memory, and {source.name} has {counts.total():,}. "
+            "Raise --memory, or audit the file that predict --capacity writes."
+        )
+    return (_pooled(source, named) if "count" in takes and _can_pool(named) else None) or _sampled(
+        source, named, counts
+    )
 
 
-def _can_pool(named: Named) -> bool:
+def _waiting_as_a_class(named: NamedColumns, table: Table) -> Table:
+    if not named.waiting(table).any():
+        return table
+    labels, codes = table.levels(named.target)
+    outcomes = arrow.from_texts([label or _WAITING for label in labels]).take(arrow.from_numpy(codes))
+    return replace(table, columns={**table.columns, named.target: outcomes})
+
+
+def _can_pool(named: NamedColumns) -> bool:
     """One column of predictions that serves no other purpose, and no rows to keep together or in order."""
     name, *more = named.columns[named.kind]
     uses = sum(name in names for names in named.columns.values())
     return named.kind != "scores" and not more and uses == 1 and not {"groups", "time"} & named.columns.keys()
 
 
-def _pooled(source: Source, named: Named) -> dict[str, Any] | None:
+def _pooled(source: Source, named: NamedColumns) -> dict[str, Any] | None:
     """Exact counts of all rows, unless the other columns vary so much that those would not fit."""
     (name,) = named.columns[named.kind]
     costs = error_costs(*(named.others.get(cost) for cost in COSTS))
@@ -70,25 +101,28 @@ def _pooled(source: Source, named: Named) -> dict[str, Any] | None:
     others = [other for other in named.all if other != name]
     if (table := pooled(source, name, others, celling, source.capacity(named.all))) is None:
         return None
-    return _noted(replace(named, columns=named.columns | {"count": [COUNT]}).values(table), _POOLED)
+    return noted(replace(named, columns=named.columns | {"count": [COUNT]}).values(table), _POOLED)
 
 
-def _sampled(source: Source, named: Named, counts: Counter[str]) -> dict[str, Any]:
-    (target,), most = named.columns["y"], source.capacity(named.all)
-    size = most if counts.total() <= most else min(most, LARGEST_SAMPLE)
-    sample = draw(source, target, counts, size, named.others.get("seed", 0), named.checked, named.all)
+def _sampled(source: Source, named: NamedColumns, counts: Counter[str]) -> dict[str, Any]:
+    def with_outcomes(table: Table) -> Table:
+        waiting = named.waiting(named.checked(table))
+        return table.take(np.flatnonzero(~waiting)) if waiting.any() else table
+
+    waiting, size = counts.pop(label_key(_WAITING), 0), min(source.capacity(named.all), LARGEST_SAMPLE)
+    if not counts:
+        raise InputError(f"No row has an outcome in {named.target} yet. Check again when some have.")
+    sample = draw(source, named.target, counts, size, named.others.get("seed", 0), with_outcomes, named.all)
     values = named.values(sample.table)
+    if waiting:
+        values = noted(values, f"Left out: {waiting:,} rows with no outcome yet.")
     if sample.whole:
         return values
     # Drawing whole rows of counts is less certain than drawing so many cases, so counts become weights.
     parts = (values.get("weight"), values.pop("count", None), sample.factors)
     weights = [part for part in parts if part is not None]
     values["weight"] = np.prod(weights, axis=0) if weights else None
-    return _noted(values, f"The figures are of {sample}.")
-
-
-def _noted(values: dict[str, Any], note: str) -> dict[str, Any]:
-    return values | {"notes": (*values.get("notes", ()), note)}
+    return noted(values, f"The figures are of {sample}.")
 
 
 def _as_table(source: Source, given: dict[str, Any]) -> tuple[Source, dict[str, Any]]:
@@ -98,7 +132,11 @@ def _as_table(source: Source, given: dict[str, Any]) -> tuple[Source, dict[str, 
     for key in (key for key in COLUMNS if key in given and not np.isscalar(given[key])):
         own = _split(key, given[key])
         # Only the names of outcomes, outputs and subgroups mean anything, so the others may not collide.
-        own = own if key in ("y", "by", *OUTPUTS) else {f"({key}) {name}": one for name, one in own.items()}
+        own = (
+            own
+            if key in ("y", *SUBGROUPS, *OUTPUTS)
+            else {f"({key}) {name}": one for name, one in own.items()}
+        )
         beside |= own
         spread = [column for name, one in own.items() for column in Source.names_for(name, one)]
         names[key] = spread[0] if len(spread) == 1 else spread
@@ -110,5 +148,9 @@ def _split(key: str, values: Any) -> dict[str, Any]:
         return {str(name): one for name, one in values.items()}
     if hasattr(values, "columns") and getattr(values, "ndim", 2) == 2:
         return {str(name): values[name] for name in values.columns}
-    own = values.name if key in ("y", "by") and hasattr(values, "index") and hasattr(values, "name") else None
-    return {str(own or ("group" if key == "by" else key)): values}
+    own = (
+        values.name
+        if key in ("y", *SUBGROUPS) and hasattr(values, "index") and hasattr(values, "name")
+        else None
+    )
+    return {str(own or ("group" if key in SUBGROUPS else key)): values}

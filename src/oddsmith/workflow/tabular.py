@@ -3,30 +3,33 @@
 import inspect
 from collections.abc import Callable, Mapping
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from oddsmith.design.cluster import connected, is_dask
 from oddsmith.errors import InputError
 from oddsmith.tables.cost_file import read_costs
 
-Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 _MODEL = "model"
-_DOC = """
-    data: A file, a glob, a Parquet folder or a frame. Every column above is then given by its name.
-    using: A model, a calibration or its file, which scores `data` in place of prob. It brings its positive
-        class, costs and base rate.
-    memory, scheduler, reading: A budget such as "2GB", past which `data` is pooled or sampled, as the
-        result's notes then say; the address of a Dask scheduler; and how to read a file.
+
+
+def takes_tables(function: Function) -> Function:
+    """Read the columns that keywords name from `data`, and call `function` with their values.
+
+    `function` takes `notes`. It declares `data`, `memory`, `scheduler` and `reading` for editors to see,
+    and is never passed them. Its `using` is the opened model, and its `stated_costs`, if it takes those, are
+    the costs as the caller gave them, with their columns' names. Rows are pooled only if it takes `count`.
     """
+    return _reading_for(function, allow_missing=False)
 
 
-def takes_tables(function: Callable[..., Result]) -> Callable[..., Result]:
-    """`function` must take `notes`. It is given pooled rows only if it takes `count`.
+def takes_partly_labelled_tables(function: Function) -> Function:
+    """The same, for a function that takes rows with no outcome yet. Those come masked."""
+    return _reading_for(function, allow_missing=True)
 
-    If it takes `using`, that is the opened model. If it takes `stated_costs`, those are the costs as the
-    caller gave them, with their columns' names.
-    """
+
+def _reading_for(function: Function, *, allow_missing: bool) -> Function:
     signature = inspect.signature(function)
 
     @wraps(function)
@@ -38,7 +41,7 @@ def takes_tables(function: Callable[..., Result]) -> Callable[..., Result]:
         scheduler: str | None = None,
         reading: Any = None,
         **given: Any,
-    ) -> Result:
+    ) -> Any:
         if "costs" in given:
             given["costs"] = read_costs(given["costs"], reading)
         if using is not None:
@@ -53,23 +56,26 @@ def takes_tables(function: Callable[..., Result]) -> Callable[..., Result]:
                     "A scheduler needs files as data, or Dask arrays. Leave it out for rows in memory."
                 )
             return function(**given)
-        from oddsmith.workflow.gathering import gathered
+        from oddsmith.workflow.gathering import gathered  # Arrow and DuckDB are slow to import
 
         signature.bind(**given)  # so that a misspelt keyword is refused before any reading
-        pool = "count" in signature.parameters
         with connected(scheduler):
-            given = gathered(data, given, reading, memory, remote=scheduler is not None, pool=pool)
+            given = gathered(
+                data,
+                given,
+                reading,
+                memory,
+                remote=scheduler is not None,
+                takes=signature.parameters.keys(),
+                allow_missing=allow_missing,
+            )
         if using is not None:
             from oddsmith.workflow.using import notes_on
 
             given["notes"] = (*given.get("notes", ()), *notes_on(data, _MODEL, given))
         return function(**given)
 
-    added = list(inspect.signature(with_tables, follow_wrapped=False).parameters.values())[:-1]
-    own = [one for one in signature.parameters.values() if one.name not in ("using", "stated_costs")]
-    with_tables.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
-    with_tables.__doc__ = (function.__doc__ or "").rstrip() + _DOC
-    return with_tables
+    return cast(Function, with_tables)
 
 
 def _scored_with(
@@ -84,8 +90,7 @@ def _scored_with(
     model = open_model(using)
     plain = Source.of(data, reading, model.inputs, memory, remote=scheduler is not None)
     source = ScoredSource.scoring(plain, {_MODEL: model})
-    given = keywords_from(model, given, accepted) | {"prob": source.columns_of(_MODEL)}
-    return source, given | ({"using": model} if "using" in accepted else {})
+    return source, keywords_from(model, given, accepted) | {"prob": source.columns_of(_MODEL), "using": model}
 
 
 def _has_dask(value: Any) -> bool:

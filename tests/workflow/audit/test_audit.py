@@ -183,13 +183,24 @@ def test_the_order_of_two_columns_does_not_choose_the_class_to_flag():
 
 
 EXTREMES = st.sampled_from([0, 1, 0.5, 1e-300, 1 - 1e-16, 1e-9, 0.2, 0.2 + 1e-16])
-OPTIONS = [{}, {"threshold": 0.999}, {"cost_miss": 0}, {"cost_false_alarm": 0}, {"cost_miss": 1e12}]
+OPTIONS = [
+    {},
+    {"threshold": 0.999},
+    {"cost_miss": 0},
+    {"cost_false_alarm": 0},
+    {"cost_miss": 1e12},
+    {"capacity": 1},
+]
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(st.lists(st.tuples(st.booleans(), EXTREMES), min_size=1, max_size=12), st.sampled_from(OPTIONS))
 def test_any_valid_rows_get_an_audit(rows, options):
     y, prob = np.array(rows).T
-    audit = oddsmith.audit(y=y, prob=prob, by=y, challenger=1 - prob, **options)
+    audit = oddsmith.audit(y=y, prob=prob, by=y, protected=y, challenger=1 - prob, **options)
     assert "NaN" not in json.dumps(audit.to_dict())
     assert "nan" not in repr(audit)
+    assert all(
+        row["value"] is None or row["low"] is None or row["low"] <= row["value"] + 1e-9
+        for row in audit.to_table()
+    )

@@ -57,7 +57,7 @@ def test_class_columns_and_a_cost_file(run, tmp_path, monkeypatch):
     ("options", "message"),
     [
         (["--prob", "loud"], "'loud' in preds.csv is"),
-        (["--prob", "risk", "--logits", "loud"], "one of --prob and --logits"),
+        (["--prob", "risk", "--logits", "loud"], "one of --prob, --logits and"),
         (["--prob", "nope"], "no column 'nope'"),
         (["--prob", "risk", "--threshold", "10"], "between 0 and 1"),
         (["--prob", "risk", "--cost-miss", "-1"], "negative"),

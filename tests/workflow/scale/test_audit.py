@@ -76,16 +76,16 @@ def test_a_rare_outcome_is_kept_and_weighted_back(frame, tmp_path):
     assert audit.to_dict()["observed"] == pytest.approx(150 / len(rare), rel=0.05)
 
 
-def test_calibration_of_a_sample_finds_the_true_temperature(path, run, tmp_path):
+def test_calibration_of_pooled_rows_finds_the_true_temperature(path, run, tmp_path):
     options = ["--target", "y", "--positive", "bad", "--logits", "logit", "--method", "temperature"]
     result = run("calibrate", path, *options, "--memory", "20MB", "-o", tmp_path / "fix.json")
-    assert "a random sample of" in result.out
+    assert "pooled" in result.out
     fix = oddsmith.load(tmp_path / "fix.json")
     assert fix.predict(logits=[-1.3])[0] == pytest.approx(1 / (1 + np.e), abs=0.01)
 
 
 @pytest.mark.parametrize("costs", [{}, {"cost_miss": "amount"}])
-@pytest.mark.parametrize(("column", "cell"), [("risk", 1.5), ("risk", None), ("y", None), ("y", "fair")])
+@pytest.mark.parametrize(("column", "cell"), [("risk", 1.5), ("risk", None), ("y", "fair")])
 def test_a_bad_row_late_in_the_file_is_named(frame, tmp_path, column, cell, costs):
     bad = frame.copy()
     bad.loc[ROWS - 2, column] = cell

@@ -6,18 +6,18 @@ import numpy as np
 
 from oddsmith import views
 from oddsmith.display import calibration, report
-from oddsmith.display.audit import sentences, summary
-from oddsmith.metrics.catalogue import METRICS
+from oddsmith.display.audit import figures, sentences, summary
+from oddsmith.files import FilePath
 from oddsmith.views import to_builtins
 from oddsmith.workflow.audit import Audit, Section, verdict
-from oddsmith.workflow.audit.subgroups import Subgroup, most_urgent
+from oddsmith.workflow.audit.subgroups import MOST_RANKED, Subgroup, most_urgent
 from oddsmith.workflow.audit.verdict import Check
 
 
 @views.register(Audit)
 class AuditView(views.View[Audit]):
     def headline(self) -> str:
-        return sentences.saving(self.result.decision)
+        return sentences.saving(self.result)
 
     def lines(self) -> list[tuple[str, str]]:
         return summary.lines(self.result)
@@ -31,7 +31,8 @@ class AuditView(views.View[Audit]):
             "verdict": audit.verdict,
             "summary": sentences.verdict(audit),
             **to_builtins(audit.sample),
-            "estimates_because": audit.sample.caveats,
+            "estimates_because": sentences.caveats(audit.sample),
+            "sampling": sentences.sampling(audit.sample),
             "notes": summary.notes(audit),
             "predicted": audit.predicted,
             "observed": audit.checks["level"].figure.value,
@@ -39,19 +40,31 @@ class AuditView(views.View[Audit]):
             "metrics": audit.metrics,
             "decompositions": {name: parts.intervals for name, parts in audit.decompositions.items()},
             "decision": decision,
+            "challenger": audit.challenger,
             "regret": audit.regret,
             "subgroups": list(map(_subgroup, audit.subgroups)),
+            "periods": list(map(_subgroup, audit.periods)),
+            "protected": audit.protected,
+            "thresholds": audit.thresholds,
+            "deciles": audit.deciles,
             "per_class": list(map(_subgroup, audit.per_class)),
         }
         return to_builtins(found | {part.name: part.content for part in map(report.layout, audit.sections)})
+
+    def to_table(self, path: FilePath | None = None) -> list[dict[str, Any]]:
+        rows = figures.table_of(self.result)
+        if path is not None:
+            figures.write_table(rows, path)
+        return rows
 
     def page(self, command: str | None = None) -> str:
         return report.render(
             "audit.html",
             audit=self.result,
             command=command,
-            METRICS=METRICS,
+            METRICS=figures.METRICS,
             calibration=calibration,
+            MOST_RANKED=MOST_RANKED,
             gauge=_gauge,
             most_urgent=most_urgent,
             sentences=sentences,
@@ -66,7 +79,8 @@ def _own_section(section: Section) -> report.Layout:
 
 
 def _check(check: Check) -> dict[str, Any]:
-    return to_builtins(check.figure) | {"tolerated": check.tolerated, "verdict": check.verdict}
+    local = {} if check.where is None else {"where": check.where, "predicted": check.predicted}
+    return to_builtins(check.figure) | {"tolerated": check.tolerated, "verdict": check.verdict} | local
 
 
 def _subgroup(group: Subgroup) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from oddsmith.lazy import exports
 
 # Each picture, and the module that draws it.
 _PICTURES = {
+    "binned_reliability": "probabilities",
     "boundary": "regions",
     "conditional_risks": "loss",
     "cost_curve": "acting",

@@ -11,11 +11,17 @@ from oddsmith.display import wording
 from oddsmith.display.plots import style
 from oddsmith.workflow.audit import Audit
 
-_EVERYONE: dict[str, Any] = {"color": style.RED, "lw": 1.3, "ls": (0, (5, 2)), "label": "Flag everyone"}
+_EVERYONE: dict[str, Any] = {"color": style.GREY, "lw": 1.3, "ls": (0, (5, 2)), "label": "Flag everyone"}
 _NOBODY: dict[str, Any] = {"color": style.INK, "lw": 1.3, "ls": (0, (1, 1.6)), "label": "Flag nobody"}
 
 
-def cost_curve(result: CostCurve | Audit, ax: Axes | None = None, *, threshold: float | None = None) -> Axes:
+def cost_curve(
+    result: CostCurve | Audit,
+    ax: Axes | None = None,
+    *,
+    threshold: float | None = None,
+    label: str | None = None,
+) -> Axes:
     """The cost of each threshold, with the range of thresholds that cost about the same as the best."""
     threshold, limits = _view(result, threshold)
     if isinstance(result, Audit):
@@ -27,21 +33,19 @@ def cost_curve(result: CostCurve | Audit, ax: Axes | None = None, *, threshold: 
     x = np.clip([span[0], *result.threshold], *span)
     # Between two neighbouring scores the cost is that of the higher, which shows when there are few.
     steps = "steps-pre" if len(x) < 150 else "default"
+    overlay, (bottom, top) = style.has_model(ax), _cost_limits(result)
     ax.plot(
-        x,
-        1000 * np.append(result.cost[0], result.cost),
-        color=style.BLUE,
-        lw=2,
-        drawstyle=steps,
-        label="This model",
+        x, 1000 * np.append(result.cost[0], result.cost), lw=2, drawstyle=steps, **style.model_line(ax, label)
     )
+    if overlay:
+        ax.set_ylim(min(bottom, ax.get_ylim()[0]), ax.get_ylim()[1])
+        style.legend(ax, 2)
+        return ax
     ax.axvspan(*np.clip(result.similar, *span), color=style.BAND, lw=0, zorder=1, label="About the best")
-    constants = sorted([result.flag_all, result.flag_none])
-    top = 1000 * min(1.16 * max(constants[1], result.cost.max()), 2.5 * constants[0] or np.inf) or 1
     for cost, look in ((result.flag_all, _EVERYONE), (result.flag_none, _NOBODY)):
         beyond = f" ({_short(1000 * cost)}, off the scale)" if 1000 * cost > top else ""
         ax.axhline(1000 * cost, **look).set_label(look["label"] + beyond)
-    ax.set_ylim(0, top)
+    ax.set_ylim(bottom, top)
     ax.set_xlim(span)
     if are_shares:
         style.percent_axis(ax, "x", span, log_odds=limits is not None)
@@ -50,14 +54,22 @@ def cost_curve(result: CostCurve | Audit, ax: Axes | None = None, *, threshold: 
 
 
 def net_benefit(
-    result: NetBenefit | Audit, ax: Axes | None = None, *, threshold: float | None = None
+    result: NetBenefit | Audit,
+    ax: Axes | None = None,
+    *,
+    threshold: float | None = None,
+    label: str | None = None,
 ) -> Axes:
     """The decision curve: the benefit of acting, for whatever costs a reader's own threshold implies."""
     threshold, limits = _view(result, threshold)
     if isinstance(result, Audit):
         result = style.needed(result.curves.net_benefit, "Net benefit")
     ax = style.axes(ax)
-    ax.plot(result.threshold, 1000 * result.model, color=style.BLUE, lw=2, zorder=3, label="This model")
+    overlay = style.has_model(ax)
+    ax.plot(result.threshold, 1000 * result.model, lw=2, zorder=3, **style.model_line(ax, label))
+    if overlay:
+        style.legend(ax)
+        return ax
     ax.plot(result.threshold, 1000 * result.flag_all, **_EVERYONE)
     ax.axhline(0, **_NOBODY)
     lowest = result.threshold[0]
@@ -68,6 +80,14 @@ def net_benefit(
     style.percent_axis(ax, "x", span, log_odds=limits is not None)
     _finish(ax, threshold, "Threshold that your costs imply", "Net catches per 1,000 rows", columns=3)
     return ax
+
+
+def _cost_limits(curve: CostCurve) -> tuple[float, float]:
+    """Round the saving, which on a rare event is a sliver of the whole cost."""
+    baseline = min(curve.flag_all, curve.flag_none)
+    reach = max(baseline - curve.best.cost, 0.02 * baseline) or curve.cost.max() or 1e-3
+    top = min(baseline + 1.5 * reach, curve.cost.max() + 0.3 * reach)
+    return 1000 * max(curve.best.cost - 0.4 * reach, 0), 1000 * top
 
 
 def _view(result: object, threshold: float | None) -> tuple[float | None, tuple[float, float] | None]:
@@ -93,4 +113,4 @@ def _short(value: float, _position: int = 0) -> str:
     size, suffix = next(
         (step for step in ((1e9, "B"), (1e6, "M"), (1e4, "k")) if abs(value) >= step[0]), (1, "")
     )
-    return f"{wording.trimmed(value / (1000 if suffix == 'k' else size))}{suffix}"
+    return f"{wording.trimmed(value / (1000 if suffix == 'k' else size), 4)}{suffix}"

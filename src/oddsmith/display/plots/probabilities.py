@@ -1,5 +1,8 @@
 """Pictures of the probabilities themselves: are they right, and do they rank well?"""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -7,36 +10,42 @@ from oddsmith.display import wording
 from oddsmith.display.plots import style
 from oddsmith.metrics.ranking import Roc
 from oddsmith.metrics.reliability_curve import Reliability
+from oddsmith.metrics.tables import Decile
 from oddsmith.workflow.audit import Audit
+
+_DIAGONAL: dict[str, Any] = {"color": style.INK, "lw": 1, "ls": (0, (4, 3)), "zorder": 3}
 
 
 def reliability(
-    result: Reliability | Audit, ax: Axes | None = None, *, threshold: float | None = None
+    result: Reliability | Audit,
+    ax: Axes | None = None,
+    *,
+    threshold: float | None = None,
+    label: str | None = None,
 ) -> Axes:
-    """Observed against predicted with its band, above where the rows of each outcome lie."""
+    """Observed against predicted with its band, above where the rows of each outcome lie.
+
+    Like every picture of one model, it adds a curve of another colour to axes that already have one, and
+    `label` names the curve. The rows shown underneath are the first model's.
+    """
     top_class = isinstance(result, Audit) and not result.sample.binary
     if isinstance(result, Audit):
         threshold = result.decision.threshold if threshold is None else threshold
         result = result.curves.reliability
     ax = style.axes(ax, (5.2, 5.0))
     limits = style.widened((result.edges[0], result.edges[-1]), threshold) if result.log_odds else (0, 1)
+    overlay, look = style.has_model(ax), style.model_line(ax, label, "Observed")
+    limits = ax.get_xlim() if overlay else limits
     inside = (result.predicted >= limits[0]) & (result.predicted <= limits[1])
     points = np.array([result.predicted, result.observed, result.low, result.high])
     x, observed, low, high = np.clip(points[:, inside] if inside.sum() > 25 else points, *limits)
-    few = len(x) <= 25
-    ax.plot(
-        x,
-        observed,
-        "o-" if few else "-",
-        color=style.BLUE,
-        lw=2,
-        ms=4,
-        clip_on=False,
-        zorder=4,
-        label="Observed",
-    )
-    ax.fill_between(x, low, high, color=style.BAND, lw=6 * (len(x) == 1), zorder=2, label="95% band")
-    ax.plot(limits, limits, color=style.INK, lw=1, ls=(0, (4, 3)), zorder=3, label="Perfect")
+    ax.plot(x, observed, "o-" if len(x) <= 25 else "-", lw=2, ms=4, clip_on=False, zorder=4, **look)
+    band = {"color": look["color"], "alpha": 0.2, "lw": 6 * (len(x) == 1), "zorder": 2}
+    ax.fill_between(x, low, high, label="95% band" * (not overlay), **band)
+    if overlay:
+        style.legend(ax, 3)
+        return ax
+    ax.plot(limits, limits, **_DIAGONAL, label="Perfect")
     _grey_thin_regions(ax, result)
     style.percent_axis(ax, "y", limits, log_odds=result.log_odds)
     style.label(ax, y="Share right" if top_class else "Observed rate")
@@ -55,12 +64,46 @@ def reliability(
     return ax
 
 
-def roc(result: Roc | Audit, ax: Axes | None = None) -> Axes:
+def binned_reliability(
+    result: Audit | Sequence[Decile], ax: Axes | None = None, *, label: str | None = None
+) -> Axes:
+    """The textbook diagram: the observed rate and its interval in each tenth of the rows, by prediction."""
+    bins = result.deciles if isinstance(result, Audit) else result
+    predicted, observed, low, high = np.transpose(
+        [(part.predicted, part.observed.value, part.observed.low, part.observed.high) for part in bins]
+    )
+    ax = style.axes(ax, (5.2, 4.2))
+    overlay, look = style.has_model(ax), style.model_line(ax, label, "Observed")
+    ax.plot(predicted, observed, "o-", lw=1.4, ms=5, clip_on=False, zorder=4, **look)
+    ax.vlines(predicted, low, high, color=look["color"], lw=1.4, zorder=3)
+    if not overlay:
+        ax.plot([0, 1], [0, 1], **_DIAGONAL, label="Perfect")
+    # The axes end where the rows do, so that the bins of a rare event are not crowded into a corner.
+    ends = np.concatenate([predicted, low, high, ax.get_xlim() if overlay else []])
+    margin = 0.04 * np.ptp(ends) + 1e-9
+    for which in "xy":
+        style.percent_axis(ax, which, (max(ends.min() - margin, 0), min(ends.max() + margin, 1)))
+    top_class = isinstance(result, Audit) and not result.sample.binary
+    style.label(
+        ax,
+        *(
+            ("Mean confidence", "Share right")
+            if top_class
+            else ("Mean predicted probability", "Observed rate")
+        ),
+    )
+    style.legend(ax)
+    return ax
+
+
+def roc(result: Roc | Audit, ax: Axes | None = None, *, label: str | None = None) -> Axes:
     """The share of positives caught against the share of negatives flagged, at every threshold."""
     curve = style.needed(result.curves.roc, "An ROC curve") if isinstance(result, Audit) else result
     ax = style.axes(ax)
-    ax.plot(curve.false_alarm_rate, curve.hit_rate, color=style.BLUE, lw=2, clip_on=False, label="This model")
-    ax.plot([0, 1], [0, 1], color=style.INK, lw=1, ls=(0, (4, 3)), label="Chance")
+    overlay = style.has_model(ax)
+    ax.plot(curve.false_alarm_rate, curve.hit_rate, lw=2, clip_on=False, **style.model_line(ax, label))
+    if not overlay:
+        ax.plot([0, 1], [0, 1], **_DIAGONAL, label="Chance")
     style.percent_axis(ax, "x")
     style.percent_axis(ax, "y")
     style.label(ax, "Negatives flagged", "Positives caught")

@@ -45,6 +45,6 @@ def _evidence(result: Any) -> Recalibration:
     evidence = getattr(result, "evidence", getattr(result, "recalibration", result))
     if not isinstance(evidence, Recalibration):
         raise InputError(
-            "This picture needs held-out rows. Pass a fresh calibration, or an audit of more rows."
+            "This picture needs held-out rows. Pass a fresh calibration, or audit with recalibration='auto'."
         )
     return evidence

@@ -18,6 +18,7 @@ COLOURS = (BLUE, RED, GREEN, PURPLE, ORANGE, SKY)
 INK, GREY, FAINT, BAND = "#1F2933", "#66727F", "#E9ECEF", "#C3DEF0"
 SIZE = (5.2, 3.7)  # inches; small enough that the text is still legible on a phone
 FONT = 10
+_MODEL = "model"  # marks the lines of models among those of an axes
 
 # Shares worth a tick on a log-odds axis, the roundest first. Each stands for its complement too.
 _ROUND_SHARES = (
@@ -52,6 +53,23 @@ def axes(ax: Axes | None = None, size: tuple[float, float] = SIZE) -> Axes:
     ax.grid(color=FAINT, linewidth=0.7)
     ax.set_axisbelow(True)
     return ax
+
+
+def model_line(ax: Axes, name: str | None, default: str = "This model") -> dict[str, Any]:
+    """The look of one more model's line on `ax`: the next colour, and its name in the legend."""
+    drawn = sum(line.get_gid() == _MODEL for line in ax.lines)
+    shown = literal(name) if name is not None else f"Model {drawn + 1}" if drawn else default
+    # A legend leaves out any name that begins with an underscore.
+    return {
+        "color": COLOURS[drawn % len(COLOURS)],
+        "label": f" {shown}" if shown[:1] == "_" else shown,
+        "gid": _MODEL,
+    }
+
+
+def has_model(ax: Axes) -> bool:
+    """Whether a model is on `ax` already, and so are the lines that it is judged against."""
+    return any(line.get_gid() == _MODEL for line in ax.lines)
 
 
 def literal(text: object, most: int = 40) -> str:

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from oddsmith import __version__
 from oddsmith.display import wording
+from oddsmith.display.audit.sentences import VERDICTS
 from oddsmith.display.plots import groups
 from oddsmith.display.report.pictures import picture
 from oddsmith.display.report.sections import layout
@@ -34,6 +35,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {name: getattr(wording, name) for name in _FILTERS}
+    environment.filters["verdict"] = VERDICTS.get
     environment.tests["finite"] = math.isfinite
     environment.globals.update(
         groups_size=_groups_size, picture=picture, show=_show, version=__version__, wording=wording

@@ -5,20 +5,23 @@ from typing import Any
 
 from oddsmith.calibrators.evidence import Recalibration
 from oddsmith.decisions.curves import CostCurve, NetBenefit
+from oddsmith.files import FilePath
 from oddsmith.metrics.decomposition import Decomposition
 from oddsmith.metrics.intervals import Figure
 from oddsmith.metrics.ranking import Roc
 from oddsmith.metrics.reliability_curve import Reliability
+from oddsmith.metrics.tables import Confusion, Decile
 from oddsmith.regret.result import Regret
-from oddsmith.views import Displayed
-from oddsmith.workflow.audit.acting import Decision
+from oddsmith.views import Displayed, view
+from oddsmith.workflow.audit.acting import Challenger, Decision
+from oddsmith.workflow.audit.protected import ProtectedGroup
 from oddsmith.workflow.audit.sample import Sample
 from oddsmith.workflow.audit.subgroups import Subgroup
 from oddsmith.workflow.audit.verdict import Check, Verdict
 
 
 @dataclass(frozen=True)
-class Curves:
+class AuditCurves:
     """What the pictures draw. Those that need two classes are None for more."""
 
     reliability: Reliability
@@ -42,7 +45,23 @@ class Section:
 
 @dataclass(frozen=True, repr=False)
 class Audit(Displayed):
-    """With three or more classes, `predicted`, `checks` and the calibration metrics are of the top class."""
+    """What `oddsmith.audit` found. It prints as a summary, and shows its report in a notebook.
+
+    With three or more classes, `predicted`, `checks` and the calibration metrics are of the top class.
+
+    Attributes
+    ----------
+    verdict : {"ok", "problem", "too_few"}
+        Whether the probabilities can be taken at face value. `checks` has the reasons.
+    metrics : dict of Figure
+        Each has a `value`, and the limits `low` and `high` of its 95% interval.
+    decision, challenger, regret
+        What acting cost and saved per row, a second model's own figures, and what is left to gain.
+    subgroups, periods, per_class, protected : tuple
+        The same questions asked of parts of the rows.
+    thresholds, deciles : tuple
+        Rates at round thresholds, and the rows in tenths from the highest risk down.
+    """
 
     verdict: Verdict
     sample: Sample
@@ -51,16 +70,26 @@ class Audit(Displayed):
     metrics: dict[str, Figure]
     decompositions: dict[str, Decomposition]
     decision: Decision
+    challenger: Challenger | None
     regret: dict[str, Regret]
     subgroups: tuple[Subgroup, ...]
+    periods: tuple[Subgroup, ...]
     per_class: tuple[Subgroup, ...]
-    curves: Curves
-    recalibration: Recalibration | None
+    protected: tuple[ProtectedGroup, ...]
+    thresholds: tuple[Confusion, ...]
+    deciles: tuple[Decile, ...]
+    curves: AuditCurves
+    recalibration: Recalibration | None = None
+    tried_recalibration: bool = False  # if so and there is none, the rows were too few
     sections: tuple[Any, ...] = ()  # data of any type for which a report section is registered
 
     @property
     def rows(self) -> int:
         return self.sample.rows
+
+    def to_table(self, path: FilePath | None = None) -> list[dict[str, Any]]:
+        """A row for every figure with its interval, also written to `path`: CSV, Parquet or xlsx."""
+        return view(self).to_table(path)
 
     def with_sections(self, *sections: Any) -> "Audit":
         return replace(self, sections=self.sections + sections)

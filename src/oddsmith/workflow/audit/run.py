@@ -6,41 +6,57 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import to_numpy
-from oddsmith.calibrators.evidence import try_recalibration
+from oddsmith.calibrators.evidence import Recalibration, try_recalibration
+from oddsmith.calibrators.source import Kind
 from oddsmith.data.dataset import Dataset
-from oddsmith.data.inputs import check_keys
-from oddsmith.data.labels import encode
+from oddsmith.data.inputs import check_length, matched
+from oddsmith.data.labels import MISSING, encode, factorize
+from oddsmith.data.subgroups import Grouping, groupings
 from oddsmith.decisions import sampling_weights
-from oddsmith.decisions.curves import net_benefit_of
-from oddsmith.errors import checked_seed
+from oddsmith.decisions.curves import cost_curve_of, net_benefit_of
+from oddsmith.errors import InputError, checked_seed
 from oddsmith.metrics.catalogue import measure
 from oddsmith.metrics.decomposition import decomposition_of
 from oddsmith.metrics.level import overall_level
-from oddsmith.metrics.predictions import Predictions, with_kept_rows
+from oddsmith.metrics.predictions import Predictions, checked_predictions
 from oddsmith.metrics.ranking import roc_of
 from oddsmith.metrics.reliability_curve import reliability_of
+from oddsmith.metrics.tables import deciles_of, thresholds_of
 from oddsmith.progress import announce
 from oddsmith.workflow.audit import acting, verdict
-from oddsmith.workflow.audit.result import Audit, Curves
-from oddsmith.workflow.audit.sample import HeldOut, describe
-from oddsmith.workflow.audit.subgroups import groupings, per_class, subgroups
-from oddsmith.workflow.tabular import takes_tables
+from oddsmith.workflow.audit.acted_on import acted_on_check, extremes_check
+from oddsmith.workflow.audit.periods import periods_of
+from oddsmith.workflow.audit.protected import protected_groups
+from oddsmith.workflow.audit.result import Audit, AuditCurves
+from oddsmith.workflow.audit.rule import Actions, Decider, Rule
+from oddsmith.workflow.audit.sample import HeldOut, Sample, describe
+from oddsmith.workflow.audit.scores import cross_calibrated, is_higher_safer
+from oddsmith.workflow.audit.subgroups import Subgroup, per_class, subgroups, with_auc_and_slope
+from oddsmith.workflow.audit.verdict import Check
+from oddsmith.workflow.tabular import takes_partly_labelled_tables
+
+MOST_REPEATED = 20_000_000  # cases that counts may be spelt out into
 
 
-@takes_tables
+@takes_partly_labelled_tables
 def audit(
     *,
     y: Any,
     prob: Any = None,
     logits: Any = None,
+    scores: Any = None,
     positive: Any = None,
     classes: Any = None,
     by: Any = None,
+    protected: Any = None,
     threshold: float | None = None,
     cost_miss: Any = None,
     cost_false_alarm: Any = None,
     costs: Any = None,
+    capacity: Any = None,
+    per: Any = None,
+    limited: Any = None,
+    decision: Any = None,
     challenger: Any = None,
     weight: Any = None,
     count: Any = None,
@@ -48,75 +64,182 @@ def audit(
     base_rate: Any = None,
     groups: Any = None,
     time: Any = None,
+    recalibration: str | None = None,
     seed: int = 0,
-    recalibration: str | None = "auto",
     target: str | None = None,
     held_out: HeldOut | None = None,
     notes: Sequence[str] = (),
+    data: Any = None,
+    using: Any = None,
+    memory: Any = None,
+    scheduler: str | None = None,
+    reading: Any = None,
 ) -> Audit:
     """Audit a model's predictions for rows that it was not fitted on.
 
-    y, prob, logits: The outcomes, and one of: P(positive), its log-odds, or a column for each class.
-    positive, classes: The outcome to flag, and the class of each column, where the labels do not say.
-    by: A frame, a mapping of names to columns, or one column, whose values make subgroups.
-    threshold: Flag at this probability and above. Without costs, it implies them.
-    cost_miss, cost_false_alarm, costs: Numbers or columns; or a matrix of true classes by actions.
-    challenger: Another model's probabilities, to show the least that a better model would save.
-    weight, count: How much each row matters, and how many times it was seen. Only counts narrow intervals.
-    negatives_kept, base_rate: How these rows were down-sampled. They are weighted back to the population,
-        and the probabilities are judged as they are, so a correction is never applied twice.
-    groups, time, seed: How the trial of recalibration holds rows out: by whole groups, or later rows.
-    recalibration: The method for that trial, or None to skip it.
-    target, held_out, notes: For the report: the outcome's name, how rows were kept from the model, remarks.
+    Parameters
+    ----------
+    y : column
+        The outcomes, as labels or one-hot. Rows with none yet are counted and left out. Columns that have a
+        pandas index are matched by it.
+    prob, logits, scores : column or matrix
+        Give one: a column for the positive class, or a column for each class. Scores may be on any scale, and
+        may fall as the risk rises. They are turned into probabilities by cross-validation.
+    positive, classes : label, list of labels
+        The outcome to flag, and the class of each column, where the labels do not say.
+    by, protected : frame, mapping or column
+        Subgroups to check. In a mapping, a frame of two columns crosses them. Protected groups also get their
+        shares flagged, impact ratios and error rates.
+    threshold : float
+        Flag at this probability and above. Without costs, it implies them. With `scores` it is a score.
+    cost_miss, cost_false_alarm, costs
+        Numbers or columns; or a matrix of true classes by actions.
+    capacity, per, limited
+        The most rows to flag, in all or for each value of a column, and which action of a matrix is limited.
+    decision : column
+        The actions that were taken, to judge in place of the cheapest. True flags. In `data` that
+        `predict` wrote they are its column `decision`, unless this is "none".
+    challenger : column or matrix
+        Another model's probabilities, to show its figures and the least that a better model would save.
+    weight, count : column
+        How much each row matters, and how many times it was seen. Only counts narrow intervals.
+    negatives_kept, base_rate : float
+        How these rows were down-sampled. They are weighted back to the population, and the probabilities are
+        judged as they are, so a correction is never applied twice.
+    groups : column
+        Rows that share a value, such as a patient's stays, are not independent. Every interval allows for it.
+    time : column
+        Dates or numbers. Each period is checked, and recalibration is tried on later rows.
+    recalibration : str or None
+        A method, or "auto" for all, to try on held-out rows for the report. That takes far longer than the
+        audit, so by default the report says only what a perfect recalibration would gain.
+    seed : int
+        Seeds that trial, and the folds for `scores`.
+    target, held_out, notes
+        For the report: the outcome's name, how rows were kept from the model, and remarks.
+    data : path or frame
+        A file, a glob, a Parquet folder or a frame. Every column above is then given by its name.
+    using : Model, Calibration or path
+        Scores `data` in place of `prob`, and brings its positive class, costs and base rate.
+    memory, scheduler, reading
+        A budget such as "2GB", past which `data` is pooled or sampled, as the result's notes then say; the
+        address of a Dask scheduler; and how to read a file.
+
+    Returns
+    -------
+    Audit
+
+    Examples
+    --------
+    >>> found = audit(y=[0, 1, 0, 1], prob=[0.1, 0.1, 0.6, 0.6], count=[900, 100, 400, 600], cost_miss=3)
+    >>> print(found.verdict, found.decision.cost.value, round(found.metrics["auc"].value, 3))
+    too_few 0.35 0.775
     """
     announce("Checking the predictions")
-    target = target or str(getattr(y, "name", None) or "y")
-    rows, kept = with_kept_rows(y, prob, logits, weight, count, positive, classes, target)
-    given = len(rows.prob) if isinstance(kept, slice) else len(kept)
-    one_sided = any(option is not None for option in (threshold, cost_miss, cost_false_alarm, negatives_kept))
-    if (
-        one_sided
-        and rows.binary
-        and positive is None
-        and np.shape(logits if prob is None else prob)[1:] == (2,)
-    ):
-        encode(rows.labels.classes, name=target)  # the columns' order does not say which class to flag
-    restored = _restored(rows, negatives_kept, base_rate)
-    sampling = None if restored is rows else _sampling(negatives_kept, base_rate)
-    keys = [check_keys(groups, given, name="groups"), check_keys(time, given, name="time")]
-    keys = [None if key is None else np.unique(key[kept], return_inverse=True)[1] for key in keys]
-    seed, held_out = checked_seed(seed), held_out or HeldOut()
-    if logits is not None and given >= 20 and 0 <= np.min(to_numpy(logits)) <= np.max(to_numpy(logits)) <= 1:
-        notes = [
-            *notes,
-            "Every logit is between 0 and 1. If they are probabilities, pass them as prob (--prob).",
-        ]
+    target, seed = target or str(getattr(y, "name", None) or "y"), checked_seed(seed)
+    columns = matched(
+        y=y, prob=prob, logits=logits, scores=scores, weight=weight, count=count, groups=groups, time=time,
+        by=by, protected=protected, per=per, decision=decision, challenger=challenger, cost_miss=cost_miss,
+        cost_false_alarm=cost_false_alarm,
+    )  # fmt: skip
+    own = {
+        name: columns[name] for name in ("y", "prob", "logits", "scores", "weight", "count", "groups", "time")
+    }
+    rows, kept = checked_predictions(
+        **own, positive=positive, classes=classes, target=target, allow_missing=True
+    )
+    given = len(columns["y"])
+    one_sided = (threshold, cost_miss, cost_false_alarm, negatives_kept, capacity, protected)
+    two_columns = any(np.shape(own[kind])[1:] == (2,) for kind in ("prob", "logits", "scores"))
+    if two_columns and positive is None and any(option is not None for option in one_sided):
+        encode(rows.names, name=target)  # the columns' order does not say which class to flag
+    if capacity is not None or scores is not None:
+        rows, kept = _a_row_for_each_case(rows, given, kept)
+    rows = _weighted_back(rows, negatives_kept, base_rate)
+    higher_is_safer = None if scores is None else is_higher_safer(rows)
+    if higher_is_safer is not None:
+        rows = cross_calibrated(rows, higher_is_safer=higher_is_safer, seed=seed)
+
+    if decision is not None and capacity is not None:
+        raise InputError("Give either the decisions that were made, or a capacity to make them within.")
+    if capacity is not None and (negatives_kept is not None or base_rate is not None):
+        raise InputError(
+            "A capacity needs all the rows that competed for it. Give decision (--decision) instead."
+        )
+    cutoff, threshold = (None, threshold) if scores is None else (threshold, None)
+    rule = Rule.of(rows.names, given, threshold, columns["cost_miss"], columns["cost_false_alarm"], costs)
+    actions = Actions(rows, rule.take(kept))
+    rival = None if challenger is None else actions.challenged_by(columns["challenger"], given, kept)
+    if cutoff is not None:
+        actions = actions.at_cutoff(cutoff, higher_is_safer=bool(higher_is_safer))
+    if decision is not None:
+        actions = actions.as_recorded(columns["decision"], given, kept)
+    if capacity is not None:
+        queue = _queues(columns["per"], given, kept)
+        actions = actions.within(capacity, queue, limited)
+        rival = rival.within(capacity, queue, limited) if rival and rival.decider is Decider.RULE else rival
+    elif per is not None or limited is not None:
+        raise InputError(
+            "per (--per) and limited (--limited) describe a capacity. Give capacity (--capacity) too."
+        )
+
+    # Rows with no outcome yet go only now, as they took up capacity like any others.
+    if without_outcome := rows.cases_where(rows.labels == MISSING):
+        known = np.flatnonzero(rows.labels != MISSING)
+        actions, rival, kept = actions.take(known), rival and rival.take(known), np.arange(given)[kept][known]
+    held_out = held_out or HeldOut()
     held_out = replace(
         held_out,
         grouped=held_out.grouped or groups is not None,
         time_ordered=held_out.time_ordered or time is not None,
         notes=(*held_out.notes, *notes),
     )
-    sample, rows = describe(rows, target, held_out, sampling), restored
-    policy = acting.policy(rows, given, kept, threshold, cost_miss, cost_false_alarm, costs)
-    rival = None if challenger is None else acting.challenger_actions(policy, challenger, given, kept)
-    split = groupings(by, given, kept, rows)
+    sample = describe(
+        actions.rows,
+        target,
+        held_out,
+        weighted=weight is not None,
+        without_outcome=without_outcome,
+        negatives_kept=negatives_kept,
+        base_rate=base_rate,
+        higher_is_safer=higher_is_safer,
+    )
+    guarded = groupings(columns["protected"], given, kept, actions.rows)
+    split = groupings(columns["by"], given, kept, actions.rows)
+    split += [grouping for grouping in guarded if grouping.column not in {other.column for other in split}]
 
     announce("Measuring")
+    periods = (None, []) if time is None else periods_of(actions, columns["time"], kept)
+    found = _measured(actions, rival, sample, split, guarded, periods)
+    if recalibration is None or scores is not None:
+        return found
+    announce("Trying recalibration")
+    return replace(
+        found, recalibration=_trial(actions.rows, split, recalibration, seed), tried_recalibration=True
+    )
+
+
+def _measured(
+    actions: Actions,
+    rival: Actions | None,
+    sample: Sample,
+    split: list[Grouping],
+    guarded: list[Grouping],
+    periods: tuple[Check | None, list[Subgroup]],
+) -> Audit:
+    rows, priced = actions.rows, acting.stakes_of(actions)
     metrics, level = measure(rows), overall_level(rows)
-    checks = verdict.checks(rows, sample, level, metrics)
-    tested = sum(len(grouping.names) for grouping in split) + (0 if rows.binary else len(sample.classes))
+    local = {"extremes": extremes_check(rows), "acted_on": acted_on_check(actions), "periods": periods[0]}
+    checks = verdict.overall_checks(rows, sample, level, metrics)
+    checks |= {name: check for name, check in local.items() if check is not None}
+    tested = sum(len(grouping.names) for grouping in split) + (0 if rows.binary else rows.classes)
     by_group = [
-        g for grouping in split for g in subgroups(rows, grouping, tested, policy.costs, policy.action)
+        group
+        for grouping in split
+        for group in with_auc_and_slope(subgroups(actions, grouping, tested), rows, grouping)
     ]
-    by_class = [] if rows.binary else per_class(rows, target, tested)
+    by_class = [] if rows.binary else per_class(rows, sample.target, tested)
     known = {"brier": metrics["brier"], "log": metrics["log_loss"], "misclassification": None}
-    trial = None
-    if recalibration is not None:
-        values = rows.prob if rows.logits is None else rows.logits
-        outputs = Dataset(values, rows.outcome, len(sample.classes), rows.weight, rows.count, *keys)
-        kind: Any = "prob" if rows.logits is None else "logits"
-        trial = try_recalibration(outputs, kind, sample.classes, split, method=recalibration, seed=seed)
     return Audit(
         verdict=verdict.overall(sample, checks.values(), (part.check for part in by_group + by_class)),
         sample=sample,
@@ -124,38 +247,61 @@ def audit(
         checks=checks,
         metrics=metrics,
         decompositions={name: decomposition_of(rows, name, known[name]) for name in known if rows.binary},
-        decision=acting.decision(policy),
-        regret=acting.regrets(policy, rival, independent=not sample.caveats),
+        decision=acting.decision_of(actions),
+        challenger=None if rival is None else acting.challenger_of(actions, rival),
+        regret=acting.regrets(actions, priced, rival, independent=sample.independent),
         subgroups=tuple(by_group),
+        periods=tuple(periods[1]),
         per_class=tuple(by_class),
-        curves=Curves(
+        protected=tuple(group for grouping in guarded for group in protected_groups(actions, grouping)),
+        thresholds=thresholds_of(rows) if rows.binary else (),
+        deciles=deciles_of(rows),
+        curves=AuditCurves(
             reliability_of(rows),
             roc_of(rows.ranked, points=400) if rows.binary else None,
-            policy.curve,
+            None if priced is None else cost_curve_of(priced, rows.design_effect),
             net_benefit_of(rows.counts) if rows.binary else None,
         ),
-        recalibration=trial,
     )
 
 
-def _restored(rows: Predictions, negatives_kept: float | None, base_rate: Any) -> Predictions:
-    """The rows weighted back to the population from which they were down-sampled."""
+def _trial(rows: Predictions, split: list[Grouping], method: str, seed: int) -> Recalibration | None:
+    kind: Kind = "prob" if rows.logits is None else "logits"
+    outputs = rows.prob if rows.logits is None else rows.logits
+    data = Dataset(outputs, rows.labels, rows.classes, rows.weight, rows.count, rows.group, rows.time)
+    return try_recalibration(data, kind, rows.names, split, method=method, seed=seed)
+
+
+def _a_row_for_each_case(rows: Predictions, given: int, kept: Any) -> tuple[Predictions, Any]:
+    """A capacity may have room for only some of a counted row's cases, and a fold takes only some."""
+    if rows.count is None:
+        return rows, kept
+    if rows.cases > MOST_REPEATED:
+        raise InputError(
+            f"The counts add up to {rows.cases:,}, and with a capacity or scores the limit is "
+            f"{MOST_REPEATED:,}. Pass them as weight (--weight)."
+        )
+    again = np.repeat(np.arange(len(rows)), rows.count.astype(np.int64))
+    return replace(rows, count=None).take(again), np.arange(given)[kept][again]
+
+
+def _weighted_back(rows: Predictions, negatives_kept: float | None, base_rate: Any) -> Predictions:
+    """The rows, standing for the population from which they were down-sampled."""
+    if negatives_kept is None and base_rate is None:
+        return rows
+    known = rows.take(np.flatnonzero(rows.labels != MISSING))
     factors = sampling_weights(
-        rows.outcome,
-        len(rows.labels.classes),
-        weight=None if base_rate is None else rows.mass,
-        negatives_kept=negatives_kept,
-        base_rate=base_rate,
+        known.labels, rows.classes, weight=known.mass, negatives_kept=negatives_kept, base_rate=base_rate
     )
     if factors is None:
         return rows
-    return replace(
-        rows, weight=(factors / factors.max())[rows.outcome] * (1 if rows.weight is None else rows.weight)
-    )
+    weight = (factors / factors.max())[rows.labels]
+    return replace(rows, weight=weight if rows.weight is None else weight * rows.weight)
 
 
-def _sampling(negatives_kept: float | None, base_rate: Any) -> str:
-    if negatives_kept is not None:
-        return f"{100 * negatives_kept:.4g}% of negatives were kept"
-    shares = ", ".join(f"{100 * share:.4g}%" for share in np.atleast_1d(base_rate))
-    return f"the true base rate is {shares}"
+def _queues(per: Any, given: int, kept: Any) -> Any:
+    if per is None:
+        return None
+    codes = factorize(per, name="per")[0]
+    check_length(codes, given, name="per")
+    return codes[kept]

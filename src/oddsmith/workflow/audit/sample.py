@@ -44,44 +44,56 @@ class Sample:
     ones: Certain
     held_out: HeldOut
     weighted: bool
-    sampling: str | None  # how the classes were down-sampled, if they were
+    groups: int | None  # how many, if the rows come in groups
+    logits_within_0_and_1: bool  # as they would be if they were really probabilities
+    without_outcome: int = 0  # further rows, which were left out
+    negatives_kept: float | None = None  # this or `base_rate` says how the classes were down-sampled
+    base_rate: Any = None
+    higher_is_safer: bool | None = None  # of scores. None where probabilities or logits were given
 
     @property
     def binary(self) -> bool:
         return len(self.classes) == 2
 
     @property
-    def caveats(self) -> list[str]:
-        """Why the rows are not the independent draws that a bound needs. Empty if they are."""
-        reasons = {
-            "the rows are weighted": self.weighted,
-            "the classes were down-sampled": self.sampling is not None,
-            "the model was refitted afterwards": self.held_out.refitted,
-            "the rows come in groups": self.held_out.grouped,
-            "the rows are in time order": self.held_out.time_ordered,
-        }
-        return [reason for reason, applies in reasons.items() if applies]
+    def down_sampled(self) -> bool:
+        return self.negatives_kept not in (None, 1) or self.base_rate is not None
+
+    @property
+    def from_scores(self) -> bool:
+        return self.higher_is_safer is not None
+
+    @property
+    def independent(self) -> bool:
+        """Whether the rows are the independent draws, judging a fixed model, that a bound needs."""
+        held = self.held_out
+        dependent = self.weighted or self.down_sampled or held.grouped or held.time_ordered
+        return not (dependent or held.refitted or self.from_scores)
 
 
-def describe(rows: Predictions, target: str, held_out: HeldOut, sampling: str | None) -> Sample:
-    """Of rows that have not yet been reweighted for `sampling`."""
-    prob, happened = rows.claims
-    happened = happened.astype(bool)
-    ones = Certain(rows.rows_where(prob == 1), rows.rows_where((prob == 1) & ~happened))
+def describe(rows: Predictions, target: str, held_out: HeldOut, *, weighted: bool, **known: Any) -> Sample:
+    """`known` has the fields that the rows themselves do not show."""
+    prob, happened = rows.claims.prob, rows.claims.labels.astype(bool)
+    ones = Certain(rows.cases_where(prob == 1), rows.cases_where((prob == 1) & ~happened))
     if rows.binary:
-        zeros = Certain(rows.rows_where(prob == 0), rows.rows_where((prob == 0) & happened))
+        zeros = Certain(rows.cases_where(prob == 0), rows.cases_where((prob == 0) & happened))
     else:
-        own = rows.prob[np.arange(len(prob)), rows.outcome]
-        zeros = Certain(rows.rows_where((rows.prob == 0).any(axis=1)), rows.rows_where(own == 0))
+        own = rows.prob[np.arange(len(rows)), rows.labels]
+        zeros = Certain(rows.cases_where((rows.prob == 0).any(axis=1)), rows.cases_where(own == 0))
+    logits = rows.logits
     return Sample(
-        target,
-        rows.labels.classes,
-        rows.labels.rest,
-        rows.rows,
-        rows.rows_where(happened),
-        zeros,
-        ones,
-        held_out,
-        rows.weight is not None,
-        sampling,
+        target=target,
+        classes=rows.names,
+        rest=rows.rest,
+        rows=rows.cases,
+        events=rows.cases_where(happened),
+        zeros=zeros,
+        ones=ones,
+        held_out=held_out,
+        weighted=weighted,
+        groups=None if rows.group is None else int(np.count_nonzero(np.bincount(rows.group))),
+        logits_within_0_and_1=bool(
+            logits is not None and len(rows) >= 20 and 0 <= logits.min() <= logits.max() <= 1
+        ),
+        **known,
     )

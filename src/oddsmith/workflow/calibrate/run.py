@@ -17,8 +17,8 @@ from oddsmith.calibrators.temperature import Temperature
 from oddsmith.data.alignment import align
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.inputs import match_columns
-from oddsmith.data.labels import Labels
 from oddsmith.data.ranges import training_range
+from oddsmith.data.subgroups import groupings
 from oddsmith.decisions import resolve_costs, sampling_weights
 from oddsmith.errors import InputError, checked_seed
 from oddsmith.progress import announce
@@ -29,7 +29,6 @@ from oddsmith.workflow.calibrate.record import CalibratorRecord
 from oddsmith.workflow.calibrate.result import Calibration
 from oddsmith.workflow.calibrate.rows import CalibrationRows
 from oddsmith.workflow.policy import Policy
-from oddsmith.workflow.predict import Servable
 from oddsmith.workflow.tabular import takes_tables
 
 LEAST_SHARE = 1e-12  # stands for a class that has no rows
@@ -58,7 +57,11 @@ def calibrate(
     seed: int = 0,
     target: str | None = None,
     notes: Sequence[str] = (),
-    using: Servable | None = None,
+    data: Any = None,
+    using: Any = None,
+    memory: Any = None,
+    scheduler: str | None = None,
+    reading: Any = None,
     stated_costs: Mapping[str, Any] | None = None,
 ) -> Calibration:
     """Learn a map from a model's outputs, on rows that it was not fitted to, to trustworthy probabilities.
@@ -89,6 +92,13 @@ def calibrate(
         Seeds the folds.
     target, notes : str, list of str
         The outcome's name, and remarks to keep with the map.
+    data : path or frame
+        A file, a glob, a Parquet folder or a frame. Every column above is then given by its name.
+    using : Model, Calibration or path
+        Scores `data` in place of `prob`, and brings its positive class, costs and base rate.
+    memory, scheduler, reading
+        A budget such as "2GB", past which `data` is pooled or sampled, as the notes then say; the address of
+        a Dask scheduler; and how to read a file.
 
     Returns
     -------
@@ -134,23 +144,23 @@ def calibrate(
         refuse_unstated_sampling(using.policy, sampled)
     priced = resolve_costs(labels.classes, cost_miss, cost_false_alarm, costs, rows=len(labels.codes))
     population = _weighted_back(sampled, negatives_kept, base_rate)
-    data = CalibrationData.of(
+    cases = CalibrationData.of(
         population,
         outputs.kind,
         extremes=outputs.extremes if sampled.features is outputs.values else None,
         may_fall=outputs.kind == "scores",
     )
-    search = CalibratorSearch(data, method, checked_seed(seed))
-    split = _groupings(by, labels, kept, sampled)
+    search = CalibratorSearch(cases, method, checked_seed(seed))
+    split = groupings(by, len(labels.codes), kept, sampled)
 
     announce("Fitting the calibrator")
     fitted = search.fitted
-    if warning := data.warning(labels.classes):
+    if warning := cases.warning(labels.classes):
         warnings.warn(warning, stacklevel=3)
-    notes = [*notes_on(data, fitted, labels.classes), *notes]
+    notes = [*notes_on(cases, fitted, labels.classes), *notes]
     if population is not sampled and method != "auto" and isinstance(fitted, Identity | Temperature):
         notes.append(f"{method} cannot shift a base rate, so the model must have allowed for the sampling.")
-    shares = np.maximum(data.class_mass / data.class_mass.sum(), LEAST_SHARE).tolist()
+    shares = np.maximum(cases.class_mass / cases.class_mass.sum(), LEAST_SHARE).tolist()
     policy = Policy(shares, None if population is sampled else shares)
     policy = _savable(policy.with_costs(labels.classes, **stated_costs or {}))
     if using is not None:
@@ -163,11 +173,11 @@ def calibrate(
         target=target,
         classes=list(labels.classes),
         rest=list(labels.rest),
-        rows=data.cases,
+        rows=cases.cases,
         columns=outputs.headers or [],
         width=1 if outputs.values.ndim == 1 else outputs.values.shape[1],
         positive_column=column,
-        seen=_seen(data),
+        seen=_seen(cases),
         policy=policy,
         map=fitted,
         notes=notes,
@@ -194,15 +204,6 @@ def _weighted_back(data: Dataset[Array], negatives_kept: float | None, base_rate
         return data
     weight = (factors / factors.max())[data.labels]
     return replace(data, weight=weight if data.weight is None else weight * data.weight)
-
-
-def _groupings(by: Any, labels: Labels, kept: Any, data: Dataset[Array]) -> list[Any]:
-    if by is None:
-        return []
-    from oddsmith.metrics.predictions import Predictions
-    from oddsmith.workflow.audit.subgroups import groupings
-
-    return groupings(by, len(labels.codes), kept, Predictions(labels, np.empty(len(data)), count=data.count))
 
 
 def _seen(data: CalibrationData) -> tuple[float, float]:

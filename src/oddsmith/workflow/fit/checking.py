@@ -91,6 +91,7 @@ class Checker:
             positive=self.labels.positive if self.labels.binary else None,
             by={name: values[rows] for name, values in self.by.items()} or None,
             base_rate=shares[1] if shares and self.labels.binary else shares,
+            recalibration="auto",
             target=self.roles.target,
             held_out=HeldOut(how=how, refitted=refitted, grouped=grouped, time_ordered=ordered, notes=notes),
             **by_row,

@@ -1,0 +1,85 @@
+"""The tables that reviewers expect: rates at a threshold, and deciles of risk with their lift."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints
+from oddsmith.data.dataset import Dataset
+from oddsmith.metrics.counts import DECILES, ROUND_THRESHOLDS
+from oddsmith.metrics.intervals import Figure, rate_of, rates_of
+from oddsmith.metrics.predictions import Predictions
+from oddsmith.metrics.variance import merged
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """What flagging got right and wrong. The four cells are weighted, and add up to the cases."""
+
+    threshold: float | None
+    true_positives: float
+    false_positives: float
+    false_negatives: float
+    true_negatives: float
+    flagged: Figure
+    sensitivity: Figure
+    specificity: Figure
+    ppv: Figure
+    npv: Figure
+
+
+@dataclass(frozen=True)
+class Decile:
+    """About a tenth of the rows. Ties are never split, so there may be fewer than ten, of unequal `share`."""
+
+    share: float
+    predicted: float
+    observed: Figure
+    lift: Figure  # the observed rate over that of all rows
+    caught: Figure  # the share of all positives that are in this decile or a riskier one
+
+
+def confusion_of(data: Dataset[Any], flagged: Ints, cases: int, threshold: float | None = None) -> Confusion:
+    """Of two classes. `data` may be pooled, so the caller says how many `cases` it stands for."""
+    cells = np.bincount(2 * data.labels + flagged, data.mass, 4)
+    true_negatives, false_positives, false_negatives, true_positives = (
+        cells * (cases / cells.sum())
+    ).tolist()
+    right = data.labels == flagged
+    specificity, sensitivity = rates_of(data, right, data.labels, 2)
+    npv, ppv = rates_of(data, right, flagged, 2)
+    counted = (true_positives, false_positives, false_negatives, true_negatives)
+    return Confusion(threshold, *counted, rate_of(data, flagged), sensitivity, specificity, ppv, npv)
+
+
+def thresholds_of(rows: Predictions) -> tuple[Confusion, ...]:
+    """At each round threshold that flags some rows but not all, and not the same ones as the next."""
+    cuts = rows.counts.cut(ROUND_THRESHOLDS)
+    thresholds = ROUND_THRESHOLDS[(cuts > 0) & (np.diff(cuts, append=len(rows.counts.score)) > 0)]
+    data = merged(rows.cells, np.searchsorted(thresholds, rows.cells.prob, "right"), len(thresholds) + 1)
+    return tuple(
+        confusion_of(data, (data.features > place).view(np.int8), rows.cases, threshold)
+        for place, threshold in enumerate(thresholds.tolist())
+    )
+
+
+def deciles_of(rows: Predictions) -> tuple[Decile, ...]:
+    """From the highest risks down; with three or more classes, from the highest confidence."""
+    cells, ranked = rows.cells, rows.ranked
+    edges = np.unique(ranked.quantiles(DECILES))
+    edges = edges[edges < ranked.score[-1]]
+    decile, count = len(edges) - np.searchsorted(edges, cells.ranking), len(edges) + 1
+    data, mass = merged(cells, decile, count), np.bincount(decile, cells.evidence, count)
+    predicted: Floats = np.bincount(decile, cells.evidence * cells.prob, count) / mass
+    found = []
+    for place, observed in enumerate(rates_of(data, data.labels, data.features, count)):
+        share = float(mass[place] / mass.sum())
+        # Given how many positives there are, the lift is the decile's share of them over its share of rows.
+        own, caught = (
+            rates_of(data, inside, data.labels, 2)[1]
+            for inside in (data.features == place, data.features <= place)
+        )
+        lift = Figure(own.value / share, own.low / share, own.high / share)
+        found.append(Decile(share, float(predicted[place]), observed, lift, caught))
+    return tuple(found)

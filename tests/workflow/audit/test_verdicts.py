@@ -1,0 +1,100 @@
+"""An OK needs the rows that matter to be right, and a saving is announced only where it is shown."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from oddsmith import audit
+from oddsmith.arrays import sigmoid
+
+
+@pytest.fixture(scope="module")
+def rare():
+    rng = np.random.default_rng(0)
+    truth = sigmoid(rng.normal(-6.3, 1.5, 400_000))
+    return rng.random(len(truth)) < truth, truth
+
+
+@pytest.mark.parametrize(("costs", "where"), [({"cost_miss": 9}, "the flagged rows"), ({}, "the highest")])
+def test_a_fault_in_the_highest_risks_alone_is_a_problem(rare, costs, where):
+    y, truth = rare
+    found = audit(
+        y=y, prob=np.where(truth > np.quantile(truth, 0.995), np.minimum(2 * truth, 0.99), truth), **costs
+    )
+    assert found.checks["shape"].verdict == "ok"
+    assert found.verdict == "problem"
+    assert f"too high among {where}" in repr(found)
+    assert audit(y=y, prob=truth, **costs).verdict == "ok"
+
+
+def test_it_is_found_whichever_outcome_is_called_positive(rare):
+    y, truth = rare
+    found = audit(
+        y=~y, prob=1 - np.where(truth > np.quantile(truth, 0.995), np.minimum(2 * truth, 0.99), truth)
+    )
+    assert found.verdict == "problem"
+    assert found.checks["extremes"].where.startswith("the lowest")
+
+
+def test_too_few_flagged_rows_hold_back_an_ok(rare):
+    y, truth = rare
+    found = audit(y=y, prob=truth, threshold=0.4)
+    assert 0 < found.decision.confusion.true_positives < 40
+    assert found.verdict == "too_few"
+    assert "undecided: the rows acted on" in repr(found)
+
+
+@pytest.mark.parametrize("kind", ["dates", "zoned", "text", "numbers"])
+def test_one_wrong_month_is_a_problem_though_the_average_is_right(kind):
+    rng = np.random.default_rng(0)
+    day = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(1096, size=40_000), "D"))
+    prob = sigmoid(rng.normal(-2.5, 1, len(day)))
+    wrong, luck = (day.dt.strftime("%Y-%m") == "2021-03").to_numpy(), rng.random(len(day))
+    time = {
+        "dates": day,
+        "zoned": day.dt.tz_localize("Asia/Tokyo"),
+        "text": day.dt.strftime("%Y-%m-%d"),
+        "numbers": (day - day.min()).dt.days,
+    }[kind]
+    found = audit(y=luck < np.where(wrong, 2.5 * prob, prob), prob=prob, time=time)
+    assert found.checks["level"].verdict == "ok"
+    assert (found.verdict, found.checks["periods"].verdict) == ("problem", "problem")
+    assert kind == "numbers" or "in the period 2021-03 " in repr(found)
+    assert audit(y=luck < prob, prob=prob, time=time).verdict == "ok"
+
+
+def test_a_subgroup_that_is_shown_wrong_but_not_by_how_much_holds_back_an_ok():
+    prob = np.tile([0.2, 0.2, 0.6, 0.6], 2)
+    count = [16_000, 4_000, 8_000, 12_000, 288, 112, 128, 272]
+    found = audit(y=[0, 1] * 4, prob=prob, count=count, by=["large"] * 4 + ["small"] * 4)
+    assert [group.check.verdict for group in found.subgroups] == ["ok", "too_few"]
+    assert found.verdict == "too_few"
+    assert "undecided: group = small" in repr(found)
+
+
+def loans(rng, size):
+    prob, amount = sigmoid(rng.normal(-1, 1.5, size)), rng.lognormal(7.8, 0.8, size)
+    return {
+        "y": rng.random(size) < prob,
+        "prob": prob,
+        "cost_miss": 0.6 * amount,
+        "cost_false_alarm": 0.12 * amount,
+    }
+
+
+def test_a_saving_with_costs_by_row_is_covered_and_often_shown():
+    rng = np.random.default_rng(0)
+    truth = audit(**loans(rng, 300_000)).decision.saving.value
+    savings = [audit(**loans(rng, 300)).decision.saving for _ in range(80)]
+    assert sum(saving.low <= truth <= saving.high for saving in savings) >= 72
+    assert sum(saving.low > 0 for saving in savings) >= 20
+
+
+def test_a_saving_that_may_be_zero_is_announced_nowhere():
+    found = audit(y=[0, 1, 0, 1], prob=[0.4, 0.4, 0.6, 0.6], count=[26, 24, 22, 28])
+    assert found.decision.saving.low < 0 < found.decision.saving.value
+    assert found.headline.startswith("No clear gain") and found.to_dict()["summary"].startswith(
+        "No clear gain"
+    )
+    page = found.to_html()
+    assert "<b>Unclear</b>" in page and "Saves" not in page and "It saves" not in page
