@@ -29,6 +29,11 @@ def _rare(encoder: Encoder) -> Iterator[str]:
             f"In {listing(names, _MOST_NAMES)}, labels that are rare or identify someone are not saved, and "
             "count as unseen labels do. To save every label of a column, name it with --keep."
         )
+    if names := [column.name for column in encoder.categories if column.saves_rare]:
+        yield (
+            f"The model saves every label of {listing(names, _MOST_NAMES)}, even those of a single row, "
+            "since they were kept or declared to be codes. If they name people, use --drop."
+        )
 
 
 def _special(encoder: Encoder) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """Whole columns to numbers at Arrow's speed. Each function says where it must leave cells to `cells`."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,6 +13,7 @@ from oddsmith.tables.cells import Notation
 from oddsmith.tables.dates import SECONDS_A_DAY
 
 _MICROSECONDS_A_DAY = 86_400e6
+BATCH_COLUMNS = 128  # cast together, since a call to Arrow takes as long as a thousand cells do
 _PROBE = 100  # cells tried first, because a cast reads on after it has failed
 
 
@@ -26,6 +29,19 @@ def plain_numbers(column: pa.Array, notation: Notation) -> Floats | None:
         return arrow.to_floats(column)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
+
+
+def plain_batches(columns: Mapping[str, pa.Array]) -> dict[str, Floats]:
+    """Those of many short columns of text that are plain numbers, and no codes, by batches that all are."""
+    texts = [name for name, column in columns.items() if column.type == pa.string()]
+    found: dict[str, Floats] = {}
+    for start in range(0, len(texts), BATCH_COLUMNS):
+        names = texts[start : start + BATCH_COLUMNS]
+        cells = pa.concat_arrays([columns[name] for name in names])
+        values = plain_numbers(cells, Notation("."))
+        if values is not None and not pc.any(pc.match_substring_regex(cells, "^0[0-9]")).as_py():
+            found.update(zip(names, values.reshape(len(names), -1), strict=True))
+    return found
 
 
 def usual_numbers(column: pa.Array, notation: Notation) -> Floats:

@@ -70,7 +70,7 @@ _SECONDS_IN = {
 _TERM = re.compile(
     r"([-+]?)(?:(\d+):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?|(\d+(?:\.\d+)?) ?([a-z]+)),? ?", _FLAGS
 )
-_ISO_DURATION = re.compile(r"(-?)p((?:[\d.]+[wd])*)(?:t((?:[\d.]+[hms])+))?", _FLAGS)
+_ISO_DURATION = re.compile(r"(-?)p(-?(?:[\d.]+[wd])*)(?:t((?:[\d.]+[hms])+))?", _FLAGS)
 
 
 class Moment(NamedTuple):
@@ -223,7 +223,8 @@ def parse_duration(text: str, notation: Notation) -> float | None:
         return None
     text = tidy(text).lower()
     if iso := _ISO_DURATION.fullmatch(text):
-        text = "".join(iso.groups(""))
+        whole_sign, days, time = iso.groups("")
+        text = whole_sign + days + "+" * (days.startswith("-") and bool(time)) + time  # as in P-1DT23H
     terms = list(_TERM.finditer(text))
     if not terms or sum(len(term[0]) for term in terms) != len(text):
         return None

@@ -201,11 +201,22 @@ class Table:
         labels, codes = self.levels(name, spellings.of_categories)
         return np.array([label or "(empty)" for label in labels], dtype=object)[codes]
 
+    @cached_property
+    def wide_numbers(self) -> dict[str, Floats]:
+        """Of a wide table, columns of plain numbers, converted together."""
+        if len(self.columns) < max(convert.BATCH_COLUMNS, self.rows):
+            return {}
+        if self.block is not None and self.block.shape[1] == len(self.columns):
+            return dict(zip(self.columns, self.block.T.astype(np.float64, order="C"), strict=True))
+        return convert.plain_batches(self.columns) if self.notation.plain else {}
+
     def numbers(self, name: str, *, allow_empty: bool = False, parse: Parser = cells.parse_number) -> Floats:
         """Finite numbers, and NaN for empty cells if they are allowed. Do not write to the result."""
-        column = self.columns[self.find(name)]
-        values = convert.plain_numbers(column, self.notation)
-        if values is None:
+        values = self.wide_numbers.get(name := self.find(name))
+        if (
+            values is None
+            and (values := convert.plain_numbers(column := self.columns[name], self.notation)) is None
+        ):
             many = arrow.is_text(column) and self.rows > _FEW
             known = convert.usual_numbers(column, self.notation) if many else None
             values = self._parsed(

@@ -29,3 +29,15 @@ def fitted(tmp_path):
         return oddsmith.load(tmp_path / "model.json")
 
     return fitted
+
+
+@pytest.fixture
+def shares(fitted):
+    """Fits 100 rows of each cell, with exactly these shares of positives, and gives the risks it predicts."""
+
+    def shares(truth, column=list, **options):
+        y = np.concatenate([np.arange(100) < round(100 * share) for share in truth.values()])
+        model = fitted(column([cell for cell in truth for _ in range(100)]), y, **options)
+        return model.predict_proba({"x": column(list(truth))})[:, 1]
+
+    return shares

@@ -6,6 +6,7 @@ import pytest
 
 import oddsmith
 from oddsmith.data.features import UNSEEN
+from oddsmith.display.encoding import notes
 from oddsmith.tables import read
 from oddsmith.tables.columns.identifiers import is_personal
 from oddsmith.tables.columns.reasons import Reason
@@ -104,16 +105,22 @@ def test_one_odd_row_does_not_set_the_effect_of_unseen_labels(learnt):
     assert encoder.encode(read({"x": ["c", "new"], "filler": [0, 0]})).codes.tolist() == [[UNSEEN]] * 2
 
 
-def test_a_count_is_that_many_rows(learnt):
-    columns = {"x": list("abcdefghijklmnopqrstuvwxyz")}
-    assert learnt(columns, count=[900] * 25 + [1]).schema.levels == [columns["x"][:-1]]
-
-
 def test_what_the_user_names_is_used(learnt):
     columns = {"who": PEOPLE["e-mail"][:9] * 5 + ["lone@example.org"], "ssn": NUMBERS[:46]}
     kept = learnt(columns, keep=["who", "ssn"])
     assert not kept.dropped and len(kept.schema.levels[0]) == 10
     assert len(learnt(columns, categorical=["who"]).schema.levels[0]) == 9
+
+
+def test_declared_codes_are_all_saved_with_a_note_but_declared_words_are_not(learnt):
+    rows = [0] * 20 + [1] * 20 + [2, 3]
+    columns = {
+        "code": [row + 700 for row in rows],
+        "job": [["clerk", "nurse", "pope", "king"][row] for row in rows],
+    }
+    encoder = learnt(columns, categorical=["code", "job"])
+    assert encoder.schema.levels == [["700", "701", "702", "703"], ["clerk", "nurse"]]
+    assert "saves every label of 'code'," in " ".join(notes(encoder))
 
 
 def test_a_column_dropped_afterwards_leaves_only_its_name(learnt):

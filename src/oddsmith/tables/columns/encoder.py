@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -11,7 +12,6 @@ import numpy as np
 from oddsmith.arrays import Floats
 from oddsmith.data.features import Features, Schema
 from oddsmith.data.labels import listing
-from oddsmith.data.ranges import FEWEST_ROWS
 from oddsmith.errors import InputError
 from oddsmith.tables import arrow, spellings
 from oddsmith.tables.cells import Notation
@@ -20,7 +20,7 @@ from oddsmith.tables.columns.reasons import Reason, Unusable
 from oddsmith.tables.readers.svmlight import LABEL, MAX_INDEX, index_shift
 from oddsmith.tables.table import Table
 
-_SETTLING_ROWS = 300
+_SETTLING_ROWS = 300  # and as many columns
 
 
 class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
@@ -196,19 +196,15 @@ def learn_encoder(
     categorical: Collection[str] = (),
     text: Collection[str] = (),
     target: str | None = None,
-    count: Any = None,
     tallies: Mapping[str, spellings.Tally] | None = None,
 ) -> Encoder:
     """The encoding of the columns `names`, less constant ones and ids.
 
     A column to `keep` is no id, and has all its levels saved. Of the `target`, only merged spellings are
-    noted. `count` says how many cases each row stands for. Where the table is a sample, `tallies` count
-    the labels of some columns in all the rows.
+    noted. Where the table is a sample, `tallies` count the labels of some columns in all the rows.
     """
     from oddsmith.tables.columns.infer import Inference
 
-    if count is not None:  # no rule here tells more cases than these apart
-        table = table.take(np.repeat(np.arange(len(table)), np.minimum(count, FEWEST_ROWS).astype(int)))
     inference = Inference(table, keep, len(names) == 1, tallies or {})
     if target is not None and (merged := table.merged(target)):
         inference.merged[target] = merged
@@ -241,8 +237,9 @@ def learn_encoder(
 
 def _decimal_of(table: Table, numbers: list[str]) -> str | None:
     """A frame's decimal mark is settled column by column as it is read, so its text columns are asked."""
-    if table.notation.decimal is not None:
+    if table.notation.decimal is not None or table.block is not None:
         return table.notation.decimal
     columns = (column for name in numbers if arrow.is_text(column := table.columns[name]))
-    written = {cell for column in columns for cell in column[:_SETTLING_ROWS].to_pylist() if cell}
+    heads = [column[:_SETTLING_ROWS] for column in islice(columns, _SETTLING_ROWS)]
+    written = {cell for head in heads for cell in head.to_pylist() if cell}
     return table.notation.settled_by(written).decimal

@@ -60,14 +60,16 @@ def of_labels(name: str, tally: Mapping[str, int]) -> Reason | None:
 
 
 def of_numbers(table: Table, name: str, values: Floats, distinct: Floats, *, alone: bool) -> Reason | None:
-    """`values` are whole numbers in the rows' order. A table's only column is taken for no row number."""
+    """`values` are in the rows' order, and `distinct` sorted. A table's only column is no row number."""
+    if not distinct.item(-1).is_integer() or np.count_nonzero(distinct % 1):
+        return None
     if _are_long_codes(distinct):
         return Reason.ID
     if alone:
         return None
     if _is_nameless(table, name) and distinct[0] >= 0:
         return Reason.ROW_NUMBER
-    if len(values) < ENOUGH_ROWS:
+    if len(values := values[~np.isnan(values)]) < ENOUGH_ROWS:
         return None
     differing = len(distinct) > _DIFFERING_IF_NAMED * len(values)
     if differing and _ID_NAME.search(name):

@@ -61,9 +61,6 @@ class Inference:
 
     def column(self, name: str) -> Quantity | Category:
         """Of a column that the user has not described."""
-        kind = self.table.columns[name].type
-        if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
-            raise Unusable(Reason.NESTED)
         if name in self.table.index and name not in self.keep:
             raise Unusable(Reason.ROW_NUMBER)
         if self.table.is_copy(name):
@@ -75,9 +72,8 @@ class Inference:
     def category(self, name: str, *, asked: bool = True) -> Category:
         """Labels in few rows, and those that identify someone, get no level of their own unless kept."""
         tally, keep = self.tallies.get(name) or self.table.tally(name), name in self.keep
-        spelt = spellings.of_categories(
-            tally, self.table.notation, declared=asked or name in self.table.categorical
-        )
+        declared = asked or name in self.table.categorical
+        spelt = spellings.of_categories(tally, self.table.notation, declared=declared)
         rows, labels = Counter[str](), dict[str, str]()
         for text, label in spelt.labels.items():
             rows[label if spelt.exact else labels.setdefault(level_key(label), label)] += tally[text]
@@ -86,7 +82,9 @@ class Inference:
         total, empty = rows.total(), rows.pop("", 0)
         if not (keep or asked) and (reason := identifiers.of_labels(name, rows)):
             raise Unusable(reason)
-        named = [label for label in rows if keep or rows[label] >= self.fewest]
+        # A bare code means nothing outside its owner's books, and to pool those of amazon_access costs 3%.
+        codes = declared and all(label.isdecimal() and not identifiers.is_personal(label) for label in rows)
+        named = [label for label in rows if keep or codes or rows[label] >= self.fewest]
         if not (keep or asked):
             named = [label for label in named if not identifiers.is_personal(label)]
         check_levels(self.table, name, len(named))
@@ -97,9 +95,9 @@ class Inference:
             raise Unusable(Reason.RARE)
         if merged := spelt.merged(set(named)):
             self.merged[name] = merged
-        return Category(
-            name, empty / total, levels + [RARE] * pooled, spelt.exact, len(rows) - len(named), pooled
-        )
+        levels += [RARE] * pooled
+        saves_rare = any(rows[label] < self.fewest for label in named)
+        return Category(name, empty / total, levels, spelt.exact, len(rows) - len(named), pooled, saves_rare)
 
     def text(self, name: str) -> Text:
         """Words that are in few rows, or part of an address or a long number, may identify someone."""
@@ -124,8 +122,12 @@ def check_levels(table: Table, name: str, count: int) -> None:
 
 def _quantity(table: Table, name: str) -> Quantity | None:
     """The kind of the column, with nothing learnt yet but its unit. None is for labels."""
+    if name in table.wide_numbers:
+        return Number(name)
     column = table.columns[name]
     kind, types = column.type, pa.types
+    if types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
+        raise Unusable(Reason.NESTED)
     if types.is_floating(kind) or types.is_integer(kind) or types.is_decimal(kind):
         return Number(name)
     if arrow.is_text(column):
@@ -138,10 +140,9 @@ def _quantity(table: Table, name: str) -> Quantity | None:
 
 def _quantity_of_text(table: Table, name: str) -> Quantity | None:
     column = table.columns[name]
-    numbers = convert.plain_numbers(column, _POINT)
-    if (numbers is None or not (numbers % 1 > 0).any()) and _is_padded(column):
+    if _is_padded(column):
         return None
-    if numbers is not None:
+    if convert.plain_numbers(column, _POINT) is not None:
         return Number(name)
     values = arrow.dictionary(column)[0]
     places = np.arange(0, len(values), 1 + len(values) // _SAMPLE)
@@ -178,8 +179,6 @@ def _mostly(
 
 def _is_padded(column: pa.Array) -> bool:
     """Whether leading zeros are the rule, as in postcodes, and not one slip among amounts."""
-    if not pc.any(pc.starts_with(pc.utf8_ltrim_whitespace(column), "0")).as_py():
-        return False
     padded = column.filter(pc.match_substring_regex(column, r"^\s*0+[1-9][0-9]*\s*$"))
     if not len(padded):
         return False

@@ -302,6 +302,7 @@ class Category(_Column, frozen=True, tag="category"):
     exact: bool = False  # whether a cell must match in letter case too, or only by its `label_key`
     rare: Count = 0  # how many of the training rows' labels have no level of their own
     pooled: bool = False
+    saves_rare: bool = False  # whether some level is the label of only a few rows
 
     def __post_init__(self) -> None:
         if not self.levels:

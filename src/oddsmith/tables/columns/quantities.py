@@ -32,11 +32,13 @@ def learn(table: Table, column: Quantity, fewest: int, *, keep: bool, alone: boo
     if isinstance(column, Date):
         column = _with_notation(table, column)
     values, special = _values(table, column, fewest)
-    filled = values[~np.isnan(values)]
-    present = np.sort(filled)
+    present = np.sort(values)
+    if math.isnan(present[-1]):
+        present = present[~np.isnan(present)]
+    empty = 1 - len(present) / len(values)
     if not len(present):
         raise Unusable(Reason.EMPTY)
-    if present[0] == present[-1] and len(present) == len(values):
+    if present[0] == present[-1] and not empty:
         raise Unusable(Reason.CONSTANT)
     if len(present) < fewest:
         raise Unusable(Reason.RARE)
@@ -45,25 +47,21 @@ def learn(table: Table, column: Quantity, fewest: int, *, keep: bool, alone: boo
         raise InputError(
             f"{table.where(column.name, row)} is {values[row]:.3g}, past the limit of 1e150. Correct it."
         )
-    firsts = np.flatnonzero(np.concatenate([[True], present[1:] != present[:-1], [True]]))
-    distinct = present[firsts[:-1]]
-    if codes := _codes(column, distinct, firsts, fewest):
-        filled, present, distinct = (each[~np.isin(each, codes)] for each in (filled, present, distinct))
+    distinct = present[np.concatenate(([True], present[1:] != present[:-1]))]
+    if codes := _codes(column, present, distinct, fewest):
+        values, present, distinct = (each[~np.isin(each, codes)] for each in (values, present, distinct))
         special = structs.replace(special or Special(0.0), codes=codes)
-    whole = isinstance(column, Number) and not column.unit and not (distinct % 1).any()
-    if (
-        whole
-        and not keep
-        and (why := identifiers.of_numbers(table, column.name, filled, distinct, alone=alone))
-    ):
-        raise Unusable(why)
+    plain = isinstance(column, Number) and not column.unit and not keep
+    if plain and (reason := identifiers.of_numbers(table, column.name, values, distinct, alone=alone)):
+        raise Unusable(reason)
     low, high = training_range(present)
-    column = structs.replace(column, low=low, high=high, **_particulars(column, present, distinct, fewest))
-    if special is not None:
-        digits = 2 - math.floor(math.log10(high - low or 1))
-        special = structs.replace(special, stand_in=round(float(np.median(present)), digits))
-        values = (column := structs.replace(column, special=special)).read(table)[0]
-    return structs.replace(column, empty=int(np.count_nonzero(np.isnan(values))) / len(values))
+    fields = _particulars(column, present, distinct, fewest)
+    column = structs.replace(column, empty=empty, low=low, high=high, **fields)
+    if special is None:
+        return column
+    stand_in = round(float(np.median(present)), 2 - math.floor(math.log10(high - low or 1)))
+    column = structs.replace(column, special=structs.replace(special, stand_in=stand_in))
+    return structs.replace(column, empty=float(np.isnan(column.read(table)[0]).mean()))
 
 
 def _values(table: Table, column: Quantity, fewest: int) -> tuple[Floats, Special | None]:
@@ -97,13 +95,13 @@ def is_number(text: str) -> bool:
     return any(cells.parse_number(text, Notation(mark)) is not None for mark in ".,")
 
 
-def _codes(column: Quantity, distinct: Floats, firsts: Ints, fewest: int) -> list[float]:
-    """Repeated values at either end that stand for something else. Each one's rows start at `firsts`."""
-    if len(distinct) < 4:
+def _codes(column: Quantity, present: Floats, distinct: Floats, fewest: int) -> list[float]:
+    """Repeated values at either end of the sorted values, which stand for something else."""
+    if len(distinct) < 4 or len(present) - len(distinct) < fewest - 1:
         return []
-    rows = firsts[1:] - firsts[:-1]
-    if max(rows[:_MOST_CODES].tolist() + rows[-_MOST_CODES:].tolist()) < fewest:
+    if distinct[0] >= 0 and 2 * (distinct[1:] - distinct[:-1]).max() <= distinct[-1] - distinct[0]:
         return []
+    rows = np.diff(np.searchsorted(present, distinct, side="right"), prepend=0)
     lowest = _last_codes(column, distinct[::-1], rows[::-1], fewest)
     highest = _last_codes(column, distinct[len(lowest) :], rows[len(lowest) :], fewest)
     return sorted(lowest + highest)
@@ -112,9 +110,12 @@ def _codes(column: Quantity, distinct: Floats, firsts: Ints, fewest: int) -> lis
 def _last_codes(column: Quantity, distinct: Floats, rows: Ints, fewest: int) -> list[float]:
     """Among the last few values, those past a gap that the others' range does not explain."""
     for start in range(max(len(distinct) - _MOST_CODES, 3), len(distinct)):
-        repeated = rows[start:] >= fewest
-        codes, rest = distinct[start:][repeated].tolist(), distinct[:start]
-        if not codes or rows[start:][~repeated].sum() >= fewest:
+        last, rest = (
+            dict(zip(distinct[start:].tolist(), rows[start:].tolist(), strict=True)),
+            distinct[:start],
+        )
+        codes = [value for value, count in last.items() if count >= fewest]
+        if not codes or sum(count for count in last.values() if count < fewest) >= fewest:
             continue
         gap, width = abs(distinct[start] - rest[-1]), abs(rest[-1] - rest[0])
         # Among amounts, none of which is negative, -1 is far out however wide their range is.
@@ -135,11 +136,11 @@ def _looks_like_a_code(column: Quantity, value: float) -> bool:
 def _particulars(column: Quantity, present: Floats, distinct: Floats, fewest: int) -> dict[str, Any]:
     """The fields that only this kind of column has."""
     if isinstance(column, Number):
-        sizes = np.sort(np.abs(present[present != 0]))
-        tenths = (
-            sizes[[len(sizes) * tenth // 10 for tenth in (1, 5, 9)]].tolist() if len(sizes) >= fewest else []
-        )
-        return {"sizes": tuple(float(f"{size:.2g}") for size in tenths or (0, 0, 0))}
+        sizes = np.abs(present[present != 0])
+        if len(sizes) < fewest:
+            return {}
+        sizes.sort()
+        return {"sizes": tuple([float(f"{sizes.item(len(sizes) * tenth // 10):.2g}") for tenth in (1, 5, 9)])}
     if isinstance(column, TimeOfDay):
         return {"hours": _seen(column, "hour", distinct)}
     if not isinstance(column, Date):
