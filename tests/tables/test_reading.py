@@ -147,6 +147,7 @@ def test_ambiguous_notation_is_settled_by_other_cells_or_an_option(saved):
     [
         ("", "is empty"),
         ("a,b\n", "has no rows"),
+        ("A11,4,4\nA12,2,3\n", "has 4 twice.*--no-header"),
         ("a,b,c\n1,2,3\n4,5,6\n7,8", "Line 4 .* only 2 of 3 cells"),
         ("a,b\n1,2\n1,2\n3,4,5\n", "Line 4 .* more than 2 cells"),
         ('a,b\n1,"x\n2,y\n', "Line 2 .* unclosed quote"),

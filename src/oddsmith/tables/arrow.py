@@ -15,9 +15,12 @@ from numpy.typing import NDArray
 
 from oddsmith.arrays import Bools, Floats, Ints
 
+_TEXT_TYPES = (pa.string().id, pa.large_string().id)
+_USUAL_TYPES = (*_TEXT_TYPES, pa.float64().id, pa.int64().id)
+
 
 def is_text(cells: pa.Array) -> bool:
-    return cells.type in (pa.string(), pa.large_string())
+    return cells.type.id in _TEXT_TYPES
 
 
 def from_numpy(values: NDArray[Any]) -> pa.Array:
@@ -80,6 +83,14 @@ def dictionary(cells: pa.Array) -> tuple[pa.Array, Ints]:
 
 def flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     """One array, of a type that every Arrow function takes. Bytes that spell UTF-8 become text."""
+    if column.type.id not in _USUAL_TYPES:
+        column = _of_plain_type(column)
+    if isinstance(column, pa.ChunkedArray):
+        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return column
+
+
+def _of_plain_type(column: Any) -> Any:
     kind = column.type
     if pa.types.is_dictionary(kind):
         column = column.cast(pa.dictionary(pa.int32(), _plain(kind.value_type))).cast(_plain(kind.value_type))
@@ -88,8 +99,6 @@ def flat(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if column.type in (pa.binary(), pa.large_binary()):
         with suppress(pa.ArrowInvalid):
             column = column.cast(pa.large_string())
-    if isinstance(column, pa.ChunkedArray):
-        return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return column
 
 

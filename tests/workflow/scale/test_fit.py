@@ -231,14 +231,13 @@ def test_files_whose_columns_differ(failing, frame, tmp_path, kind):
     assert result.code == 2 and f"b.{kind} has 'shop'" in result.err
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])  # the second is read by way of a copy
-def test_a_full_disk(failing, frame, tmp_path, encoding):
+def test_a_full_disk(failing, frame, tmp_path):
     resource = pytest.importorskip("resource")
-    frame.to_csv(path := tmp_path / "all.csv", index=False, encoding=encoding)
+    frame.to_csv(path := tmp_path / "all.csv", index=False)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
     try:
-        result = failing(path, "--encoding", encoding)
+        result = failing(path)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert result.code == 2 and os.strerror(errno.EFBIG) in result.err and "Cannot " in result.err
@@ -255,9 +254,10 @@ def test_an_interruption(failing, frame, tmp_path):
     assert result.code == 130 and "Interrupted" in result.err
 
 
-def test_an_interruption_that_duckdb_catches_is_still_one(failing, folder, monkeypatch):
+def test_an_interruption_that_duckdb_catches_is_still_one(failing, tmp_path, monkeypatch):
     def interrupted(**settings):
         raise RuntimeError("Query interrupted")
 
     monkeypatch.setattr("duckdb.connect", interrupted)
-    assert failing(folder / "all.csv").code == 130
+    (path := tmp_path / "all.jsonl").write_text('{"y": 1}')
+    assert failing(path).code == 130

@@ -80,7 +80,8 @@ def _as_frame(data: Any) -> pa.Table | None:
     frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
     if not isinstance(frame, nw.DataFrame):
         return pa.table(data) if hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns") else None
-    unlike_arrow = [name for name, kind in frame.schema.items() if kind in (nw.Int128, nw.UInt128, nw.Object)]
+    lacking = (nw.Int128, nw.UInt128, nw.Object)
+    unlike_arrow = [name for name, kind in frame.schema.items() if isinstance(kind, lacking)]
     table = pa.table(frame.drop(unlike_arrow).to_native() if unlike_arrow else frame.to_native())
     if not unlike_arrow:
         return table
@@ -91,9 +92,10 @@ def _as_frame(data: Any) -> pa.Table | None:
 
 
 def _from_mapping(data: Mapping[Any, Any], notation: Notation) -> Table:
+    if all(map(_is_one_value, data.values())):
+        row = [[value] for value in data.values()]
+        return _table(list(data), row.__getitem__, min(len(row), 1), notation=notation)
     columns = list(align(**{repr(name): column for name, column in data.items()}).values())
-    if all(map(_is_one_value, columns)):
-        columns = [[value] for value in columns]
     lengths = {
         1 if _is_one_value(column) else len(column): name for name, column in zip(data, columns, strict=True)
     }
@@ -117,13 +119,13 @@ def _is_categorical(column: Any) -> bool:
 def _from_pandas(frame: Any, notation: Notation) -> Table:
     """Column by column, because pandas' own export refuses one of mixed types."""
     labels, kinds = frame.columns.tolist(), frame.dtypes.tolist()
-    named = labels != list(range(len(labels)))
+    named, unique = labels != list(range(len(labels))), frame.columns.is_unique
     numeric = len(frame) <= _FEW_ROWS and all(
         isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in kinds
     )
     return _table(
         labels if named else numbered(len(labels)),
-        lambda place: frame[labels[place]] if frame.columns.is_unique else frame.iloc[:, place],
+        lambda place: frame[labels[place]] if unique else frame.iloc[:, place],
         len(frame),
         named=named,
         notation=notation,
@@ -208,7 +210,7 @@ def as_column(values: Any) -> pa.Array:
         return cells if values.ndim == 1 or not width else pa.FixedSizeListArray.from_arrays(cells, width)
     if _is_one_value(values):
         raise InputError(f"A column is given as {values!r}. Give a list with a value for each row.")
-    if hasattr(values, "__arrow_c_stream__") and hasattr(values, "to_frame") and not hasattr(values, "iloc"):
+    if not hasattr(values, "iloc") and hasattr(values, "to_frame"):  # a series of Polars or the like
         return next(iter(from_memory(values.to_frame(), Notation()).columns.values()))
     try:
         column = arrow.flat(pa.array(values, from_pandas=True))

@@ -68,7 +68,10 @@ def column_names(first_row: Sequence[str], options: ReadOptions, source: str) ->
         )
     if options.names or options.header:
         names = [tidy(cell) or name for cell, name in zip(options.names or first_row, names, strict=True)]
-    return told_apart(names)
+    header = told_apart(names)
+    if options.has_header and (number := next(filter(is_number, header.repeats.values()), None)):
+        raise InputError(f"The header of {source} has {number} twice. {_IF_HEADLESS} Otherwise rename one.")
+    return header
 
 
 def told_apart(names: Sequence[str]) -> Header:

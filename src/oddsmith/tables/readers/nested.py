@@ -30,14 +30,34 @@ def spread(table: Table, wanted: Sequence[str] = (), like: Table | None = None) 
     """
     if table.block is not None:
         return table
-    columns: dict[str, pa.Array] = {}
-    for name, column in table.columns.items():
-        own = _spread(table, name, column, wanted, like)
-        columns |= {name: column} if any(part != name and part in table.columns for part in own) else own
-    if all(columns.get(name) is column for name, column in table.columns.items()):
+    parts = {
+        name: _spread(table, name, column, wanted, like)
+        for name, column in table.columns.items()
+        if _may_hold_several(column) or (like is not None and name not in like.columns)
+    }
+    # A column stays whole if there are already others with the names that its parts would take.
+    parts = {
+        name: own
+        for name, own in parts.items()
+        if own.get(name) is not table.columns[name] and not (own.keys() - {name}) & table.columns.keys()
+    }
+    if not parts:
         return table
+    columns = {
+        part: cells
+        for name, column in table.columns.items()
+        for part, cells in parts.get(name, {name: column}).items()
+    }
     check_width(len(columns), table.source)
     return replace(table, columns=columns, originals=table.originals or dict(table.columns))
+
+
+def _may_hold_several(column: pa.Array) -> bool:
+    """Judged by its type or its first cell, since every table that is scored passes this way."""
+    if not arrow.is_text(column):
+        return bool(column.type.num_fields)
+    filled = pc.drop_null(column) if column.null_count else column
+    return len(filled) > 0 and bool(filled[0].as_py().lstrip().startswith("["))
 
 
 def _spread(
@@ -85,12 +105,8 @@ def _lists(column: pa.Array, *, expected: bool) -> pa.Array | None:
         return column if any(test(kind.value_type) for test in tests) else None
     if not arrow.is_text(column):
         return None
-    if not expected:
-        filled = pc.drop_null(column) if column.null_count else column
-        if not len(filled) or not filled[0].as_py().lstrip().startswith("["):
-            return None
-        if not pc.all(pc.match_substring_regex(filled, _WRITTEN_LIST)).as_py():
-            return None
+    if not expected and not pc.all(pc.match_substring_regex(column, _WRITTEN_LIST)).as_py():
+        return None
     inner = pc.ascii_trim(pc.replace_substring(column, ",", " "), "[] \t\r\n")
     return pc.ascii_split_whitespace(inner)
 
@@ -98,7 +114,10 @@ def _lists(column: pa.Array, *, expected: bool) -> pa.Array | None:
 def _one_hot(lists: pa.Array, lengths: Ints) -> pa.Array | None:
     if lengths.max(initial=0) < 2 or (lengths != lengths[0]).any():
         return None
-    matrix = arrow.to_floats(lists.flatten()).reshape(len(lists), -1)
+    try:
+        matrix = arrow.to_floats(lists.flatten()).reshape(len(lists), -1)
+    except pa.ArrowInvalid:  # a word in a later batch of written lists
+        return None
     is_one_hot = np.isin(matrix, (0, 1)).all() and (matrix.sum(axis=1) == 1).all()
     return arrow.from_numpy(matrix.argmax(axis=1)) if is_one_hot else None
 

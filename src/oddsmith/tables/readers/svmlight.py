@@ -22,7 +22,7 @@ MAX_INDEX = 2**31 - 2
 
 _LINES_A_BATCH = 20_000
 _LINE = re.compile(
-    r"[^\s:]+(?:\s+qid:\d+)?(?:\s+\d{1,10}:[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)*+", re.ASCII
+    r"(?u:[^\s:]+)(?:\s+qid:\d+)?(?:\s+\d{1,10}:[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)*+", re.ASCII
 )
 _QUERY = re.compile(r"\sqid:\d+")
 
