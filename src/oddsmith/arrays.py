@@ -23,6 +23,11 @@ def is_sparse(values: object) -> bool:
     return sparse is not None and sparse.issparse(values)
 
 
+def is_polars(values: object) -> bool:
+    polars = sys.modules.get("polars")
+    return polars is not None and isinstance(values, polars.Series | polars.DataFrame)
+
+
 def namespace(values: object) -> Any:
     """The array API module that works on `values` where they are."""
     if not is_tensor(values):
@@ -33,12 +38,23 @@ def namespace(values: object) -> Any:
 
 
 def to_numpy(values: Any) -> NDArray[Any]:
-    """An array on the host. Floats that NumPy lacks, such as bfloat16, are widened to float32."""
+    """An array on the host, in the nearest type that NumPy has: float32 for bfloat16, say."""
+    if is_polars(values):
+        return _from_polars(values)
     if not is_tensor(values):
         return np.asarray(values)
     torch, tensor = sys.modules["torch"], values.detach().cpu()
     unknown = tensor.is_floating_point() and tensor.dtype not in (torch.float16, torch.float32, torch.float64)
     return np.asarray(tensor.float() if unknown else tensor)
+
+
+def _from_polars(values: Any) -> NDArray[Any]:
+    polars = sys.modules["polars"]
+    wide = [getattr(polars, name) for name in ("Int128", "UInt128") if hasattr(polars, name)]
+    if isinstance(values, polars.DataFrame):
+        return values.cast(dict.fromkeys(wide, polars.Float64)).to_numpy()
+    # For text, `to_numpy` is far quicker than `asarray`.
+    return np.array(values.to_list()) if values.dtype in wide else values.to_numpy()
 
 
 def to_device_of(reference: Array, values: Array, dtype: Any = None) -> Array:

@@ -11,19 +11,20 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import accuracy_score
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, column_or_1d, validate_data
 
 from oddsmith import losses
-from oddsmith.arrays import Array, is_sparse, is_tensor, namespace, to_numpy
+from oddsmith.arrays import Array, is_polars, is_sparse, is_tensor, namespace, to_numpy
 from oddsmith.data.alignment import align
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.inputs import check_weights
-from oddsmith.data.labels import factorize, first_row
+from oddsmith.data.labels import column, factorize, first_row
 from oddsmith.data.streamed import StreamedDataset
-from oddsmith.design.chunks import by_chunks
-from oddsmith.design.cluster import is_dask
+from oddsmith.design.chunks import aligned, by_chunks
+from oddsmith.design.cluster import Cluster, is_dask
 from oddsmith.errors import InputError
 from oddsmith.estimators.chunked import chunked_dataset
 from oddsmith.estimators.forms import FormName, class_scores, trains_pairs
@@ -82,7 +83,27 @@ def as_it_is(x: Any) -> Any:
     return x
 
 
-class MarginClassifier(ClassifierMixin, BaseEstimator):
+class AccuracyMixin(ClassifierMixin):
+    """Gives a classifier a `score` that takes whatever its `fit` does."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows, by weight, for which `predict` gives `y`. Dask's rows stay where they are."""
+        columns = {"X": X, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
+        if is_dask(X):
+            chunks = Cluster.of_chunks(aligned(columns), lambda _, *own: [own] if len(own[0]) else [])
+            right, total = chunks.total(lambda own: self._tally(*own))
+        else:
+            right, total = self._tally(*columns.values())
+        return float(right / total)
+
+    def _tally(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[float, float]:
+        X, y, weight = align(X=X, y=y, sample_weight=sample_weight).values()
+        y, weight = column(y, name="y"), None if weight is None else to_numpy(weight)
+        right = accuracy_score(y, self.predict(X), sample_weight=weight, normalize=False)
+        return right, len(y) if weight is None else weight.sum()
+
+
+class MarginClassifier(AccuracyMixin, BaseEstimator):
     """A subclass fits a Design and scores checked rows."""
 
     loss: Any
@@ -161,7 +182,7 @@ class MarginClassifier(ClassifierMixin, BaseEstimator):
             return TrainingRows(streamed, streamed.sample)
         X, y, sample_weight, count = align(X=X, y=y, sample_weight=sample_weight, count=count).values()
         x = self._checked(X, reset=True)
-        labels = self._encode(to_numpy(y) if is_tensor(y) else y)
+        labels = self._encode(to_numpy(y) if is_tensor(y) or is_polars(y) else y)
         if len(labels) != x.shape[0]:
             raise InputError(f"X has {x.shape[0]} rows but y has {len(labels)}. Give one label a row.")
         weight = None if sample_weight is None else self._weights(sample_weight, labels)

@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import check_cv
 from sklearn.utils import Tags, check_random_state, get_tags, indexable
@@ -23,13 +23,13 @@ from oddsmith.data.dataset import FOLDS, Dataset
 from oddsmith.data.labels import listing, places
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
-from oddsmith.estimators.base import lazy_on_dask
+from oddsmith.estimators.base import AccuracyMixin, lazy_on_dask
 from oddsmith.estimators.held_out import Refitter, check_outcomes, kind_of, outputs_of, routing_is_enabled
 
 MOST_COUNTED = 20_000_000  # cases, each of which the estimator is given as a row
 
 
-class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class CalibratedClassifier(AccuracyMixin, MetaEstimatorMixin, BaseEstimator):
     """Fits one calibrator to `estimator`'s held-out outputs, pooled over the folds.
 
     `predict` is the likeliest class under `predict_proba`, always. For costs, see `DecisionClassifier`.

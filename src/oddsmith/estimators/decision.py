@@ -4,23 +4,23 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
-from oddsmith.arrays import Floats, is_tensor, to_numpy
+from oddsmith.arrays import Floats, to_numpy
 from oddsmith.data.alignment import align
 from oddsmith.data.inputs import as_numbers
 from oddsmith.data.labels import encode
 from oddsmith.decisions import ErrorCosts, decide, resolve_costs
 from oddsmith.errors import InputError
-from oddsmith.estimators.base import lazy_on_dask
+from oddsmith.estimators.base import AccuracyMixin, lazy_on_dask
 from oddsmith.estimators.held_out import routing_is_enabled
 from oddsmith.tables.cost_file import read_costs
 
 
-class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class DecisionClassifier(AccuracyMixin, MetaEstimatorMixin, BaseEstimator):
     """Wraps `estimator` so that `predict` gives the action of least expected cost.
 
     The costs take no part in fitting, so `set_params` can change them afterwards. To keep a classifier that
@@ -105,12 +105,6 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         own = {"cost_miss": self.cost_miss, "cost_false_alarm": self.cost_false_alarm}
         options["costs"] = read_costs(options["costs"]) if "costs" in options else self._read_matrix()
         return decide(prob[:, order], classes=to_numpy(self.classes_)[order].tolist(), **own | options)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows whose decision is their class."""
-        X, *columns = align(X=X, y=y, sample_weight=sample_weight).values()
-        y, weight = (to_numpy(one) if is_tensor(one) else one for one in columns)
-        return super().score(X, y, weight)
 
     def _read_matrix(self) -> Any:
         if self._matrix[0] is not self.costs:

@@ -53,6 +53,11 @@ class LinearClassifier(MarginClassifier):
         self.l1_ratio = l1_ratio
         self.fit_intercept = fit_intercept
 
+    @property
+    def penalty(self) -> str:
+        """What `l1_ratio` amounts to. `SelectFromModel` reads it, to keep every column that a lasso uses."""
+        return "l1" if self.l1_ratio == 1 else "elasticnet" if self.l1_ratio else "l2"
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, count: Any = None) -> Self:
         """`sample_weight` says how much each row matters, and `count` how many times it was seen."""
         rows, intercept = self._rows(X, y, sample_weight, count), bool(self.fit_intercept)

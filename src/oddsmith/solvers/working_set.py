@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from oddsmith.arrays import Floats, Ints, softmax
+from oddsmith.arrays import Floats, Ints, is_tensor, softmax, to_numpy
 from oddsmith.design import Block
 from oddsmith.solvers import loops
 from oddsmith.solvers.criteria import Criterion
@@ -28,7 +28,7 @@ class WorkingSet:
     def __init__(self, problem: Problem, tolerance: float) -> None:
         assert problem.bounds is not None
         self.problem, self.bounds, self.tolerance = problem, problem.bounds, tolerance
-        self.rows = problem.design.sample(problem.design.rows)
+        self.rows = _on_host(problem.design.sample(problem.design.rows))
         self.by_columns = self.rows.x.tocsc() if sparse.issparse(self.rows.x) else self.rows.x
 
     def step(self, coef: Floats, point: Point) -> Floats:
@@ -55,6 +55,14 @@ class WorkingSet:
         keen = np.flatnonzero(keenness)
         used[keen[np.argsort(-keenness[keen])[: max(200, 2 * used.sum())]]] = True
         return np.flatnonzero(used)
+
+
+def _on_host(rows: Block) -> Block:
+    """The compiled loop takes no tensors."""
+    if not is_tensor(rows.x):
+        return rows
+    weight = None if rows.weight is None else to_numpy(rows.weight)
+    return replace(rows, x=to_numpy(rows.x), labels=to_numpy(rows.labels), weight=weight)
 
 
 class _Descent:

@@ -1,13 +1,13 @@
 """The compiled loops that score trees. They are apart, so that only a model with trees loads Numba."""
 
 import numpy as np
-from numba import njit
 
 from oddsmith.arrays import Bools, Floats, Ints
+from oddsmith.compiling import compiled
 from oddsmith.learners.trees.masks import DE_BRUIJN, LANES
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def accumulate(possible: Ints, restarts: Bools) -> None:
     """What a lower bin of an input rules out, a higher one does too."""
     for place in range(len(possible)):
@@ -16,7 +16,7 @@ def accumulate(possible: Ints, restarts: Bools) -> None:
                 possible[place, lane] &= possible[place - 1, lane]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def add_leaves(
     inputs: Floats,
     edges: Floats,

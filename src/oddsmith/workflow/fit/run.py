@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -137,7 +138,7 @@ def fit(
     wanted = [target] if isinstance(target, str) else []
     source = Source.of(given.pop("data"), reading, wanted, memory, remote=scheduler is not None)
     budget = min(Options.memory, max(source.memory // 4, _LEAST_MEMORY))
-    options = Options(model, loss, C, checked_seed(seed), budget)
+    options = Options(model, loss, float(C) if isinstance(C, Real) else C, checked_seed(seed), budget)
     _check_options(test, report, (cost_miss, cost_false_alarm))
     check_device(device)
     with connected(scheduler):
