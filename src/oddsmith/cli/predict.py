@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
@@ -24,6 +25,9 @@ def command(
     data: options.Data,
     output: Annotated[
         Path | None, option("-o --output", "FILE", "CSV, TSV, Parquet or xlsx. Otherwise standard output.")
+    ] = None,
+    reasons: Annotated[
+        int | None, option("--reasons", "N", "Add the N cells that push hardest towards each decision.")
     ] = None,
     cost_miss: options.CostMiss = None,
     cost_false_alarm: options.CostFalseAlarm = None,
@@ -63,6 +67,10 @@ def command(
     policy = policy.with_sampling(negatives_kept, options.shares(base_rate))
     source = Source.of(data, reading.for_scoring(), served.inputs, memory, remote=scheduler is not None)
     job = Job(served, source, policy, None if capacity is None else Capacity.of(capacity), per, limited)
+    if reasons is not None:
+        from oddsmith.workflow.reasons import Reasons
+
+        job = replace(job, reasons=Reasons.of(served, policy, reasons))
     with connected(scheduler):
         if output is None:
             return _print_predictions(job) if json else _print_table(job)

@@ -13,6 +13,7 @@ from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features
 from oddsmith.data.streamed import StreamedDataset
 from oddsmith.learners.basis import MOST_INDICATORS, Basis, Standardize
+from oddsmith.learners.contributions import Contributions, Explainer
 from oddsmith.losses import Loss
 from oddsmith.scoring import Step
 from oddsmith.solvers import Status
@@ -51,6 +52,12 @@ class Component(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
         The solver's status is None from a component that cannot be refitted, and stays as it was.
         """
         return self, None
+
+    def contributions(self, explainer: Explainer) -> Contributions:
+        """Each input column's part in the scores of the explainer's rows, by default read from the steps."""
+        return explainer.contributions(
+            self.scores(explainer.basis, explainer.features, explainer.standardized)
+        )
 
     def score(self, basis: Basis, features: Features) -> Floats:
         given = Step()

@@ -11,6 +11,7 @@ from oddsmith.arrays import Floats
 from oddsmith.calibrators import AnyCalibrator
 from oddsmith.data.features import Features, Schema
 from oddsmith.errors import InputError
+from oddsmith.learners.background import Background
 from oddsmith.learners.base import Component
 from oddsmith.learners.basis import Basis, Standardize
 from oddsmith.learners.registry import read_component
@@ -58,6 +59,7 @@ class Predictor(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
     members: Annotated[list[Member], msgspec.Meta(min_length=1)]
     calibrator: AnyCalibrator | None = None  # of those log odds
     comparison: ModelComparison | None = None
+    background: Background | None = None  # the means that reasons are measured from
 
     @cached_property
     def margin_loss(self) -> losses.Loss:
@@ -100,6 +102,8 @@ class Predictor(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
         outputs = 1 if classes == 2 else classes
         if not (self.basis.suits(schema) and all(one.suits(self.basis, outputs) for one in self.components)):
             raise InputError("its coefficients do not match its columns and classes")
+        if self.background is not None and not self.background.suits(self.basis):
+            raise InputError("its means do not match its columns")
         calibrators = [self.calibrator, *(member.calibrator for member in self.members)]
         if not all(one is None or one.suits(classes) for one in calibrators):
             raise InputError("its calibrator does not match its classes")

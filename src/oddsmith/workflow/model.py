@@ -31,6 +31,7 @@ from oddsmith.workflow.predict import warnings_of
 
 if TYPE_CHECKING:
     from oddsmith.inspection.drivers import Drivers
+    from oddsmith.inspection.explanation import Explanation
     from oddsmith.workflow.audit import Audit
 
 Label = bool | int | float | str
@@ -129,6 +130,42 @@ class Model:
             table.groups(per) if isinstance(per, str) else per,
         )
         return policy.decide(prob, table, self.classes, capacity, groups, limited).to_numpy()
+
+    def explain(self, data: Any, *, base_rate: Any = None) -> "Explanation":
+        """What each input column adds to each row's log odds, from those of a typical training row.
+
+        Parameters
+        ----------
+        data : path, frame, array or dict
+            The rows, as for `predict_proba`.
+        base_rate : float, optional
+            In place of the saved one.
+
+        Returns
+        -------
+        Explanation
+            Its `base` and a row's `contributions` add up to the log odds of `predict_proba`.
+
+        Examples
+        --------
+        >>> import oddsmith
+        >>> table = {"branch": ["a", "a", "b", "b"], "late": [0, 1, 0, 1], "loans": [900, 100, 600, 400]}
+        >>> why = oddsmith.fit(table, "late", count="loans", report=False).explain({"branch": ["a", "b"]})
+        >>> why.contributions.round(1)
+        array([[-0.9],
+               [ 0.9]])
+        >>> why.reasons()
+        [[], ['branch = b']]
+        """
+        from oddsmith.inspection.explanation import explain
+
+        table, scoring = self.named(self._read(data)), self.scoring
+        policy = self.policy.with_sampling(base_rate=base_rate)
+
+        def finish(log_odds: Floats) -> Floats:
+            return policy.restate(scoring.fitted.run({scoring.log_odds: log_odds}))
+
+        return explain(self.record.predictor, self.record.encoder.encode(table), finish, self.classes, table)
 
     def warnings(self, data: Any) -> list[str]:
         """For each row, the ways in which it is unlike the training rows, or ""."""

@@ -1,7 +1,7 @@
 """Probabilities, decisions and warnings for a file of any length, batch by batch."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -82,6 +82,7 @@ class Job:
     capacity: Capacity | None = None
     per: str | None = None
     limited: str | None = None
+    reasons: Callable[[Table, Decisions], dict[str, pa.Array]] | None = None  # further columns
 
     def write(self, path: Path) -> PredictionSummary:
         summary = PredictionSummary()
@@ -108,6 +109,7 @@ class Job:
                 "decision": _looked_up(list(actions), chosen),
                 "warning": _looked_up(texts, index),
             }
+            columns |= self.reasons(table, Decisions(actions, chosen)) if self.reasons else {}
             summary.added = summary.added or _free_names(list(columns), table)
             announce(f"Scored {summary.rows:,} rows")
             yield table, dict(zip(summary.added, columns.values(), strict=True))

@@ -107,7 +107,7 @@ def percent_axis(ax: Axes, which: str, limits: Sequence[float] = (0, 1), *, log_
     if log_odds:
         scale = ax.set_xscale if which == "x" else ax.set_yscale
         scale("function", functions=(lambda share: logit(np.clip(share, 1e-12, 1 - 1e-12)), sigmoid))
-        axis.set_major_locator(FixedLocator(_odds_ticks(limits[0], limits[1])))
+        axis.set_major_locator(FixedLocator(odds_ticks(limits[0], limits[1])))
         axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.6g}%"))
     (ax.set_xlim if which == "x" else ax.set_ylim)(limits[0], limits[1])
@@ -144,8 +144,8 @@ def needed(curve: Curve | None, what: str) -> Curve:
     return curve
 
 
-def _odds_ticks(low: float, high: float) -> list[float]:
-    room = (logit(high) - logit(low)) / (5.5 if min(low, 1 - high) < 5e-5 else 8)  # longer labels need more
+def odds_ticks(low: float, high: float, most: int = 8) -> list[float]:
+    room = (logit(high) - logit(low)) / most / (0.7 if min(low, 1 - high) < 5e-5 else 1)  # for longer labels
     ticks: list[float] = []
     for tick in (tick for share in _ROUND_SHARES for tick in (share, 1 - share) if low <= tick <= high):
         if all(abs(logit(tick) - logit(other)) >= room for other in ticks):

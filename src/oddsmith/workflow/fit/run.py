@@ -16,6 +16,7 @@ from oddsmith.design.cluster import connected
 from oddsmith.design.devices import check_device
 from oddsmith.errors import InputError, checked_seed
 from oddsmith.inspection.drivers import find_drivers
+from oddsmith.inspection.explanation import with_background
 from oddsmith.inspection.leaks import giveaways
 from oddsmith.learners.selection import Options, Selection, select
 from oddsmith.progress import announce
@@ -170,7 +171,7 @@ def fit(
         selection = select(rows, options, population and population.rows)
 
     notes = views.view(findings.Findings([*twins.findings, *_findings(training, rows, selection)])).lines()
-    classes, predictor = list(labels.classes), selection.predictor
+    classes, predictor = list(labels.classes), with_background(selection.predictor, rows)
     record = ModelRecord(
         roles.target,
         classes,
