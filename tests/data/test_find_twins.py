@@ -135,7 +135,7 @@ def test_a_name_means_what_its_last_words_say(meaning, names):
 @pytest.mark.parametrize(
     ("file", "target", "in_order", "shuffled"),
     [
-        ("coupon.csv.gz", "Y", [SharedValues], [SharedValues]),
+        ("coupon.csv.gz", "Y", [SharedValues, TimeOrder], [SharedValues]),
         ("electricity.csv.gz", "class", [TimeOrder], []),
         ("magic04.csv.gz", "class", [], []),
         ("amazon_access.csv.gz", "ACTION", [], []),
