@@ -61,3 +61,8 @@ def test_many_actions_get_pinskers_bound_on_request():
     with pytest.raises(InputError, match="sharp=False"):
         regret.cost_matrix_upper(0.02, 1 - np.eye(50))
     assert regret.cost_matrix_upper(0.02, 1 - np.eye(50), sharp=False).value == pytest.approx(0.2)
+
+
+def test_costs_that_differ_by_row_are_refused():
+    with pytest.raises(InputError):
+        regret.cost_matrix_upper(0.01, {0: {"a": 0, "b": 1}, 1: {"a": np.array([5.0, 9.0]), "b": 0}})

@@ -68,6 +68,8 @@ def cost_matrix_upper(
         float(within("excess", excess, 0)),
         cost_matrix(costs, _classes_of(costs) if classes is None else classes),
     )
+    if matrix.per_row:
+        raise InputError("This bound needs the same costs for every row. Give each cost as one number.")
     by_action = (1 - np.eye(len(matrix.classes)) if matrix.values is None else matrix.values).T
     spread = max(float(np.ptp(own - by_action, axis=1).max()) for own in by_action)
     value = pinsker = spread * math.sqrt(excess / 2) if spread else 0.0

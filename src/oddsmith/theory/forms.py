@@ -34,6 +34,10 @@ class MulticlassForm(ABC):
     def theorem(self, loss: Loss) -> LossVerdict | None:
         """The verdict for any number of classes, of a loss that is calibrated for two, if one is known."""
 
+    def has_one_dip(self, loss: Loss) -> bool:
+        """Whether a search for the best scores may trust its first start."""
+        return loss.convex
+
     def normalized(self, scores: Floats) -> Floats:
         """The nearest scores that the form allows."""
         return scores
@@ -67,6 +71,9 @@ class OneVsRestForm(MulticlassForm):
         )
         # A formula's link and kinks are found on a grid, so only the catalogue's are proof.
         return LossVerdict(True, is_declared(loss), reason)
+
+    def has_one_dip(self, loss: Loss) -> bool:
+        return loss.convex or loss.has_link
 
 
 class PairwiseForm(MulticlassForm):

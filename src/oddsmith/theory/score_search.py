@@ -44,8 +44,8 @@ class ScoreSearch:
     def _search(self, p: Floats) -> tuple[Floats, Floats]:
         starts, costs = self._starts
         at_starts = p @ costs.T
-        # Without convexity the best start may lie in the second deepest dip.
-        tries = 1 if self.loss.convex else 3
+        # Of several dips, the best start may lie in the second deepest.
+        tries = 1 if self.form.has_one_dip(self.loss) else 3
         best = (
             at_starts.argmin(axis=1)[:, None]
             if tries == 1
