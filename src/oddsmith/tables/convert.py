@@ -98,6 +98,11 @@ def clock_in(zone: str, utc: Floats) -> Floats:
 
 def plain_durations(column: pa.Array) -> Floats | None:
     """In days. None unless the column's type is a duration or a time of day."""
+    if pa.types.is_interval(column.type):  # a database's, whose month is 30 days as in PostgreSQL
+        spans = (span or (np.nan, 0, 0) for span in column.to_pylist())
+        return np.array(
+            [30 * months + days + nanos / 1e3 / _MICROSECONDS_A_DAY for months, days, nanos in spans]
+        )
     if pa.types.is_time(column.type):
         column = column.cast(pa.time64("us"), safe=False)
     elif pa.types.is_duration(column.type):

@@ -31,6 +31,7 @@ _CALENDARS = [
     re.compile(pattern, _FLAGS)
     for pattern in (
         rf"{_FULL_YEAR}([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
+        r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)(?=$|[T ]\d\d:)",
         rf"{_FULL_YEAR}年 ?(?P<month>\d\d?)月(?: ?(?P<day>\d\d?)日)?",
         rf"{_WEEKDAY}{_DAY}[-/. ]*{_MONTH}[-/., ]*{_YEAR}",
         rf"{_WEEKDAY}{_MONTH}[-/. ]+{_DAY}[-/, ]+{_YEAR}",

@@ -1,6 +1,6 @@
 """Which of a column's spellings are one label, and which only look alike."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -67,7 +67,7 @@ def _alike(tally: Tally, notation: Notation) -> list[Tally]:
     found: list[Tally] = []
     for key, texts in keyed.items():
         if len(texts) > 1 and not notation.is_missing(key):
-            found.append(spellings := defaultdict(int))
+            found.append(spellings := Counter[str]())
             for text in texts:
                 spellings[tidy(text)] += tally[text]
     return found

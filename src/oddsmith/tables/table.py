@@ -112,7 +112,11 @@ class Table:
     def is_copy(self, name: str) -> bool:
         """Whether a column has both the header and the cells of an earlier one."""
         first = self.repeats.get(name)
-        return first in self.columns and arrow.same_cells(self.columns[name], self.columns[first])
+        return (
+            first is not None
+            and first in self.columns
+            and arrow.same_cells(self.columns[name], self.columns[first])
+        )
 
     def renamed(self, names: Sequence[str]) -> "Table":
         columns = dict(zip(names, self.columns.values(), strict=True))

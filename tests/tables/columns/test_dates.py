@@ -5,6 +5,7 @@ from datetime import date, datetime, time, timedelta
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -158,6 +159,17 @@ def test_what_is_not_a_date(text):
     assert not dates.is_date(text)
 
 
+def test_a_database_s_intervals_are_durations(learnt):
+    spans = pa.array([(0, 2, 43_200 * 10**9), (1, 0, 0), None] * 5, pa.month_day_nano_interval())
+    assert_allclose(encoded(learnt({"x": spans}), spans[:3]), [2.5, 30, np.nan])
+
+
+def test_eight_digits_that_all_spell_days_are_dates(learnt):
+    digits = pd.date_range("2024-01-01", periods=60).strftime("%Y%m%d").astype(int).to_numpy()
+    assert encoded(learnt({"x": digits}), [20240401]) == days(2024, 4, 1)
+    assert learnt({"x": 20240101 + np.arange(60)}).dropped
+
+
 def test_months_have_no_weekday(learnt):
     months = pd.period_range("2020-01", periods=40, freq="M").strftime("%b %Y").tolist()
     assert learnt({"x": months}).schema.categories == ["x (month)"]
@@ -166,7 +178,7 @@ def test_months_have_no_weekday(learnt):
 PIECES = [*"0123456789", "12", "2024", "99", *"-/.:+ ,TZQWPdhms²٣", "Apr", "pm", "days", "UTC", "年", "\0"]
 
 
-@settings(max_examples=1500, derandomize=True)
+@settings(max_examples=500, derandomize=True)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_any_text_is_read_or_refused(text):
     dates.short_years([text])

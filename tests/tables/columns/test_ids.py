@@ -21,6 +21,7 @@ FILTERED = np.sort(RANDOM.choice(2 * ROWS, ROWS, replace=False))
         np.arange(ROWS)[::-1].astype(float),
         np.where(np.arange(ROWS) % 3, np.arange(ROWS) + 7000, np.nan),
         np.append(np.arange(ROWS - 3), [5, 6, 7]),  # with a few rows twice
+        [f"{'PC ' * (row % 5 == 0)}{row * 37}" for row in range(ROWS)],
         [f"A-{row}" if row % 2 else "N/A" for row in range(ROWS)],
     ],
 )

@@ -1,11 +1,17 @@
 """Codes, limits and words among numbers have effects of their own, and a typing error is still reported."""
 
+from contextlib import suppress
+
+import msgspec
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from oddsmith import InputError
 from oddsmith.tables import ReadOptions, read
+from oddsmith.tables.columns.encoder import learn_encoder
 
 RANDOM = np.random.default_rng(0)
 ROWS = 2000
@@ -100,3 +106,24 @@ def test_new_limits_are_read_and_new_words_refused_unless_rare_ones_were_seen(le
 def test_limits_may_have_the_unit_of_their_column(learnt):
     (number, _) = learnt({"x": [f"{level} mg" for level in LEVELS] + ["<0.3 mg"] * 30}).numbers
     assert (number.unit, number.special.labels) == (" mg", ["<0.3"])
+    (number, _) = learnt({"x": [f"${income:,.2f}" for income in INCOMES] + [">$200,000"] * 30}).numbers
+    assert number.special.labels == [">200000"]
+
+
+CELLS = st.lists(
+    st.sampled_from(
+        [*"1<>+-:/,%$e ²", "20", "3.5", "2024-03-05", "13/04/26", "Z", "h", "lost", "NA", "999", "1e400"]
+    ),
+    max_size=3,
+).map("".join)
+COLUMNS = [DAYS[:40].astype(str), DATES[:40], [f"{day % 24}:30" for day in DAYS[:40]], []]
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.sampled_from(COLUMNS), st.lists(CELLS, min_size=1, max_size=3), st.sampled_from([1, 2, 6]))
+def test_any_odd_cells_give_a_message_or_an_encoder_that_can_be_saved(usual, odd, repeats):
+    table = read({"x": [*usual, *odd * repeats]})
+    with suppress(InputError):
+        encoder = learn_encoder(table, table.names)
+        assert not np.isinf(encoder.encode(table).numbers).any()
+        assert msgspec.json.decode(msgspec.json.encode(encoder), type=type(encoder)) == encoder

@@ -30,7 +30,7 @@ PERSONAL = re.compile(
             # A phone, card, account or social security number: nine digits or more, or 555-0123.
             # Dates and decimals are not, and neither are bands such as 10000-19999, which end in 00 or 99.
             r"(?<![\d.,:/-])(?!\d{4}-\d\d-\d\d\b|\d\d?[-.]\d\d?[-.]\d{4}\b|\d+\.\d+(?![\d.]))"
-            r"(?:\d{9,}|(?:\d(?:[-. ()]{0,2}\d){8,}+|\d{3}-\d{4}\b)(?<!00)(?<!99))",
+            r"(?![\d. ]{1,12}-[\d. ]{1,12}(?:00|99)\b(?!-))(?:\d(?:[-. ()]{0,2}\d){8,}|\d{3}-\d{4}\b)",
             r"\b[a-z]{2} ?\d\d ?\d\d ?\d\d ?[a-d]\b",  # a British National Insurance number
         )
     ),
@@ -98,7 +98,7 @@ def _are_long_codes(distinct: Floats) -> bool:
 
 def _are_times(distinct: Floats) -> bool:
     """From 2008 to 2036: Unix seconds or their thousandths, or the digits of a date and a time."""
-    low, high = distinct[0], distinct[-1]
+    low, high = distinct.item(0), distinct.item(-1)
     unix = any(1.2e9 * unit <= low and high <= 2.1e9 * unit for unit in (1, 1e3, 1e6, 1e9))
     return unix or any(2008 * unit <= low and high <= 2037 * unit for unit in (1e8, 1e10))
 

@@ -24,6 +24,7 @@ from oddsmith.tables.columns.kinds import (
     Text,
     TimeOfDay,
     Truth,
+    is_word,
     level_key,
     words,
 )
@@ -134,13 +135,18 @@ def _quantity(table: Table, name: str) -> Quantity | None:
         return _quantity_of_text(table, name)
     if types.is_date(kind) or types.is_timestamp(kind):
         return Date(name)
-    kinds = {types.is_boolean: Truth, types.is_duration: Duration, types.is_time: TimeOfDay}
+    kinds = {
+        types.is_boolean: Truth,
+        types.is_duration: Duration,
+        types.is_interval: Duration,
+        types.is_time: TimeOfDay,
+    }
     return next((quantity(name) for test, quantity in kinds.items() if test(kind)), None)
 
 
 def _quantity_of_text(table: Table, name: str) -> Quantity | None:
     column = table.columns[name]
-    if _is_padded(column):
+    if _is_padded(column) or _look_like_powers(column):
         return None
     if convert.plain_numbers(column, _POINT) is not None:
         return Number(name)
@@ -173,8 +179,10 @@ def _mostly(
     """Whether these different cells pass, but for a few among many, none of which has a `veto`."""
     odd = [cell for cell in sample if not test(cell)]
     values = len(sample) - len(odd)
-    odd_words = [cell for cell in odd if not _is_limit(cell)]
-    return not odd or (values >= max(_MANY_VALUES, 2 * len(odd_words)) and not any(map(veto, odd)))
+    others = [cell for cell in odd if not _is_limit(cell)]
+    mistyped = sum(not is_word(cell) for cell in others)
+    few = values >= max(_MANY_VALUES, 2 * len(others), _MANY_VALUES * mistyped)
+    return not odd or (few and not any(map(veto, odd)))
 
 
 def _is_padded(column: pa.Array) -> bool:
@@ -185,6 +193,12 @@ def _is_padded(column: pa.Array) -> bool:
     digits = pc.utf8_trim_whitespace(column.filter(pc.match_substring_regex(column, r"^\s*[0-9]+\s*$")))
     shortest, longest = pc.min_max(pc.utf8_length(digits)).as_py().values()
     return bool(len(padded) >= 0.05 * len(digits) or shortest == longest > 2)
+
+
+def _look_like_powers(column: pa.Array) -> bool:
+    """Whether the first cells are codes such as 2E4, which a program would have written 2E+04 or 2.0E4."""
+    head = list(filter(None, column[:_MANY_VALUES].to_pylist()))
+    return bool(head) and all(re.fullmatch(r"\d+E\d+", cell) for cell in head)
 
 
 def _unit(sample: list[str]) -> str:

@@ -106,33 +106,39 @@ class Quantity(_Column, frozen=True):
         if (special := self.special) is None:
             values = self.values(table, self.parse)
             return values, self._places(values)
-        values, levels = (
-            self.values(table, self._parse_unless_labelled).copy(),
-            np.zeros(len(table), np.int32),
-        )
-        if len(rows := np.flatnonzero(np.isnan(values))):
-            texts, index = table.only([table.find(self.name)]).take(rows).distinct(self.name)
-            found = np.array([self.labelled(text, table.notation) or (math.nan, 0) for text in texts])
-            values[rows], levels[rows] = found[index].T
+        values, levels = self._with_labels(table)
         for level, code in enumerate(special.codes, start=1):
             levels[values == code] = level
             values[values == code] = np.nan
         codes = [*self._places(values), levels][: len(self.categories)]
         return np.where(np.isnan(values) & (levels > 0), special.stand_in, values), codes
 
-    def _parse_unless_labelled(self, text: str, notation: Notation) -> Any:
-        value = self.parse(text, notation)
-        return self.parse("", notation) if value is None and self.labelled(text, notation) else value
+    def _with_labels(self, table: Table) -> tuple[Floats, Ints]:
+        """Each cell's value or limit, and its level if it is a limit or a word."""
+        labelled: dict[str, tuple[float, int]] = {}
 
-    def labelled(self, text: str, notation: Notation) -> tuple[float, int] | None:
+        def parse(text: str, notation: Notation) -> Any:
+            if (value := self.parse(text, notation)) is None and (found := self._labelled(text, notation)):
+                labelled[text] = found
+                return self.parse("", notation)
+            return value
+
+        values, levels = self.values(table, parse).copy(), np.zeros(len(table), np.int32)
+        if labelled:
+            rows = np.flatnonzero(np.isnan(values))
+            texts, index = table.only([table.find(self.name)]).take(rows).distinct(self.name)
+            values[rows], levels[rows] = np.array([labelled.get(text, (math.nan, 0)) for text in texts])[
+                index
+            ].T
+        return values, levels
+
+    def _labelled(self, text: str, notation: Notation) -> tuple[float, int] | None:
         """The number and the level of a limit or a word that the column takes."""
         assert self.special is not None
         label, limit = self.label_of(text, notation)
         if not math.isnan(limit):
-            return (limit, self._levels.get(label, 0)) if self.special.limits else None
-        if (key := cells.label_key(text)) in cells.NO_VALUE or key in notation.missing:
-            return None
-        if key in self._levels:
+            return (limit, self._levels.get(cells.label_key(label), 0)) if self.special.limits else None
+        if (key := cells.label_key(text)) in self._levels:
             return math.nan, self._levels[key]
         return (math.nan, self._rare) if self.special.pooled and is_word(text) else None
 

@@ -51,8 +51,14 @@ def learn(table: Table, column: Quantity, fewest: int, *, keep: bool, alone: boo
     if codes := _codes(column, present, distinct, fewest):
         values, present, distinct = (each[~np.isin(each, codes)] for each in (values, present, distinct))
         special = structs.replace(special or Special(0.0), codes=codes)
-    plain = isinstance(column, Number) and not column.unit and not keep
-    if plain and (reason := identifiers.of_numbers(table, column.name, values, distinct, alone=alone)):
+    plain = isinstance(column, Number) and not column.unit
+    if plain and special is None and _are_days(distinct):
+        return learn(table, Date(column.name), fewest, keep=keep, alone=alone)
+    if (
+        plain
+        and not keep
+        and (reason := identifiers.of_numbers(table, column.name, values, distinct, alone=alone))
+    ):
         raise Unusable(reason)
     low, high = training_range(present)
     fields = _particulars(column, present, distinct, fewest)
@@ -62,6 +68,13 @@ def learn(table: Table, column: Quantity, fewest: int, *, keep: bool, alone: boo
     stand_in = round(float(np.median(present)), 2 - math.floor(math.log10(high - low or 1)))
     column = structs.replace(column, special=structs.replace(special, stand_in=stand_in))
     return structs.replace(column, empty=float(np.isnan(column.read(table)[0]).mean()))
+
+
+def _are_days(distinct: Floats) -> bool:
+    """Whether every number spells a date, as 20260413 does."""
+    return bool(1.9e7 < distinct[0] < 2.1e7) and all(
+        dates.is_date(cells.spell(day)) for day in distinct.tolist()
+    )
 
 
 def _values(table: Table, column: Quantity, fewest: int) -> tuple[Floats, Special | None]:
