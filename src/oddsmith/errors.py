@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 from numbers import Integral
 from typing import Any
 
@@ -15,26 +17,25 @@ class InputWarning(Warning):
     """Part of the input was left out, such as a row of totals. The work goes on without it."""
 
 
+_listener: ContextVar[Callable[[str], object] | None] = ContextVar("listener", default=None)
+
+
 def note(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=2)
+    """Tell of something that was left out: to whoever is `noting`, or else by a warning."""
+    if listener := _listener.get():
+        listener(message)
+    else:
+        warnings.warn(message, InputWarning, stacklevel=2)
 
 
 @contextmanager
 def noting(listener: Callable[[str], object]) -> Iterator[None]:
-    """Give each note to `listener` in place of a warning: once, however often the input is read."""
-    heard: set[str] = set()
-    show_other = warnings.showwarning
-
-    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
-        if not issubclass(category, InputWarning):
-            show_other(message, category, *place, **more)
-        elif str(message) not in heard:
-            heard.add(str(message))
-            listener(str(message))
-
-    with warnings.catch_warnings(action="always", category=InputWarning):
-        warnings.showwarning = show  # type: ignore[assignment]
+    """Give each note to `listener`: once, however often the input is read."""
+    token = _listener.set(cache(listener))
+    try:
         yield
+    finally:
+        _listener.reset(token)
 
 
 def checked_seed(seed: Any) -> int:

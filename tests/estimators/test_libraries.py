@@ -60,6 +60,12 @@ def test_narrow_floats_are_the_numbers_that_they_hold(torch, kind):
     assert narrow["metrics"]["log_loss"] == pytest.approx(wide["metrics"]["log_loss"])
 
 
+def test_half_precision_probabilities_need_not_sum_to_one_exactly(torch):
+    logits, y = torch.tensor(X).bfloat16(), X.argmax(axis=1)
+    expected = metrics.log_loss(y, logits.double().softmax(1))
+    assert metrics.log_loss(y, logits.softmax(1)) == pytest.approx(expected, rel=0.01)
+
+
 @pytest.mark.parametrize("estimator", ESTIMATORS[:3], ids=name_of)
 def test_a_dask_frame_is_scored_with_its_own_column_of_outcomes(estimator):
     dd = pytest.importorskip("dask.dataframe")
@@ -80,6 +86,7 @@ def test_a_polars_frame_is_matched_by_its_names_and_may_have_wide_integers():
     y = pl.Series(Y, dtype=pl.Int128)
     expected = LinearClassifier().fit(X.round(), Y).predict_proba(X.round())
     assert_allclose(LinearClassifier().fit(frame, y).predict_proba(frame[:, ::-1]), expected)
+    assert metrics.auc(y, expected[:, 1]) == metrics.auc(Y, expected[:, 1])
 
 
 def test_numpy_s_numbers_are_saved_as_python_s_are(tmp_path):

@@ -147,6 +147,7 @@ def test_ambiguous_notation_is_settled_by_other_cells_or_an_option(saved):
     [
         ("", "is empty"),
         ("a,b\n", "has no rows"),
+        ("a,a\na,a", "has no rows"),
         ("A11,4,4\nA12,2,3\n", "has 4 twice.*--no-header"),
         ("a,b,c\n1,2,3\n4,5,6\n7,8", "Line 4 .* only 2 of 3 cells"),
         ("a,b\n1,2\n1,2\n3,4,5\n", "Line 4 .* more than 2 cells"),
@@ -155,6 +156,7 @@ def test_ambiguous_notation_is_settled_by_other_cells_or_an_option(saved):
         ("a,b\n1,2\n1O,2\n", "Row 2 of column 'a' .* '1O', which is not a number"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Left out")
 def test_bad_files_are_refused_with_the_place(saved, content, message):
     with pytest.raises(InputError, match=message):
         read(saved(content)).numbers("a")

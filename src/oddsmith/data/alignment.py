@@ -4,17 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from oddsmith.arrays import is_sparse
-from oddsmith.design.chunks import computed_together
 from oddsmith.errors import InputError
 
 
 def align(**columns: Any) -> dict[str, Any]:
     """The same columns, each in the row order of the first one that has an index.
 
-    Dask's columns are computed. A column may be a mapping of further columns. Whatever has no index stays as
-    it is, and so does a column of another length, since the check of lengths has the clearer message.
+    A column may be a mapping of further columns. Whatever has no index stays as it is, and so does a
+    column of another length, since the check of lengths has the clearer message.
     """
-    columns = computed_together(columns)
     flat = [
         (name, one)
         for name, values in columns.items()

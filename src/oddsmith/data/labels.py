@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddsmith.arrays import Ints, is_tensor, to_numpy
+from oddsmith.arrays import Ints, is_polars, is_tensor, to_numpy
 from oddsmith.errors import InputError
 
 MAX_CLASSES = 10_000
@@ -107,8 +107,8 @@ def factorize(values: Any, *, name: str) -> tuple[Ints, list[Any]]:
 
 def column(values: Any, *, name: str) -> NDArray[Any]:
     """One value a row, from a list, an array, a series or a frame of one column."""
-    if hasattr(values, "to_numpy") and hasattr(values, "dtype"):
-        values = values.to_numpy()  # far quicker for text than what `asarray` gets from a Polars series
+    if hasattr(values, "to_numpy") and hasattr(values, "dtype") and not is_polars(values):
+        values = values.to_numpy()
     # NumPy would turn the missing value in ["a", nan] into the text "nan".
     has_text = isinstance(values, list | tuple) and str in set(map(type, values))
     try:
@@ -124,7 +124,7 @@ def column(values: Any, *, name: str) -> NDArray[Any]:
 
 def as_array(values: Any, dtype: Any = None) -> NDArray[Any]:
     """An array in which whatever the container marked as missing is NaN or None."""
-    if is_tensor(values):
+    if is_tensor(values) or is_polars(values):
         return to_numpy(values)
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         return np.where(values.mask, np.nan if values.dtype.kind == "f" else None, values.data)

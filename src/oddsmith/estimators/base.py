@@ -20,7 +20,7 @@ from oddsmith import losses
 from oddsmith.arrays import Array, is_polars, is_sparse, is_tensor, namespace, to_numpy
 from oddsmith.data.alignment import align
 from oddsmith.data.dataset import Dataset
-from oddsmith.data.inputs import check_weights
+from oddsmith.data.inputs import check_weights, matched
 from oddsmith.data.labels import column, factorize, first_row
 from oddsmith.data.streamed import StreamedDataset
 from oddsmith.design.chunks import aligned, by_chunks
@@ -97,7 +97,7 @@ class AccuracyMixin(ClassifierMixin):
         return float(right / total)
 
     def _tally(self, X: Any, y: Any, sample_weight: Any = None) -> tuple[float, float]:
-        X, y, weight = align(X=X, y=y, sample_weight=sample_weight).values()
+        X, y, weight = matched(X=X, y=y, sample_weight=sample_weight).values()
         y, weight = column(y, name="y"), None if weight is None else to_numpy(weight)
         right = accuracy_score(y, self.predict(X), sample_weight=weight, normalize=False)
         return right, len(y) if weight is None else weight.sum()

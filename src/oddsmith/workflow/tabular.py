@@ -6,7 +6,7 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 from oddsmith.design.cluster import connected, is_dask
-from oddsmith.errors import InputError
+from oddsmith.errors import InputError, noting
 from oddsmith.tables.cost_file import read_costs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -56,10 +56,11 @@ def _reading_for(function: Function, *, allow_missing: bool) -> Function:
                     "A scheduler needs files as data, or Dask arrays. Leave it out for rows in memory."
                 )
             return function(**given)
-        from oddsmith.workflow.gathering import gathered  # Arrow and DuckDB are slow to import
+        from oddsmith.workflow.gathering import gathered  # Arrow is slow to import
 
         signature.bind(**given)  # so that a misspelt keyword is refused before any reading
-        with connected(scheduler):
+        left_out: list[str] = []
+        with connected(scheduler), noting(left_out.append):
             given = gathered(
                 data,
                 given,
@@ -69,6 +70,7 @@ def _reading_for(function: Function, *, allow_missing: bool) -> Function:
                 takes=signature.parameters.keys(),
                 allow_missing=allow_missing,
             )
+        given["notes"] = (*given.get("notes", ()), *left_out)
         if using is not None:
             from oddsmith.workflow.using import notes_on
 

@@ -100,7 +100,8 @@ def test_a_workbook_s_numbers_stay_numbers_under_a_total_and_units(run, tmp_path
     with pytest.warns(InputWarning):
         assert read(path).columns["p"].to_pylist() == SCORES.p.tolist()
     result = run("audit", path, "--target", "y", "--prob", "p")
-    assert (result.code, result.err.count("Left out")) == (0, 2)
+    assert (result.code, result.out.count("Left out"), result.err) == (0, 2, "")
+    assert "units beneath the header" in oddsmith.fit(path, "y", model="linear").audit.to_html()
 
 
 @pytest.mark.parametrize("separator", [",", "\t", ";", " "])

@@ -33,8 +33,9 @@ def data_rows(read: Read, options: ReadOptions) -> Iterator[Table]:
     """The batches that `read` gives, less what is not data. It is called again only to check a total."""
 
     def body() -> Iterator[Table]:
-        tables = filter(len, read())
-        return _without_units(map(_without_headers, tables)) if options.has_header else tables
+        if not options.has_header:
+            return filter(len, read())
+        return _without_units(filter(len, map(_without_headers, read())))
 
     empty = 0
     for table, is_last in _with_a_long_end(body()):

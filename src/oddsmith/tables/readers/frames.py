@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from oddsmith.arrays import is_sparse, is_tensor, to_numpy
-from oddsmith.data.alignment import align
+from oddsmith.data.inputs import matched
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.tables import arrow
@@ -95,7 +95,7 @@ def _from_mapping(data: Mapping[Any, Any], notation: Notation) -> Table:
     if all(map(_is_one_value, data.values())):
         row = [[value] for value in data.values()]
         return _table(list(data), row.__getitem__, min(len(row), 1), notation=notation)
-    columns = list(align(**{repr(name): column for name, column in data.items()}).values())
+    columns = list(matched(**{repr(name): column for name, column in data.items()}).values())
     lengths = {
         1 if _is_one_value(column) else len(column): name for name, column in zip(data, columns, strict=True)
     }

@@ -1,6 +1,7 @@
 """Run a fit: read the table, choose a model, and check it."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -14,7 +15,7 @@ from oddsmith.data.features import Features
 from oddsmith.data.twins import Twins
 from oddsmith.design.cluster import connected
 from oddsmith.design.devices import check_device
-from oddsmith.errors import InputError, checked_seed
+from oddsmith.errors import InputError, checked_seed, noting
 from oddsmith.inspection.drivers import find_drivers
 from oddsmith.inspection.explanation import with_background
 from oddsmith.inspection.leaks import giveaways
@@ -142,7 +143,8 @@ def fit(
     options = Options(model, loss, float(C) if isinstance(C, Real) else C, checked_seed(seed), budget)
     _check_options(test, report, (cost_miss, cost_false_alarm))
     check_device(device)
-    with connected(scheduler):
+    left_out: list[str] = []  # for the report, and not for the saved model
+    with connected(scheduler), noting(left_out.append) if report else nullcontext():
         announce("Reading the table")
         training = TrainingTable.read(
             source, given, seed, options.most_rows, always_sample=device is not None
@@ -194,6 +196,7 @@ def fit(
         if unseen is not None:
             judged, checker = training, Checker.of(*training.weighed_back(), labels, policy, by)
         audit = checker.by_folds(Model(record), rows, options, twins)
+    audit = audit.with_notes(*left_out)
     if judged.sample is not None and not judged.sample.whole:
         audit = audit.with_notes(_SAMPLED if judged is training else f"The test rows are {judged.sample}.")
     if unseen is not None:
