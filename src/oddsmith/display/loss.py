@@ -122,6 +122,8 @@ def _multiclass_lines(summary: MulticlassSummary) -> Lines:
 
 def cost_matrix_lines(bound: "CostMatrixRegret") -> Lines:
     yield "Loss", "the log loss of any probabilities, with the cheapest action taken for each row"
+    yield "Classes", ", ".join(map(str, bound.classes))
+    yield "Actions", ", ".join(map(str, bound.actions))
     yield "Regret", f"at most {bound.value:.4g} per row, given an excess log loss of {bound.excess:g}"
     yield "By Pinsker", f"at most {bound.pinsker:.4g}, which is {bound.spread:.4g} * sqrt(excess / 2)"
 

@@ -37,6 +37,8 @@ class CostMatrixRegret(Regret):
     excess: float = math.nan
     spread: float = math.nan  # the widest range, over the classes, of one action's cost less another's
     pinsker: float = math.nan  # the simpler bound, spread * sqrt(excess / 2)
+    classes: tuple[Any, ...] = ()
+    actions: tuple[Any, ...] = ()
 
 
 def cost_matrix_upper(
@@ -82,7 +84,9 @@ def cost_matrix_upper(
         value = min(pinsker, spread * _sharp_bound(min(excess, 1e100), by_action / spread))
     meaning = "the most that the true probabilities would save"
     assumes = f"that the excess log loss is at most {excess:g}, and that each row gets its cheapest action"
-    return CostMatrixRegret(value, "bound", meaning, 1.0, assumes, excess, spread, pinsker)
+    return CostMatrixRegret(
+        value, "bound", meaning, 1.0, assumes, excess, spread, pinsker, matrix.classes, matrix.actions
+    )
 
 
 def _classes_of(costs: Any) -> list[Any]:
