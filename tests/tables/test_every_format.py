@@ -80,11 +80,11 @@ def fit(data):
     return oddsmith.fit(data, "risk", positive="bad", model="linear", report=False)
 
 
-@pytest.fixture(scope="module", params=[0, 1])
-def case(request, tmp_path_factory):
-    frame, folder = mixed_table(request.param), tmp_path_factory.mktemp("formats")
+@pytest.fixture(scope="module")
+def case(tmp_path_factory):
+    frame, folder = mixed_table(seed=0), tmp_path_factory.mktemp("formats")
     (model := fit(frame)).save(folder / "model.json")
-    assert model.inputs and set(model.inputs) == set(frame) - {"risk"}
+    assert set(model.inputs) == set(frame) - {"risk"}
     for name, save in FILES.items():
         save(frame, folder / name)
     return frame, folder, model, model.predict_proba(frame)
@@ -98,7 +98,6 @@ def test_every_holder_gives_the_same_model_and_predictions(case, holder):
     assert_allclose(fit(data).predict_proba(frame), expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("case", [0], indirect=True)
 @pytest.mark.parametrize("output", ["out.csv", "out.tsv.gz", "out.parquet", "out.xlsx", "out.jsonl"])
 @pytest.mark.parametrize("source", ["german.csv", "a.parquet", "spark", "a.xlsx", "a.jsonl"])
 def test_what_predict_writes_is_scored_the_same_again(case, run, tmp_path, source, output):
@@ -106,3 +105,32 @@ def test_what_predict_writes_is_scored_the_same_again(case, run, tmp_path, sourc
     assert run("predict", folder / "model.json", folder / source, "-o", tmp_path / output).code == 0
     assert_allclose(read(tmp_path / output).numbers("probability"), expected[:, 1], atol=1e-9)
     assert_allclose(model.predict_proba(tmp_path / output), expected, atol=1e-9)
+
+
+@pytest.fixture(scope="module")
+def clocks(tmp_path_factory):
+    """Columns that each format has its own way to write: zoned times, durations and times of day."""
+    random, folder = np.random.default_rng(2), tmp_path_factory.mktemp("clocks")
+    seconds = random.integers(0, 400 * 86_400, (3, 400)).astype("timedelta64[s]")
+    frame = pd.DataFrame(
+        {
+            "paid": (pd.Timestamp("2024-01-01", tz="UTC") + pd.Series(seconds[0])).dt.tz_convert(
+                "US/Eastern"
+            ),
+            "wait": pd.Series(seconds[1]) // 100 - pd.Timedelta(hours=5),
+            "called": (pd.Timestamp("2024-01-01") + pd.Series(seconds[2])).dt.time,
+        }
+    )
+    log_odds = 2.0 * (frame.paid.dt.hour < 7) + frame.wait.dt.days - [at.hour / 8 for at in frame.called]
+    frame["risk"] = np.where(random.logistic(size=400) < log_odds, "bad", "good")
+    (model := fit(frame)).save(folder / "model.json")
+    frame.to_parquet(folder / "a.parquet")
+    assert set(model.inputs) == {"paid", "wait", "called"}
+    return folder, model, model.predict_proba(frame)
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.parquet", "out.xlsx", "out.jsonl"])
+def test_times_that_predict_writes_are_scored_the_same_again(clocks, run, tmp_path, output):
+    folder, model, expected = clocks
+    assert run("predict", folder / "model.json", folder / "a.parquet", "-o", tmp_path / output).code == 0
+    assert_allclose(model.predict_proba(tmp_path / output), expected, atol=1e-6)

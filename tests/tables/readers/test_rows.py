@@ -72,6 +72,21 @@ def test_totals_and_footnotes_are_left_out_with_a_note(saved, footer, batch_cell
     assert "a total or a footnote" in str(notes[0].message)
 
 
+@pytest.mark.parametrize(("label", "above"), [("North Total", False), ("SUBTOTAL", False), ("Total", True)])
+def test_subtotals_are_left_out_with_a_note(saved, label, above):
+    text = "name,p,y\n"
+    for part in (SCORES[:100], SCORES[100:180], SCORES[180:]):
+        lines = [part.to_csv(index=False, header=False), f"{label},{part.p.sum():.2f},{part.y.sum()}\n"]
+        text += "".join(lines[:: -1 if above else 1])
+    with pytest.warns(InputWarning, match="totals among the rows"):
+        assert read(saved(f"{text}Grand Total,{TOTALS}\n")).numbers("p").tolist() == SCORES.p.tolist()
+
+
+def test_a_level_called_total_is_data(saved):
+    cover = SCORES.assign(name=np.where(np.arange(300) % 7 == 3, "Total", "Partial"))
+    assert len(read(saved(cover.to_csv(index=False)))) == 300
+
+
 @pytest.mark.parametrize("units", ["-,(0 to 1),flag\n", ",share,\n", "[text],%,\n"])
 def test_a_row_of_units_is_left_out_with_a_note(saved, units):
     with pytest.warns(InputWarning, match="units"):

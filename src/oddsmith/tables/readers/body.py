@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -35,7 +36,7 @@ def data_rows(read: Read, options: ReadOptions) -> Iterator[Table]:
     def body() -> Iterator[Table]:
         if not options.has_header:
             return filter(len, read())
-        return _without_units(filter(len, map(_without_headers, read())))
+        return map(_without_subtotals, _without_units(filter(len, map(_without_headers, read()))))
 
     empty = 0
     for table, is_last in _with_a_long_end(body()):
@@ -102,6 +103,33 @@ def _is_units(table: Table) -> bool:
     # One such word beside an id may be a slip in a row of data, which is for its column to report.
     others = [name for name, cell in row.items() if name not in above_numbers and cell[0] not in "(["]
     return len(above_numbers) > bool(others)
+
+
+# Among the rows
+
+
+def _without_subtotals(table: Table) -> Table:
+    """Rows with a label such as "North Total", if most of them do add up the rows above or below them."""
+    labelled = np.zeros(len(table), bool)
+    for column in filter(arrow.is_text, islice(table.columns.values(), 2)):
+        for ending in ("otal", "OTAL"):  # to ignore letter case would take several times as long
+            labelled |= arrow.to_bools(pc.ends_with(column, ending))
+    places = np.flatnonzero(labelled)
+    if not len(places) or places[0] >= len(table) - _FEWEST or len(places) > len(table) / _FEWEST:
+        return table
+    matches = []
+    for name in table.columns:
+        if len(_numbers(own := table.only([name]).take(places), name)) == len(places):
+            others = table.only([name]).take(np.flatnonzero(~labelled))
+            if len(_numbers(others, name)):
+                sums = np.nancumsum([0, *others.numbers(name, allow_empty=True)])
+                runs, stated = np.diff(sums[[0, *(places - np.arange(len(places))), -1]]), own.numbers(name)
+                adds_up = np.isclose(stated, [runs[:-1], runs[1:]], _ROUNDING).any(axis=0)
+                matches.append(np.mean(adds_up & (stated != 0)) >= 0.5)
+    if not matches or np.mean(matches) < 0.5:
+        return table
+    note(f"Left out the totals among the rows of {table.source}, such as {_shown(table, places[0])}.")
+    return _kept(table, ~labelled)
 
 
 # At the end
