@@ -85,11 +85,11 @@ def test_the_column_that_matters_gets_the_most(model):
     assert change.pop("b") < -2 * max(map(abs, change.values()))
 
 
-@pytest.mark.parametrize("classes", [2, 3])
-def test_they_add_up_after_a_link_a_recalibration_and_a_base_rate(classes):
+@pytest.mark.parametrize(("classes", "method"), [(2, "isotonic"), (3, "matrix")])
+def test_they_add_up_after_a_link_a_recalibration_and_a_base_rate(classes, method):
     model = fitted("linear", classes, loss="squared_hinge")
     prob, y = model.predict_proba(training(classes)), training(classes).y
-    fix = oddsmith.calibrate(y=y, prob=prob, classes=model.classes, method="isotonic")
+    fix = oddsmith.calibrate(y=y, prob=prob, classes=model.classes, method=method)
     policy = model.policy.with_sampling(base_rate=0.05 if classes == 2 else [0.1, 0.1, 0.8])
     assert_adds_up(model.recalibrated(fix.record.map, policy), NEW)
 
