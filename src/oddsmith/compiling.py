@@ -9,9 +9,9 @@ from numba import njit
 _OPTIONS = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy"}
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """Compile `function` on first use, and keep it on disk if Numba finds a place that it can write to."""
     try:
-        return njit(cache=True, **_OPTIONS)(function)
+        return njit(cache=True, **_OPTIONS | options)(function)
     except RuntimeError:
-        return njit(**_OPTIONS)(function)
+        return njit(**_OPTIONS | options)(function)
