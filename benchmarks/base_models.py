@@ -32,6 +32,16 @@ TABLES = {
     "satimage": ("satimage_train.data.gz", {"header": None, "sep": " "}, 36, None, []),
 }
 
+# No margin of `auto` was set on these.
+OTHER_TABLES = {
+    "amazon": ("amazon_access.csv.gz", {}, "ACTION", 0, []),
+    "coil": ("coil_insurance.csv.gz", {}, "CARAVAN", "insurance", []),
+    "coupon": ("coupon.csv.gz", {}, "Y", 0, []),
+    "dropout": ("student_dropout.csv.gz", {}, "Status", "Enrolled", []),
+    "job change": ("hr_job_change.csv.gz", {}, "target", 1, ["enrollee_id"]),
+    "shoppers": ("online_shoppers.csv.gz", {}, "Revenue", True, []),
+}
+
 MODELS = {
     "naive Bayes": GaussianNB,
     "forest": lambda: RandomForestClassifier(random_state=0),
@@ -63,14 +73,14 @@ def outputs(table, model):
 
 
 def _read(table):
-    name, options, target, positive, unused = TABLES[table]
+    name, options, target, positive, unused = (TABLES | OTHER_TABLES)[table]
     frame = pd.read_csv(DATA / "tables" / name, **options).drop(columns=unused)
     frame = frame.sample(min(len(frame), MOST_TRAINING + MOST_HELD_OUT), random_state=0)
     outcome = frame.pop(target)
     labels = pd.factorize(outcome, sort=True)[0] if positive is None else (outcome == positive).to_numpy(int)
     text = frame.select_dtypes(exclude="number")
     frame = frame.drop(columns=[name for name in text if text[name].nunique() > MOST_LEVELS])
-    return pd.get_dummies(frame).to_numpy(float), labels
+    return pd.get_dummies(frame).fillna(0).to_numpy(float), labels
 
 
 def _predict(model, x, labels):

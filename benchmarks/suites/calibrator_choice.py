@@ -14,13 +14,14 @@ from scipy.special import expit, softmax
 from sklearn.calibration import _SigmoidCalibration
 from sklearn.isotonic import IsotonicRegression
 
-from benchmarks.base_models import MODELS, TABLES, outputs
+from benchmarks.base_models import MODELS, OTHER_TABLES, TABLES, outputs
 from benchmarks.harness import on_public_data
 from oddsmith import calibrate
 from oddsmith.calibrators import methods_for
 
 SIZES = {100: 3, 250: 3, 500: 3, 1000: 3, 3000: 1, 10_000: 1}  # rows, and how many draws of them
 FEWEST_JUDGING, MOST_JUDGING = 300, 10_000
+RARE_DRAWS = 40
 TINY = 1e-15
 
 
@@ -47,6 +48,26 @@ def more_classes():
         "probmetrics.calibrators", "SMSCalibrator", lambda fit, p, y, new: fit().fit(p, y).predict_proba(new)
     )
     _compare("More classes", [name for name, table in TABLES.items() if table[3] is None], methods, draws=1)
+
+
+@on_public_data
+def few_events():
+    """A forest's probabilities with about 60 events, on draws and tables that no margin was set on."""
+    print("\nThe change in held-out Brier score and log loss that auto makes to a forest, on about 60 events")
+    print(f"  {'':<14}{'draws':>6}{'Brier':>8}{'worst':>8}{'>3%':>5}{'log loss':>10}")
+    for table in [*OTHER_TABLES, "mammography", "bank", "magic"]:
+        base, changes = outputs(table, "forest"), []
+        size = round(60 / min(base.labels.mean(), 1 - base.labels.mean()))
+        for draw in range(RARE_DRAWS):
+            order = np.random.default_rng([60, draw]).permutation(len(base.labels))
+            fitting, judging = order[:size], order[size : size + MOST_JUDGING]
+            given = base.kind, base.values[fitting], base.labels[fitting], base.values[judging]
+            after, before = (_scores(_ours(name)(*given), base.labels[judging]) for name in ("auto", "none"))
+            changes.append(np.divide(after, before) - 1)
+        brier, log_loss = np.transpose(changes)
+        worst = f"{brier.max():>+8.1%}{np.sum(brier > 0.03):>5}"
+        print(f"  {table:<14}{RARE_DRAWS:>6}{brier.mean():>+8.1%}{worst}{log_loss.mean():>+10.1%}")
+    print("  Target: no draw raises the Brier score by more than 3%")
 
 
 def _ours(method):
