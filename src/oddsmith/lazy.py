@@ -20,7 +20,7 @@ def exports(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
             found = getattr(
                 import_module(home if home.startswith("oddsmith.") else f"{package}.{home}"), name
             )
-        elif hasattr(module, "__path__") and name.isidentifier() and find_spec(f"{package}.{name}"):
+        elif "__path__" in vars(module) and name.isidentifier() and find_spec(f"{package}.{name}"):
             found = import_module(f"{package}.{name}")
         else:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")

@@ -132,3 +132,12 @@ def test_bad_input_is_refused_by_name(change, message):
 def test_new_outputs_must_be_like_the_old(new, message):
     with pytest.raises(InputError, match=message):
         calibrate(**GOOD).predict(**new)
+
+
+def test_rows_with_no_outcome_yet_are_counted_and_left_out(draw):
+    logits, y = draw(200)
+    site, given = np.arange(200) % 2, {"method": "platt"}
+    fix = calibrate(y=[None] * 20 + list(y[20:]), logits=logits, by=site, **given)
+    known = calibrate(y=y[20:], logits=logits[20:], by=site[20:], **given)
+    assert (fix.map, fix.evidence.subgroups) == (known.map, known.evidence.subgroups)
+    assert fix.notes == ["Left out 20 of the rows, which have no outcome yet."]

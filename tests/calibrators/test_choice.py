@@ -58,6 +58,20 @@ def test_a_doubtful_repair_goes_half_way(draw):
     assert "the mean of p and the model's own" in fix.equation
 
 
+def test_few_events_never_buy_a_whole_repair_on_log_loss_alone():
+    """A forest's votes: right on the whole, but for zeros that an event now and then proves wrong."""
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        truth = expit(random.normal(-7, 3, 50_000))
+        votes = random.binomial(100, truth) / 100
+        fix = calibrate(y=random.random(1800) < truth[:1800], prob=votes[:1800])
+        before, after = (
+            np.mean((p - truth) ** 2 + truth * (1 - truth)) for p in (votes, fix.predict(prob=votes))
+        )
+        assert fix.method == "none" or fix.map.halfway
+        assert after < 1.03 * before
+
+
 def test_auto_is_never_certain_even_where_it_changes_nothing_else(draw):
     logits, y = draw(2000, slope=1, bias=0)
     fix = calibrate(y=y, prob=expit(logits).round(3))
@@ -136,7 +150,7 @@ def test_in_time_order_only_earlier_rows_predict_later_ones(draw):
     logits, y = draw(600)
     days = np.random.default_rng(0).permutation(600)
     fix = calibrate(y=y, logits=logits, time=pd.Timestamp("2026-01-01") + pd.to_timedelta(days, "D"))
-    folds = fix.rows.search.folds
+    folds = fix.context.search.folds
     for train, test in folds.splits(folds.all):
         assert days[np.isin(folds.fold, train)].max() < days[folds.fold == test].min()
     assert fix.comparison.rows == 400

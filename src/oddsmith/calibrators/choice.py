@@ -48,6 +48,9 @@ def fit_map(data: Dataset[Array], kind: Kind, method: str = "auto", *, seed: int
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from oddsmith.calibrators import fit_map
+    >>> from oddsmith.data.dataset import Dataset
     >>> scores, labels = np.repeat([-1.0, 1.0], 4), np.array([0, 0, 0, 1, 0, 1, 1, 1])
     >>> fit_map(Dataset(scores, labels, 2), "scores", "logistic").predict(np.array([-1.0, 1.0])).round(2)
     array([0.25, 0.75])

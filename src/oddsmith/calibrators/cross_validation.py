@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -11,9 +11,7 @@ from oddsmith.arrays import Array, Floats, Ints, to_device_of, to_numpy
 from oddsmith.calibrators.base import NEVER_CERTAIN, Calibrator
 from oddsmith.calibrators.data import CalibrationData, at_labels
 from oddsmith.data.dataset import Dataset
-
-if TYPE_CHECKING:
-    from oddsmith.metrics.variance import Variance
+from oddsmith.metrics.variance import Variance, mean_and_variance
 
 SCORES = ("log_loss", "brier")
 
@@ -43,10 +41,8 @@ class HeldOutLosses(Dataset[Floats]):
     def mean(self, score: str, place: int) -> float:
         return float(self._means[SCORES.index(score), place])
 
-    def gain(self, score: str, place: int, over: int) -> tuple[float, "Variance"]:
+    def gain(self, score: str, place: int, over: int) -> tuple[float, Variance]:
         """How much lower one map's loss is than another's, and the variance of that paired difference."""
-        from oddsmith.metrics.variance import mean_and_variance  # SciPy, which applying a map does without
-
         losses = self.features[:, SCORES.index(score)]
         return mean_and_variance(self, losses[:, over] - losses[:, place])
 

@@ -4,7 +4,7 @@ A new score is added to the rows as a negative and then as a positive. Isotonic 
 then p1, and the single probability is p1 / (1 - p0 + p1). Both are step functions, worked out in advance.
 """
 
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from oddsmith.metrics.isotonic import isotonic
 
 class VennAbers(Calibrator, frozen=True, tag="venn_abers"):
     """p0 is 0, then `lower[i]` from `lower_from[i]` on. p1 is `upper[i]` up to `upper_to[i]`, then 1."""
-
-    fewest_events: ClassVar[int] = 50
 
     lower_from: tuple[Number, ...]
     lower: tuple[Share, ...]
@@ -48,6 +46,11 @@ class VennAbers(Calibrator, frozen=True, tag="venn_abers"):
         upper_to = rounded_into(counts.score[last], gaps[1:][last])
         curves = (lower_from.clip(-LARGEST, None), lower[first], upper_to.clip(None, LARGEST), upper[last])
         return cls(*(tuple(curve.tolist()) for curve in curves), source=data.source)
+
+    @classmethod
+    def is_worth_trying(cls, data: CalibrationData) -> bool:
+        """It jumps at each step, and a prediction must be continuous unless a user asks otherwise."""
+        return False
 
     def interval(self, values: Floats) -> tuple[Floats, Floats]:
         """p0 and p1. They are far apart where the rows were few."""

@@ -70,6 +70,7 @@ def decide(
 
     Examples
     --------
+    >>> from oddsmith.decisions import decide
     >>> decide([0.05, 0.2, 0.3, 0.4], cost_miss=9, capacity="50%").tolist()
     [False, False, True, True]
     """

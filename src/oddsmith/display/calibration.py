@@ -13,7 +13,7 @@ from oddsmith.data.labels import listing
 from oddsmith.display import policy
 from oddsmith.display.wording import counted, listed, name, number, quoted
 from oddsmith.workflow.calibrate import Calibration
-from oddsmith.workflow.calibrate.rows import DecisionChanges
+from oddsmith.workflow.calibrate.context import DecisionChanges
 
 TITLES = dict(zip(SCORES, ("Log loss", "Brier score"), strict=True))
 
@@ -115,6 +115,16 @@ def relative(gain: LossReduction) -> str:
 def change(gain: LossReduction) -> str:
     fall = f"; estimated fall {relative(gain)}" if math.isfinite(gain.before) else ""
     return f"{number(gain.before, 4)} before, {number(gain.after, 4)} after{fall}"
+
+
+def fall(gain: LossReduction) -> str:
+    """With no level: a page gives the model one log loss, and a trial may use only some of its rows."""
+    return f"An estimated fall of {relative(gain)}" if math.isfinite(gain.before) else "No longer infinite"
+
+
+def relative_to_first(comparison: MethodComparison, method: str, score: str) -> str:
+    first, own = next(iter(comparison.values()))[score], comparison[method][score]
+    return f"{100 * (own / first - 1):+z.1f}%" if first > 1e-9 else number(own - first, 2)
 
 
 def harm(effects: Sequence[SubgroupGain]) -> str:

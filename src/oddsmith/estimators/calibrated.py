@@ -56,6 +56,7 @@ class CalibratedClassifier(AccuracyMixin, MetaEstimatorMixin, BaseEstimator):
     --------
     >>> from sklearn.datasets import load_breast_cancer
     >>> from sklearn.svm import LinearSVC
+    >>> from oddsmith import CalibratedClassifier
     >>> X, y = load_breast_cancer(return_X_y=True)
     >>> CalibratedClassifier(LinearSVC(), method="platt").fit(X, y).predict_proba(X[:3]).shape
     (3, 2)

@@ -40,6 +40,7 @@ class DecisionClassifier(AccuracyMixin, MetaEstimatorMixin, BaseEstimator):
     Examples
     --------
     >>> from sklearn.dummy import DummyClassifier
+    >>> from oddsmith import DecisionClassifier
     >>> model = DecisionClassifier(DummyClassifier(), cost_miss=9).fit([[0]] * 5, [0, 0, 0, 0, 1])
     >>> model.threshold_, model.predict([[0]]).tolist()
     (0.1, [1])

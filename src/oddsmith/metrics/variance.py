@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from oddsmith.arrays import Floats, Ints
 from oddsmith.data.dataset import Dataset
@@ -38,6 +37,8 @@ class Variance:
 
     def margin(self, tail: float = TAIL) -> Any:
         """Half the width of Student's interval. It is infinite if one case or one group is all there is."""
+        from scipy.special import stdtrit  # here, so that `predict` starts without SciPy
+
         some = self.degrees_of_freedom > 0
         quantile = stdtrit(np.where(some, self.degrees_of_freedom, 1), 1 - tail)
         return np.where(some, quantile * self.error, np.inf)[()]

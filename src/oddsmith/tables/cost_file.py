@@ -1,5 +1,6 @@
 """A cost matrix in a file, read as any other table is."""
 
+from contextlib import suppress
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -35,7 +36,9 @@ def read_costs(costs: Any, reading: ReadOptions | None = None) -> Any:
 
 
 def _costs(table: "Table", name: str) -> list[Any]:
-    """Numbers or, where a cell starts with a letter, the name of a column."""
+    """Numbers. If some cells are not, those that start with a letter are the names of columns."""
+    with suppress(InputError):
+        return table.numbers(name).tolist()
     texts, index = table.distinct(name)
     cells: list[Any] = [texts[place].strip() for place in index]
     numeric = np.flatnonzero([not (cell[:1].isalpha() or cell[:1] == "_") for cell in cells])

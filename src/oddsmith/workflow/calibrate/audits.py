@@ -9,25 +9,25 @@ from oddsmith.arrays import to_numpy
 from oddsmith.calibrators.evidence import Recalibration, held_out_probabilities
 from oddsmith.decisions import Costs, ErrorCosts
 from oddsmith.workflow.audit import Audit, HeldOut, audit
+from oddsmith.workflow.calibrate.context import CalibrationContext
 from oddsmith.workflow.calibrate.record import CalibratorRecord
-from oddsmith.workflow.calibrate.rows import CalibrationRows
 from oddsmith.workflow.policy import Policy
 
 
-def audit_of(rows: CalibrationRows, record: CalibratorRecord, evidence: Recalibration) -> Audit:
+def audit_of(context: CalibrationContext, record: CalibratorRecord, evidence: Recalibration) -> Audit:
     """Scores are no probabilities, so it is their held-out calibration that is audited."""
-    data, kind, classes = rows.sampled, rows.search.data.source.kind, record.classes
+    data, kind, classes = context.sampled, context.search.data.source.kind, record.classes
     index: Any = slice(None)
     if kind == "scores":
-        data, (_, prob) = held_out_probabilities(rows.search)
+        data, (_, prob) = held_out_probabilities(context.search)
         outputs, index = {"prob": prob}, data.features
     else:
-        outputs = {str(kind): to_numpy(data.features), "base_rate": _base_rate(rows)}
+        outputs = {str(kind): to_numpy(data.features), "base_rate": _base_rate(context)}
     result = audit(
         y=np.array(classes, dtype=object)[data.labels],
         classes=classes,
         positive=classes[1] if len(classes) == 2 else None,
-        by={one.column: np.array(one.names, dtype=object)[one.codes[index]] for one in rows.groupings},
+        by={one.column: np.array(one.names, dtype=object)[one.codes[index]] for one in context.groupings},
         weight=data.weight,
         count=data.count,
         groups=data.group,
@@ -36,8 +36,8 @@ def audit_of(rows: CalibrationRows, record: CalibratorRecord, evidence: Recalibr
         held_out=HeldOut("cross-validation of the map", refitted=True) if kind == "scores" else None,
         notes=record.notes,
         recalibration=None,
-        threshold=rows.threshold,
-        **_cost_keywords(rows.costs.of_rows(index), record.policy),
+        threshold=context.threshold,
+        **_cost_keywords(context.costs.of_rows(index), record.policy),
         **outputs,
     )
     return replace(result, recalibration=evidence)
@@ -50,10 +50,10 @@ def _cost_keywords(costs: Costs, policy: Policy) -> dict[str, Any]:
     return {"cost_miss": costs.miss, "cost_false_alarm": costs.false_alarm} if is_priced else {}
 
 
-def _base_rate(rows: CalibrationRows) -> Any:
+def _base_rate(context: CalibrationContext) -> Any:
     """The population's shares, if the rows were weighted back to them."""
-    population = rows.search.data
-    if population.weight is rows.sampled.weight:
+    population = context.search.data
+    if population.weight is context.sampled.weight:
         return None
     shares = (population.class_mass / population.class_mass.sum()).tolist()
     return shares[1] if len(shares) == 2 else shares

@@ -21,9 +21,9 @@ from oddsmith.files import FilePath
 from oddsmith.scoring import Calibrate, Step
 from oddsmith.views import Displayed
 from oddsmith.workflow import saved
+from oddsmith.workflow.calibrate.context import CalibrationContext, DecisionChanges
 from oddsmith.workflow.calibrate.outputs import Outputs
 from oddsmith.workflow.calibrate.record import CalibratorRecord, ReadOutputs
-from oddsmith.workflow.calibrate.rows import CalibrationRows, DecisionChanges
 from oddsmith.workflow.policy import Policy
 from oddsmith.workflow.predict import Servable
 
@@ -52,7 +52,7 @@ class Calibration(Displayed):
     """
 
     record: CalibratorRecord
-    rows: CalibrationRows | None = None
+    context: CalibrationContext | None = None
     model: Servable | None = None  # what `using` named, with this calibration added
 
     @property
@@ -81,30 +81,30 @@ class Calibration(Displayed):
     @cached_property
     def comparison(self) -> MethodComparison | None:
         """Each method's held-out scores, and the gain."""
-        return None if self.rows is None else compare_methods(self.rows.search)
+        return None if self.context is None else compare_methods(self.context.search)
 
     @cached_property
     def evidence(self) -> "Recalibration | None":
         """The comparison, with the reliability curves and each subgroup's gain."""
         from oddsmith.calibrators.evidence import evidence_for
 
-        if self.rows is None or self.comparison is None:
+        if self.context is None or self.comparison is None:
             return None
-        return evidence_for(self.rows.search, self.comparison, self.classes, self.rows.groupings)
+        return evidence_for(self.context.search, self.comparison, self.classes, self.context.groupings)
 
     @cached_property
     def decision_changes(self) -> DecisionChanges | None:
         """How many of the rows get another action under the costs."""
-        return None if self.rows is None else self.rows.decision_changes()
+        return None if self.context is None else self.context.decision_changes()
 
     @cached_property
     def audit(self) -> "Audit":
         """The audit of the outputs as they came, which the report shows."""
         from oddsmith.workflow.calibrate.audits import audit_of
 
-        if self.rows is None or self.evidence is None:
+        if self.context is None or self.evidence is None:
             raise InputError("A calibrator's file holds no rows to report on. Calibrate again for a report.")
-        return audit_of(self.rows, self.record, self.evidence)
+        return audit_of(self.context, self.record, self.evidence)
 
     def predict(
         self, *, prob: Any = None, logits: Any = None, scores: Any = None, base_rate: Any = None

@@ -17,24 +17,25 @@ from oddsmith.calibrators.temperature import Temperature
 from oddsmith.data.alignment import align
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.inputs import match_columns
+from oddsmith.data.labels import MISSING
 from oddsmith.data.ranges import training_range
 from oddsmith.data.subgroups import groupings
 from oddsmith.decisions import resolve_costs, sampling_weights
 from oddsmith.errors import InputError, checked_seed
 from oddsmith.progress import announce
+from oddsmith.workflow.calibrate.context import CalibrationContext
 from oddsmith.workflow.calibrate.models import policy_after, recalibrated, refuse_unstated_sampling
 from oddsmith.workflow.calibrate.notes import notes_on
 from oddsmith.workflow.calibrate.outputs import Outputs
 from oddsmith.workflow.calibrate.record import CalibratorRecord
 from oddsmith.workflow.calibrate.result import Calibration
-from oddsmith.workflow.calibrate.rows import CalibrationRows
 from oddsmith.workflow.policy import Policy
-from oddsmith.workflow.tabular import takes_tables
+from oddsmith.workflow.tabular import takes_partly_labelled_tables
 
 LEAST_SHARE = 1e-12  # stands for a class that has no rows
 
 
-@takes_tables
+@takes_partly_labelled_tables
 def calibrate(
     *,
     y: Any,
@@ -69,7 +70,7 @@ def calibrate(
     Parameters
     ----------
     y : column
-        The outcomes. Columns that have a pandas index are matched by it.
+        The outcomes. Rows with none yet are left out. Columns that have a pandas index are matched by it.
     prob, logits, scores : column or matrix
         Give one: a column for the positive class, or a column for each class. Scores may be on any scale,
         and may fall as the risk rises.
@@ -108,6 +109,7 @@ def calibrate(
 
     Examples
     --------
+    >>> from oddsmith import calibrate
     >>> table = {"scores": [700, 700, 500, 500], "y": [0, 1, 0, 1], "count": [90, 10, 60, 40]}
     >>> fix = calibrate(**table, method="logistic")
     >>> fix.predict(scores=[500, 700]).round(2)
@@ -128,17 +130,27 @@ def calibrate(
     ).values()
     outputs = Outputs.one_of(prob, logits, scores)
     labels, columns = match_columns(
-        y, outputs.values, positive=positive, classes=classes, headers=outputs.headers, name=target
+        y,
+        outputs.values,
+        positive=positive,
+        classes=classes,
+        headers=outputs.headers,
+        name=target,
+        allow_missing=True,
     )
     column = columns[-1] if columns and labels.binary else None
     values = outputs.values if column is None else outputs.against_the_rest(column)
     sampled, kept = Dataset.checked(
         values, labels.codes, len(labels.classes), weight=weight, count=count, group=groups, time=time
     )
+    if (is_waiting := sampled.labels == MISSING).any():
+        waiting, known = sampled.take(np.flatnonzero(is_waiting)).cases, np.flatnonzero(~is_waiting)
+        sampled, kept = sampled.take(known), np.arange(len(labels.codes))[kept][known]
+        notes = [*notes, f"Left out {waiting:,} of the rows, which have no outcome yet."]
     if np.count_nonzero(sampled.class_mass) < 2:
         raise InputError(
-            f"{target} has only one class, {labels.classes[sampled.labels[0]]!r}, so there is nothing to "
-            "calibrate against. Use rows that have two outcomes at least."
+            f"{target} has only one class, {labels.classes[sampled.class_mass.argmax()]!r}, so there is "
+            "nothing to calibrate against. Use rows that have two outcomes at least."
         )
     if using is not None and negatives_kept is None and base_rate is None:
         refuse_unstated_sampling(using.policy, sampled)
@@ -182,8 +194,8 @@ def calibrate(
         map=fitted,
         notes=notes,
     )
-    rows = CalibrationRows(sampled, search, split, priced.of_rows(kept), policy.threshold)
-    return Calibration(record, rows, using and recalibrated(using, fitted, policy))
+    context = CalibrationContext(sampled, search, split, priced.of_rows(kept), policy.threshold)
+    return Calibration(record, context, using and recalibrated(using, fitted, policy))
 
 
 def _savable(policy: Policy) -> Policy:

@@ -29,7 +29,7 @@ class DecisionChanges:
 
 
 @dataclass(frozen=True, eq=False)
-class CalibrationRows:
+class CalibrationContext:
     sampled: Dataset[Array]  # as they were given
     search: CalibratorSearch  # on the same rows, weighted back to the population
     groupings: list[Grouping]
