@@ -155,6 +155,13 @@ def slow_series(random, rows=3000):
     return _split(tossed(random, x, x.z + 2 * series[3]), rows)
 
 
+def spells(random, rows=2000):
+    """The outcome lasts for spells of about 80 rows, and has nothing to do with the wandering inputs."""
+    series = lfilter([0.14], [1, -0.99], random.normal(size=(4, rows + 3 * FRESH)))
+    y = np.cumsum(random.random(series.shape[1]) < 1 / 80) % 2
+    return _split(pd.DataFrame(series.T).add_prefix("x").assign(y=y), rows)
+
+
 KINDS = {
     "independent": independent,
     "tiny": partial(independent, rows=60, columns=3),
@@ -186,4 +193,5 @@ KINDS = {
     "drifting rate, dated": partial(drifting, turn=0, rise=3, dated=True),
     "drifting, dated, shuffled": partial(drifting, dated=True, mixed=True),
     "slow series": slow_series,
+    "spells": spells,
 }

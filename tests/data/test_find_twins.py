@@ -28,6 +28,7 @@ TWINS = {
     "drifting rate, dated": TimeOrder,
     "drifting, dated, shuffled": TimeOrder,
     "slow series": TimeOrder,
+    "spells": TimeOrder,
 }
 
 

@@ -47,8 +47,6 @@ class Unit:
 def find_units(candidates: list[Column], columns: list[Column], labels: Ints) -> list[Unit]:
     """With those that have the most values first."""
     if not columns:
-        columns = candidates
-    if not candidates:
         return []
     cells = cells_of(columns)
     units = (_as_unit(column, columns, cells, labels) for column in candidates)

@@ -12,6 +12,7 @@ from oddsmith.data.twins.result import TimeOrder
 _SIGNIFICANT = 5.0  # standard errors; every file is tested, and the scores' tails are heavier than normal
 _WAVES = 4
 _FEWEST_ROWS = 30
+_PAIRS = 1000
 _MOST_ROWS, _MOST_AXES = 20_000, 32
 
 
@@ -26,8 +27,10 @@ def find_time(
 
     def changes_along(order: Ints, residuals: Floats) -> bool:
         kept = order[np.diff(runs[order], prepend=runs[order[0]] - 1) != 0]
-        if len(kept) < _FEWEST_ROWS or _is_sorted_by_outcome(outcomes[:, kept]):
+        if len(kept) < _FEWEST_ROWS:
             return False
+        if _is_sorted_by_outcome(outcomes[:, kept]):
+            return _has_spells(points, outcomes, kept)
         return _neighbours_agree(residuals[:, kept]) or _drifts(points, residuals, kept)
 
     if clocks := [column for column in sorted_by if _is_clock(column)]:
@@ -74,6 +77,17 @@ def _is_sorted_by_outcome(outcomes: Floats) -> bool:
     starts = np.arange(6) * outcomes.shape[1] // 6
     between = (np.add.reduceat(outcomes, starts, axis=1) ** 2).sum() * 6 / outcomes.shape[1]
     return bool((outcomes[:, 1:] * outcomes[:, :-1]).sum() >= 0.9 * total or between >= 0.4 * total)
+
+
+def _has_spells(points: Floats, outcomes: Floats, rows: Ints) -> bool:
+    """Whether long runs of one outcome alternate all along, while the inputs move smoothly within them."""
+    changes = np.flatnonzero(np.diff(outcomes[0, rows]))
+    if len(np.unique(changes * 6 // len(rows))) < 6:
+        return False
+    before = np.random.default_rng(0).integers(len(rows) - 1, size=_PAIRS)
+    before = before[np.argsort(outcomes[0, rows[before]], kind="stable")]  # so the next drawn is of its class
+    here = points[rows[before]]
+    return bool(((points[rows[before + 1]] - here) ** 2).sum() < (np.diff(here, axis=0) ** 2).sum() / 2)
 
 
 def _neighbours_agree(residuals: Floats) -> bool:
