@@ -165,7 +165,7 @@ def spells(random, rows=2000):
 KINDS = {
     "independent": independent,
     "tiny": partial(independent, rows=60, columns=3),
-    "rare": partial(independent, rows=5000, intercept=-5),
+    "rare": partial(independent, rows=3000, intercept=-4.5),
     "noise": partial(independent, rows=500, strength=0),
     "wide noise": partial(independent, rows=100, columns=1000, strength=0),
     "wide": partial(independent, rows=200, columns=500),

@@ -81,7 +81,7 @@ def test_a_drifting_file_is_judged_on_later_rows():
     train, fresh, _ = tables.drifting(np.random.default_rng(0), turn=3)
     model = oddsmith.fit(train, "y", model="linear")
     assert model.audit.sample.held_out.how == "rows later in the file than those fitted"
-    assert model.audit.metrics["log_loss"].value > 0.8 * log_loss(model, fresh)
+    assert model.audit.metrics["log_loss"].value > 0.9 * log_loss(model, fresh)
 
 
 @pytest.mark.parametrize("options", [{"group": "patient_id"}, {}])

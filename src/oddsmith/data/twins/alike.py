@@ -17,7 +17,8 @@ def find_suspects(columns: list[Column], words: Floats, points: Floats, residual
     """The groupings that chance does not explain, each with any columns in which its rows are equal."""
     suspects = [key] if (key := find_key(columns, residuals)) else []
     if len(words):
-        texts = [Column.of_numbers("", axis) for axis in words[:4]]
+        mixers = np.random.default_rng(0).integers(2**24, size=len(words)).astype(np.float64)
+        texts = [Column.of_numbers("", mixers[half::2] @ words[half::2]) for half in (0, 1)]
         if lift(key := Key(texts, Groups.of(hashed(texts)))) >= BEYOND_CHANCE:
             suspects.append(Key([], key.groups))
     if near := near_copies(points):

@@ -11,7 +11,8 @@ from oddsmith.data.features import Features
 from oddsmith.data.twins.names import Meaning, meaning_of
 
 MOST_COLUMNS = 64  # copies agree in nearly every column, so in a wider table these stand for the rest
-_PROJECTIONS = 16  # of a sparse matrix
+_WORD_AXES = 16, 96  # with 32, a sixth of edited texts lose their originals, and with 96 a twelfth
+_SLOTS, _WORD_CELLS = 8191, 20_000_000
 _MOST_STEPS, _ROWS_A_STEP = 8, 10
 _OUTCOME_CODES = 4
 _UNIT = 1000  # of a coordinate, to one standard deviation
@@ -123,15 +124,20 @@ def cells_of(columns: list[Column]) -> Ints:
 
 
 def words_of(features: Features) -> Floats:
-    """Axes by rows: random projections of the sparse columns, in directions set by their names alone."""
-    if features.sparse is None or not features.schema.sparse:
-        return np.empty((0, len(features)))
-    seeds = np.array([crc32(" ".join(name).encode()) for name in features.schema.sparse], np.uint64)
-    mixers = np.random.default_rng(0).integers(2**63, size=_PROJECTIONS, dtype=np.uint64) * 2 + 1
-    bits = np.outer(seeds, mixers)
-    bits = (bits ^ (bits >> 32)) * mixers
-    words = (features.sparse @ (bits.view(np.int64) >> 40).astype(np.float64)).T
-    return np.rint(_UNIT * np.sqrt(_PROJECTIONS) * words / np.maximum(np.linalg.norm(words, axis=0), 1e-300))
+    """Axes by rows: each row's direction among the sparse columns, weighted by rarity and projected."""
+    rows, names, sparse = len(features), features.schema.sparse, features.sparse
+    if sparse is None or not names:
+        return np.empty((0, rows))
+    from scipy.sparse import csr_array
+
+    slots = np.array([crc32(" ".join(name).encode()) for name in names]) % _SLOTS
+    rarity = np.log1p(rows / np.maximum(np.bincount(sparse.indices, minlength=len(names)), 1))
+    hashed = csr_array(
+        (sparse.data * rarity[sparse.indices], slots[sparse.indices], sparse.indptr), (rows, _SLOTS)
+    )
+    axes = int(np.clip(_WORD_CELLS // rows, *_WORD_AXES))
+    words = (hashed @ (np.random.default_rng(0).random((_SLOTS, axes), np.float32) - 0.5)).T
+    return np.rint(words * (4 * _UNIT / np.maximum(np.linalg.norm(words, axis=0), 1e-100)))
 
 
 def points_of(columns: list[Column], words: Floats) -> Floats:

@@ -34,7 +34,10 @@ _CATEGORIES = (
     "store|shop|branch|merchant|seller|vendor|supplier|dealer|campaign|channel|department|dept|role|title|"
     "occupation|job|industry|diagnosis|diag|icd|drug|manager|mgr|agent|doctor|provider|hospital|school"
 )
-_TIMES = "time|timestamp|datetime|date|minute|hour|day|week|month|quarter|year|period|season|stamp|epoch|created|elapsed|days|step|seq|sequence|ts|^t"
+_TIMES = (
+    "time|timestamp|datetime|date|minute|hour|day|week|month|quarter|year|period|season|stamp|epoch|created|"
+    "elapsed|days|step|seq|sequence|ts|^t"
+)
 
 # The first that matches the name's words, joined by spaces, is its meaning.
 _PATTERNS = {

@@ -12,7 +12,7 @@ _NEIGHBOURS = 64  # so a row may have one fewer near copies than this
 _GAP = 1.5**2  # between the squared distances of the last copy and the first stranger
 _RUNGS = 4  # radii tried within that factor
 _MOSTLY = 0.85
-_PASSES, _PLANES = 10, 24
+_PASSES, _PLANES, _WINDOW = 10, 24, 192
 _BLOCK = 8192
 
 
@@ -68,15 +68,17 @@ def _isolating_radius(distances: Floats) -> float:
 
 
 def _links(points: Floats, radius: float, random: np.random.Generator) -> tuple[Ints, Ints]:
-    """Pairs within the squared radius, of those that follow each other when sorted by random hyperplanes."""
+    """Pairs within the squared radius, of those that share a window when sorted by random hyperplanes."""
     points, firsts, seconds = np.ascontiguousarray(points), [], []
+    halves = np.einsum("ij,ij->i", points, points) / 2
     for _ in range(_PASSES):
         heights = points @ random.integers(-100, 101, (points.shape[1], _PLANES)).astype(np.float64)
         sides = heights > heights[random.integers(len(points), size=_PLANES), np.arange(_PLANES)]
-        cell = np.packbits(sides, axis=1).astype(np.int64) @ np.array([1 << 16, 1 << 8, 1])
-        order = np.lexsort([heights[:, 0], cell])
-        steps = np.diff(points[order], axis=0)
-        close = np.flatnonzero(np.einsum("ij,ij->i", steps, steps) <= radius)
-        firsts.append(order[close])
-        seconds.append(order[close + 1])
+        order = np.lexsort([heights[:, 0], *np.packbits(sides, axis=1).T])
+        for rows in np.array_split(order, 1 + len(order) // _WINDOW):
+            window = points[rows]
+            close = window @ window.T - halves[rows] >= (halves[rows] - radius / 2)[:, None]
+            partner = rows[close.argmax(axis=1)]  # the first is enough, since links are followed
+            firsts.append(rows[partner != rows])
+            seconds.append(partner[partner != rows])
     return np.concatenate(firsts), np.concatenate(seconds)

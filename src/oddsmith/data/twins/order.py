@@ -80,9 +80,9 @@ def _is_sorted_by_outcome(outcomes: Floats) -> bool:
 
 
 def _has_spells(points: Floats, outcomes: Floats, rows: Ints) -> bool:
-    """Whether long runs of one outcome alternate all along, while the inputs move smoothly within them."""
+    """Whether long runs of one outcome alternate through the file, while the inputs move smoothly."""
     changes = np.flatnonzero(np.diff(outcomes[0, rows]))
-    if len(np.unique(changes * 6 // len(rows))) < 6:
+    if len(np.unique(changes * 6 // len(rows))) < 4:
         return False
     before = np.random.default_rng(0).integers(len(rows) - 1, size=_PAIRS)
     before = before[np.argsort(outcomes[0, rows[before]], kind="stable")]  # so the next drawn is of its class

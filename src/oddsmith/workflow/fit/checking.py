@@ -9,7 +9,7 @@ from oddsmith.arrays import Floats, Folds, Ints
 from oddsmith.data.dataset import FOLDS, Dataset
 from oddsmith.data.features import Features
 from oddsmith.data.labels import Labels
-from oddsmith.data.twins import Twins
+from oddsmith.data.twins import TimeOrder, Twins
 from oddsmith.decisions import with_cost_columns
 from oddsmith.errors import InputError
 from oddsmith.learners.selection import Options, select
@@ -58,6 +58,8 @@ class Checker:
     def by_folds(self, model: Model, data: Dataset[Features], options: Options, twins: Twins) -> Audit:
         """The whole fit, with every choice in it, is repeated without each fold that is predicted."""
         folds, parts = _folds(data, options.seed), []
+        if any(isinstance(finding, TimeOrder) for finding in twins.findings):
+            folds = _latest(folds, data)
         for number, (train, test) in enumerate(folds, start=1):
             announce(f"Checking on held-out rows ({number} of {len(folds)})")
             parts.append(_predict(data.take(train), data.features[test], options))
@@ -110,10 +112,21 @@ def _folds(data: Dataset[Features], seed: int) -> Folds:
     return folds
 
 
+def _latest(folds: Folds, data: Dataset[Features]) -> Folds:
+    """As few of the last periods as have enough events.
+
+    Under drift, the earlier folds flatter: their models have less stale history than the one that is saved.
+    """
+    common = data.class_cases.argmax()
+    events = np.cumsum([np.count_nonzero(data.labels[test] != common) for _, test in folds[::-1]])
+    return folds[-1 - np.count_nonzero(events[:-1] < ENOUGH_EVENTS / 2) :]
+
+
 def _predict(train: Dataset[Features], test: Features, options: Options) -> Floats:
     """A class that these training rows lack gets the share that one more row would give it."""
     present = train.class_cases > 0
-    prob, known = np.full((len(test), train.classes), 1 / (len(train) + train.classes)), np.ones(1)
+    prob = np.full((len(test), train.classes), 1 / (len(train) + train.classes))
+    known: Floats = np.ones(1)
     if present.sum() > 1:
         own = replace(train, labels=(np.cumsum(present) - 1)[train.labels], classes=int(present.sum()))
         known = select(own, options).predictor.probabilities(test)

@@ -170,7 +170,7 @@ def fit(
             rows = held_together(training.dataset(encoder, labels) if twins.identifiers else rows, twins)
         judged = training if test is None else training.like(test, encoder, seed, options.most_rows)
         checker = Checker.of(*judged.weighed_back(), labels, policy, by) if report else None
-        selection = select(rows, options, population and population.rows)
+        selection = select(rows, options, None if population is None else population.rows)
 
     notes = views.view(findings.Findings([*twins.findings, *_findings(training, rows, selection)])).lines()
     classes, predictor = list(labels.classes), with_background(selection.predictor, rows)

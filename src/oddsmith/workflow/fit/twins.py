@@ -93,16 +93,16 @@ class Unseen:
             keys = list(map(label_key, cells))
             known = _among_training(training, name, set(keys) - {""})
             seen |= np.array([key in known for key in keys])[codes]
-            group = joined(group, replace(training.roles, group=name).groups(test))
+            alone = len(keys) + np.arange(len(test))
+            group = joined(group, np.where(np.array(keys)[codes] == "", alone, codes))
         if any(isinstance(finding, SharedValues | NearCopies) for finding in twins.findings):
             both = find_twins(_stacked(rows, Dataset(encoder.encode(test), labels, rows.classes))).group
             if both is not None:
                 seen |= np.isin(both[len(rows) :], both[: len(rows)])
                 group = joined(group, both[len(rows) :])
         unseen = np.flatnonzero(~seen)
-        enough = not seen.any() or (
-            len(unseen) >= min(_ENOUGH_ROWS, len(test) / 2) and np.ptp(labels[unseen]) > 0
-        )
+        enough = len(unseen) >= min(_ENOUGH_ROWS, len(test) / 2) and len(np.unique(labels[unseen])) > 1
+        enough = enough or not seen.any()
         found = [SeenTestRows(int(seen.sum()), len(test), names, enough)] * bool(seen.any())
         return cls(unseen, group, enough, Findings([*found]))
 
