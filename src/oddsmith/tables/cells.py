@@ -55,6 +55,8 @@ class Notation:
         """With each open question settled, where all the cells that can be read only one way agree."""
         marks, orders = set(), set()
         for text in filter(_PUNCTUATED.search, texts):
+            if "." in marks and _PLAIN.fullmatch(text):
+                continue  # it can add nothing, and a wide table has a million such cells
             if parts := NUMERIC_DATE.match(text.strip()):
                 first, second = int(parts[1]), int(parts[3])
                 orders |= {first > 12} if (first > 12) != (second > 12) else set()
@@ -130,6 +132,7 @@ def name_key(name: str) -> str:
 # Numbers
 
 _PUNCTUATED = re.compile(r"\d[.,/-]\d")
+_PLAIN = re.compile(r"-?\d+\.\d+(?:[eE][-+]?\d+)?")
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[£¥¢\u20a0-\u20c0]|USD|EUR|GBP|CHF|JPY|CAD|AUD|CNY|INR)"
 _CURRENCY_SIGN = re.compile(rf"^([-+(]?){_CURRENCY} ?| ?{_CURRENCY}(?=[-)]?$)")
 _DIGITS = {

@@ -248,7 +248,8 @@ class Table:
         """Each cell's clock and its offset from UTC, as in `dates.Moment`."""
         if found := convert.plain_dates(self.columns[self.find(name)]):
             return found
-        clock, offset = self.dated(name)._parsed(name, parse, f"a date. {_REMEDY}").reshape(-1, 2).T
+        expected = f"a date. {_REMEDY} In a spreadsheet, format a column of day numbers as dates."
+        clock, offset = self.dated(name)._parsed(name, parse, expected).reshape(-1, 2).T
         return clock, offset
 
     def dated(self, name: str) -> "Table":
