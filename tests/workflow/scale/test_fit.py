@@ -87,7 +87,7 @@ def test_a_streamed_fit_has_the_encoding_and_the_optimum_of_all_rows(frame, fold
         "shop",
     ]
     assert model.record.encoder.categories[0].rare == 1
-    assert model.warnings(frame[-1:]) == ["unseen or rare or empty category in shop"]
+    assert model.warnings(frame[-1:]) == ["rare, unseen or empty category in shop"]
 
 
 def test_the_model_agrees_with_an_independent_solver(frame, tmp_path):

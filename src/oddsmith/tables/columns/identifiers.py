@@ -110,7 +110,7 @@ def _avoid_ties(values: Floats, distinct: Floats) -> bool:
     one. Its chance of 19 neighbours and no tie is (2/3)^19, or 1 in 2,000.
     """
     neighbours, ties = np.count_nonzero(np.diff(distinct) == 1), len(values) - len(distinct)
-    return neighbours >= (ENOUGH_ROWS - 1) * (1 + ties)
+    return bool(neighbours >= (ENOUGH_ROWS - 1) * (1 + ties))
 
 
 def _count_upwards(values: Floats) -> bool:

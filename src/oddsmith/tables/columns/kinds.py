@@ -337,8 +337,9 @@ class Category(_Column, frozen=True, tag="category"):
         return self._codes.get(key, self._other)
 
     def doubts(self, codes: Ints) -> Iterator[RowWarning]:
-        others = ["unseen", *["rare"] * (self.rare > 0), *["empty"] * (not self.empty)]
-        yield codes == self._other, f"{' or '.join(others)} category in {self.name}"
+        unseen = "unseen" if self.empty else "unseen or empty"
+        rare = ("rare or " if self.empty else "rare, ") if self.rare else ""
+        yield codes == self._other, f"{rare}{unseen} category in {self.name}"
         if self.empty:
             yield from self._emptiness(codes == self._codes.get(""))
 
