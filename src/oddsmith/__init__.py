@@ -7,7 +7,7 @@ from oddsmith.lazy import exports
 
 if TYPE_CHECKING:
     from oddsmith import calibrators, decisions, kernels, losses, metrics, plots, regret, theory
-    from oddsmith.errors import InputError
+    from oddsmith.errors import InputError, InputWarning
     from oddsmith.estimators.calibrated import CalibratedClassifier
     from oddsmith.estimators.decision import DecisionClassifier
     from oddsmith.estimators.kernel import KernelClassifier
@@ -26,6 +26,7 @@ __all__ = [
     "CalibratedClassifier",
     "DecisionClassifier",
     "InputError",
+    "InputWarning",
     "KernelClassifier",
     "LinearClassifier",
     "Model",
@@ -49,6 +50,7 @@ __getattr__ = exports(
         "CalibratedClassifier": "estimators.calibrated",
         "DecisionClassifier": "estimators.decision",
         "InputError": "errors",
+        "InputWarning": "errors",
         "KernelClassifier": "estimators.kernel",
         "LinearClassifier": "estimators.linear",
         "Model": "workflow.model",

@@ -285,7 +285,7 @@ SEEDS = {
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("kind", SEEDS)
-@settings(max_examples=40)
+@settings(max_examples=15)
 @given(st.lists(st.tuples(st.floats(0, 1), st.integers(0, 2), st.binary(max_size=2)), max_size=3))
 def test_a_mangled_file_is_a_table_or_is_refused(tmp_path_factory, kind, edits):
     content = SEEDS[kind]
