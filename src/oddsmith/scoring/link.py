@@ -5,6 +5,8 @@ import numpy as np
 from oddsmith.arrays import Array, log_softmax, namespace
 from oddsmith.losses import BinaryLoss
 
+TIE_BREAK = 1e-12
+
 
 def log_probabilities(scores: Array, loss: BinaryLoss) -> Array:
     """(rows, classes) from scores of shape (rows,) for two classes, or (rows, classes) for more."""
@@ -17,11 +19,15 @@ def log_probabilities(scores: Array, loss: BinaryLoss) -> Array:
         return log_softmax(scores)
     # Far enough down, a link gives every class nothing. Their ratios are then those a little higher up.
     best = xp.max(scores, axis=1, keepdims=True)
-    depths = -np.geomspace(1e-3, 1e3, 400)
-    lowest = float(depths[loss.probability(depths) > 1e-100].min(initial=0.0))
-    logs = _log(loss.probability(scores + xp.clip(lowest - best, 0.0, None)))
+    logs = _log(loss.probability(scores + xp.clip(lowest_score(loss) - best, 0.0, None)))
     # Far enough up it gives several classes certainty, and the best score must still come first.
-    return log_softmax(logs + 1e-12 * xp.astype(scores == best, xp.float64))
+    return log_softmax(logs + TIE_BREAK * xp.astype(scores == best, xp.float64))
+
+
+def lowest_score(loss: BinaryLoss) -> float:
+    """About the lowest to which the link still gives some probability."""
+    depths = -np.geomspace(1e-3, 1e3, 400)
+    return float(depths[loss.probability(depths) > 1e-100].min(initial=0.0))
 
 
 def probabilities(scores: Array, loss: BinaryLoss) -> Array:

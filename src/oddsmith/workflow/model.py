@@ -16,6 +16,7 @@ from oddsmith.data.dataset import Dataset
 from oddsmith.design.chunks import by_chunks
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
+from oddsmith.export import Exportable, Pipeline
 from oddsmith.files import FilePath
 from oddsmith.learners.predictor import Predictor, run_by_blocks
 from oddsmith.scoring import Calibrate, ClipProbabilities, Encode, Step
@@ -62,7 +63,7 @@ class Scoring(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(Exportable):
     """Made by `oddsmith.fit` or `oddsmith.load`. New rows are anything that `fit` takes, matched by name."""
 
     record: ModelRecord
@@ -218,6 +219,9 @@ class Model:
     def steps(self) -> tuple[Step, Step]:
         """The steps that end in the probabilities and in the decision. Each starts from `scoring.table`."""
         return self.policy.steps(self.scoring.fitted, self.scoring.table, self.classes)
+
+    def pipeline(self) -> Pipeline:
+        return Pipeline(self.scoring.table, *self.steps(), self.classes)
 
     def assess(self, table: Table) -> tuple[Floats, Iterable[RowWarning]]:
         scoring = self.scoring

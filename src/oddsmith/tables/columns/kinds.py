@@ -158,10 +158,10 @@ class Quantity(_Column, frozen=True):
         return 1 + len(self.special.codes) + len(self.special.labels)
 
     def _places(self, values: Floats) -> list[Ints]:
-        return [codes[self.place_in(cycle, values)] for cycle, codes in self._cycle_codes.items()]
+        return [codes[self.place_in(cycle, values)] for cycle, codes in self.cycle_codes.items()]
 
     @cached_property
-    def _cycle_codes(self) -> dict[Cycle, Ints]:
+    def cycle_codes(self) -> dict[Cycle, Ints]:
         return {
             cycle: np.array([seen.index(one) if one in seen else UNSEEN for one in [*CYCLES[cycle], ""]])
             for cycle, seen in self._cycle_levels().items()
@@ -320,7 +320,7 @@ class Category(_Column, frozen=True, tag="category"):
         return {self._key(level): code for code, level in enumerate(named)}
 
     @property
-    def _other(self) -> int:
+    def other(self) -> int:
         return len(self.levels) - 1 if self.pooled else UNSEEN
 
     def _key(self, text: str) -> str:
@@ -328,18 +328,18 @@ class Category(_Column, frozen=True, tag="category"):
 
     def read(self, table: Table) -> Ints:
         texts, index = table.distinct(self.name)
-        return np.array([self._code(text, table.notation) for text in texts], np.int32)[index]
+        return np.array([self.code_of(text, table.notation) for text in texts], np.int32)[index]
 
-    def _code(self, text: str, notation: Notation) -> int:
+    def code_of(self, text: str, notation: Notation) -> int:
         key, label = self._key(text), cells.label_key(text)
         if label in notation.missing or (key not in self._codes and label in cells.MISSING):
             key = ""
-        return self._codes.get(key, self._other)
+        return self._codes.get(key, self.other)
 
     def doubts(self, codes: Ints) -> Iterator[RowWarning]:
         unseen = "unseen" if self.empty else "unseen or empty"
         rare = ("rare or " if self.empty else "rare, ") if self.rare else ""
-        yield codes == self._other, f"{rare}{unseen} category in {self.name}"
+        yield codes == self.other, f"{rare}{unseen} category in {self.name}"
         if self.empty:
             yield from self._emptiness(codes == self._codes.get(""))
 

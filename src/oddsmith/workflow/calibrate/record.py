@@ -1,22 +1,17 @@
 """What a calibrator's file holds, and how it reads new outputs as it read the old."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from oddsmith.arrays import Array, Floats, namespace
 from oddsmith.calibrators import AnyCalibrator
-from oddsmith.calibrators.source import Kind, Number, OutputSource, unbounded_log_odds
+from oddsmith.calibrators.source import Number, OutputSource, unbounded_log_odds
 from oddsmith.data.labels import listing
 from oddsmith.errors import InputError
-from oddsmith.workflow.calibrate.outputs import Outputs
+from oddsmith.scoring.outputs import Outputs
 from oddsmith.workflow.policy import Policy
-
-if TYPE_CHECKING:
-    from oddsmith.tables.table import Table
 
 Label = bool | int | float | str
 
@@ -86,23 +81,6 @@ class CalibratorRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         place = {name: place for place, name in enumerate(given)}
         return Outputs.of(
             outputs.values[:, [place[name] for name in fitted]], outputs.kind, name=outputs.kind
-        )
-
-
-@dataclass(frozen=True)
-class ReadOutputs:
-    """From a table to the matrix that a map reads. Any `positive_column` is set against the rest."""
-
-    columns: Sequence[str]
-    kind: Kind
-    positive_column: int | None
-
-    def __call__(self, table: "Table") -> Floats:
-        matrix = table.matrix(list(map(table.find, self.columns)), allow_infinite=self.kind == "logits")
-        outputs = Outputs.of(matrix, self.kind, name=f"{listing(self.columns, 3)} in {table.source}")
-        column = self.positive_column
-        return (outputs.values if column is None else outputs.against_the_rest(column)).reshape(
-            len(table), -1
         )
 
 

@@ -17,13 +17,14 @@ from oddsmith.decisions import shift_prior
 from oddsmith.design.chunks import by_chunks
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
+from oddsmith.export import Exportable, Pipeline
 from oddsmith.files import FilePath
 from oddsmith.scoring import Calibrate, Step
+from oddsmith.scoring.outputs import Outputs, ReadOutputs
 from oddsmith.views import Displayed
 from oddsmith.workflow import saved
 from oddsmith.workflow.calibrate.context import CalibrationContext, DecisionChanges
-from oddsmith.workflow.calibrate.outputs import Outputs
-from oddsmith.workflow.calibrate.record import CalibratorRecord, ReadOutputs
+from oddsmith.workflow.calibrate.record import CalibratorRecord
 from oddsmith.workflow.policy import Policy
 from oddsmith.workflow.predict import Servable
 
@@ -44,7 +45,7 @@ class CalibratorScoring(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Calibration(Displayed):
+class Calibration(Displayed, Exportable):
     """Made by `oddsmith.calibrate` or `oddsmith.load`. The evidence stays with the rows, and is not saved.
 
     Cross-validating a named method costs many times more than fitting it. So `comparison`, `evidence` and
@@ -197,6 +198,12 @@ class Calibration(Displayed):
     def steps(self) -> tuple[Step, Step]:
         """The steps that end in the probabilities and in the decision. Each starts from `scoring.table`."""
         return self.policy.steps(self.scoring.fitted, self.scoring.table, self.classes)
+
+    def pipeline(self) -> Pipeline:
+        """What an export reads. If this was made with `using`, that is the whole model, as `save` writes."""
+        if isinstance(self.model, Exportable):
+            return self.model.pipeline()
+        return Pipeline(self.scoring.table, *self.steps(), self.classes)
 
     def assess(self, table: "Table") -> tuple[Floats, Iterable["RowWarning"]]:
         known = {self.scoring.table: table}

@@ -23,10 +23,10 @@ from oddsmith.data.subgroups import groupings
 from oddsmith.decisions import resolve_costs, sampling_weights
 from oddsmith.errors import InputError, checked_seed
 from oddsmith.progress import announce
+from oddsmith.scoring.outputs import Outputs
 from oddsmith.workflow.calibrate.context import CalibrationContext
 from oddsmith.workflow.calibrate.models import policy_after, recalibrated, refuse_unstated_sampling
 from oddsmith.workflow.calibrate.notes import notes_on
-from oddsmith.workflow.calibrate.outputs import Outputs
 from oddsmith.workflow.calibrate.record import CalibratorRecord
 from oddsmith.workflow.calibrate.result import Calibration
 from oddsmith.workflow.policy import Policy

@@ -1,11 +1,12 @@
 """The outputs of a model as a user gives them, checked with no copy and, if a tensor, on its own device."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oddsmith.arrays import Array, is_tensor, namespace, to_numpy
+from oddsmith.arrays import Array, Floats, is_tensor, namespace, to_numpy
 from oddsmith.calibrators.source import LARGEST, Kind
 from oddsmith.data.inputs import (
     SUM_TOLERANCE,
@@ -15,9 +16,12 @@ from oddsmith.data.inputs import (
     column_names,
     log_odds_of,
 )
-from oddsmith.data.labels import first_row
+from oddsmith.data.labels import first_row, listing
 from oddsmith.errors import InputError
 from oddsmith.threads import parallel_map, row_blocks
+
+if TYPE_CHECKING:
+    from oddsmith.tables.table import Table
 
 _CHECKS: dict[str, Any] = {"prob": check_probabilities, "logits": check_logits, "scores": as_numbers}
 
@@ -58,6 +62,23 @@ class Outputs:
         if self.kind == "prob" or (self.kind == "scores" and values.shape[1] > 2):
             return values[:, column]
         return log_odds_of(values, column)
+
+
+@dataclass(frozen=True)
+class ReadOutputs:
+    """From a table to the matrix that a map reads. Any `positive_column` is set against the rest."""
+
+    columns: Sequence[str]
+    kind: Kind
+    positive_column: int | None
+
+    def __call__(self, table: "Table") -> Floats:
+        matrix = table.matrix(list(map(table.find, self.columns)), allow_infinite=self.kind == "logits")
+        outputs = Outputs.of(matrix, self.kind, name=f"{listing(self.columns, 3)} in {table.source}")
+        column = self.positive_column
+        return (outputs.values if column is None else outputs.against_the_rest(column)).reshape(
+            len(table), -1
+        )
 
 
 def _is_float_array(values: Any) -> bool:
