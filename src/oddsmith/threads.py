@@ -12,6 +12,9 @@ from typing import Any, NamedTuple, TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Rows are cut into blocks by this and not by `thread_count`, so that a limit on threads changes no rounding.
+CORES = os.cpu_count() or 1
+
 
 class _Hold(NamedTuple):
     threads: int  # that BLAS had before
@@ -41,7 +44,7 @@ def thread_count() -> int:
 
 
 def _blas_threads() -> int:
-    return max((library.num_threads for library in _blas().lib_controllers), default=os.cpu_count() or 1)
+    return max((library.num_threads for library in _blas().lib_controllers), default=CORES)
 
 
 @cache

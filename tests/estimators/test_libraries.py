@@ -104,11 +104,11 @@ def test_select_from_model_keeps_every_column_that_a_lasso_uses(classes):
     assert 2 < selector.get_support().sum() < 6
 
 
-def test_the_number_of_threads_changes_no_decision():
-    x = np.random.default_rng(3).normal(size=(10_000, 30)).astype(np.float32)
+def test_the_number_of_threads_changes_no_score():
+    x = np.random.default_rng(3).normal(size=(10_000, 100)).astype(np.float32)
     y = np.random.default_rng(4).logistic(size=10_000) < x[:, :5].sum(axis=1) / 3
     scores = []
     for threads in (1, 2):
         with threadpool_limits(threads):
             scores.append(LinearClassifier(C="auto").fit(x, y).decision_function(x))
-    assert_array_equal(scores[0] >= 0, scores[1] >= 0)
+    assert_allclose(*scores, rtol=0, atol=1e-10)

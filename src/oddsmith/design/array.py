@@ -10,7 +10,7 @@ from oddsmith.arrays import Array, Floats, Ints, is_sparse, is_tensor, namespace
 from oddsmith.design.base import Design, Sums, add_up
 from oddsmith.design.block import Block
 from oddsmith.design.sampling import class_rates, draw
-from oddsmith.threads import parallel_map, row_blocks, thread_count
+from oddsmith.threads import CORES, parallel_map, row_blocks, thread_count
 
 BLOCK_BYTES = 8 << 20  # stays in cache between the product that scores it and the one for the gradient
 SMALL_BYTES = 2 << 20  # not worth a second thread
@@ -43,7 +43,7 @@ class ArrayDesign(Design):
     @classmethod
     def of(cls, block: Block) -> "ArrayDesign":
         """For rows whose Hessian is most of the work, and which therefore want tall blocks."""
-        tall = min(4 * block.x.shape[1], -(-len(block) // thread_count()))
+        tall = min(4 * block.x.shape[1], -(-len(block) // CORES))
         return cls(block.x, block.labels, block.weight, block.intercept, max(_block_rows(block.x), tall))
 
     @cached_property
@@ -57,7 +57,11 @@ class ArrayDesign(Design):
     @cached_property
     def _shares(self) -> list[list[Block]]:
         size, threads = self.block_rows, 1 if is_tensor(self.whole.x) else thread_count()
-        if (classes := len(self.class_counts)) > 2 and threads > 1 and self.cells_per_row is None:
+        if (
+            (classes := len(self.class_counts)) > 2
+            and not is_tensor(self.whole.x)
+            and self.cells_per_row is None
+        ):
             size = min(
                 size, max(BLOCK_ROWS // classes, FEWEST_BLOCK_ROWS, 4 * self.columns)
             )  # a score a class
@@ -100,7 +104,7 @@ def _block_rows(x: Any) -> int:
     if is_tensor(x) and x.device.type != "cpu":
         return max(FEWEST_BLOCK_ROWS, DEVICE_BLOCK_BYTES // row_bytes)
     fewest = min(FEWEST_BLOCK_ROWS, max(16, 4 * BLOCK_BYTES // row_bytes))
-    shared = max(-(-x.shape[0] // thread_count()), SMALL_BYTES // row_bytes)
+    shared = max(-(-x.shape[0] // CORES), SMALL_BYTES // row_bytes)
     return min(max(min(BLOCK_BYTES // row_bytes, shared), fewest), BLOCK_ROWS)
 
 
