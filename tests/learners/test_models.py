@@ -164,8 +164,8 @@ def test_the_summary_names_collinear_and_separating_columns():
     frame = table("straight").assign(twice=lambda f: 2 * f.b + 1)
     frame.loc[frame.index[frame.y][:20], "kind"] = "sure"
     notes = "\n".join(fit(frame, model="linear", report=True).summary().notes)
-    assert "separate effects: 'b', 'twice'" in notes.replace(" and 'twice'", ", 'twice'")
-    assert "limits their effects: 'kind'" in notes
+    assert "separate effects: b, twice" in notes
+    assert "limits their effects: kind" in notes
     assert "approximate" in notes
 
 

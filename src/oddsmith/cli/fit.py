@@ -32,6 +32,12 @@ def command(
     costs: options.CostFile = None,
     model: Annotated[str, option("--model", "KIND", "auto, linear, additive, trees or kernel.")] = "auto",
     loss: Annotated[str, option("--loss", "NAME|FORMULA", "The loss to train with.")] = "logistic",
+    penalty: Annotated[
+        str, option("--penalty", "auto|none", "none fits the linear model by maximum likelihood.")
+    ] = "auto",
+    coefficients: Annotated[
+        Path | None, option("--coefficients", "FILE", "Fit the linear model, and write its every term.")
+    ] = None,
     drop: Annotated[Text, option("--drop", "COLS", "Leave these out.", "Columns")] = None,
     keep: Annotated[Text, option("--keep", "COLS", "Use these though they look like ids.", "Columns")] = None,
     categorical: Annotated[Text, option("--categorical", "COLS", "Codes, not amounts.", "Columns")] = None,
@@ -44,6 +50,7 @@ def command(
     group: options.Group = None,
     time: options.Time = None,
     by: options.By = None,
+    protected: options.Protected = None,
     report: options.Report = None,
     no_report: Annotated[bool, option("--no-report", None, "Fit only: no check and no report.")] = False,
     seed: options.Seed = 0,
@@ -61,7 +68,7 @@ def command(
     if no_report and report is not None:
         raise InputError("--report and --no-report contradict each other. Give one.")
     report = None if no_report else report or report_beside(output)
-    check_outputs([output, report], [costs, *files_of(data), *(files_of(test) if test else [])])
+    check_outputs([output, report, coefficients], [costs, *files_of(data), *(files_of(test) if test else [])])
     with showing_progress():
         fitted = fit(
             data,
@@ -76,6 +83,8 @@ def command(
             base_rate=options.shares(base_rate),
             model=model,
             loss=loss,
+            penalty=penalty,
+            coefficients=coefficients is not None,
             drop=drop,
             keep=keep,
             categorical=categorical,
@@ -84,6 +93,7 @@ def command(
             group=group,
             time=time,
             by=by,
+            protected=protected,
             report=not no_report,
             seed=seed,
             memory=memory,
@@ -91,18 +101,20 @@ def command(
             device=device,
             reading=reading,
         )
-        write(fitted, output, report)
-    summarise(fitted, [output, report], json)
+        write(fitted, output, report, coefficients)
+    summarise(fitted, [output, report, coefficients], json)
 
 
 def report_beside(output: Path) -> Path:
     return output.parent / f"{output.stem}.html"
 
 
-def write(model: "Model", output: Path, report: Path | None) -> None:
-    """Both files or neither."""
+def write(model: "Model", output: Path, report: Path | None, coefficients: Path | None = None) -> None:
+    """The model is written only if the other files are."""
     with replacing(output) as scratch:
         model.save(scratch)
+        if model.coefficients is not None:
+            model.coefficients.to_table(coefficients)
         if model.audit is not None and report is not None:
             model.audit.to_html(report, command=shlex.join(["oddsmith", *sys.argv[1:]]))
 
@@ -111,6 +123,7 @@ def summarise(model: "Model", paths: list[Path | None], json: bool) -> None:
     from msgspec import to_builtins
 
     from oddsmith.display import policy
+    from oddsmith.display.model import ModelView
 
     wrote, comparison = [str(path) for path in paths if path is not None], model.record.predictor.comparison
     if json:
@@ -121,6 +134,7 @@ def summarise(model: "Model", paths: list[Path | None], json: bool) -> None:
             "columns": model.inputs,
             "dropped": model.dropped,
             "comparison": to_builtins(comparison),
+            "provenance": to_builtins(model.record.provenance),
             "training_rows_held": model.record.rows_held,
         }
         print_json((model.audit.to_dict() if model.audit else {}) | {"model": described, "wrote": wrote})
@@ -136,4 +150,7 @@ def summarise(model: "Model", paths: list[Path | None], json: bool) -> None:
         lines += policy.base_rate(model.policy)
     if comparison is not None:
         lines.append(("Compared", views.view(comparison).headline()))
-    print(labelled([*lines, ("Model", model.description), ("Wrote", ", ".join(wrote))]))
+    lines += [("Model", model.description), ("Inputs", ModelView(model).inputs())]
+    if model.coefficients is not None:
+        lines += [("Coefficients", note) for note in model.coefficients.notes]
+    print(labelled([*lines, ("Wrote", ", ".join(wrote))]))

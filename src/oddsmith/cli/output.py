@@ -38,10 +38,16 @@ def showing_progress() -> Iterator[None]:
         yield
         return
     from rich.console import Console
-    from rich.text import Text
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-    with Console(stderr=True).status("Starting") as status, listening(lambda text: status.update(Text(text))):
-        yield
+    columns = BarColumn(20), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        task = progress.add_task("Starting", total=None)  # it pulses until someone says how far the work is
+        with listening(
+            lambda text: progress.update(task, description=text),
+            lambda done: progress.update(task, total=1, completed=done),
+        ):
+            yield
 
 
 def print_note(note: str) -> None:

@@ -7,12 +7,15 @@ from typing import Any
 from oddsmith import views
 from oddsmith.data.labels import listing
 from oddsmith.display import encoding, report, wording
-from oddsmith.inspection.drivers import Drivers
+from oddsmith.display.drivers import names, stand_in_sentences
+from oddsmith.inspection.stand_ins import StandIns
 from oddsmith.learners.linear import LinearModel
 from oddsmith.learners.predictor import ModelComparison
 from oddsmith.solvers.solution import ADVICE
 from oddsmith.workflow.fit import findings
 from oddsmith.workflow.model import Model
+
+_INPUTS_SHOWN = 60
 
 
 @views.register(Model)
@@ -35,6 +38,11 @@ class ModelView(views.View[Model]):
 
     def lines(self) -> list[tuple[str, str]]:
         return [("Note", note) for note in (*self._notes(), *self.result.record.notes)]
+
+    def inputs(self) -> str:
+        record = self.result.record
+        sparse = [wording.counted(len(record.encoder.sparse), "sparse feature")] * bool(record.encoder.sparse)
+        return names([*(column.name for column in record.encoder.columns), *sparse], _INPUTS_SHOWN)
 
     def _notes(self) -> Iterator[str]:
         record = self.result.record
@@ -87,6 +95,19 @@ def _giveaway(found: findings.Giveaway) -> str:
 
 
 @sentence.register
+def _also_inputs(found: findings.AlsoInputs) -> str:
+    verb = "is also an input" if len(found.columns) == 1 else "are also inputs"
+    remedy = "--drop or --protected" if found.subgroups else "--drop"
+    role = "subgroups" if found.subgroups else "costs"
+    return f"{names(found.columns)}, named for {role}, {verb} of the model. To prevent that, add {remedy}."
+
+
+@sentence.register
+def _stand_ins(found: StandIns) -> str:
+    return " ".join(stand_in_sentences(found))
+
+
+@sentence.register
 def _not_optimal(found: findings.NotOptimal) -> str:
     return ADVICE[found.status]
 
@@ -107,15 +128,6 @@ def _fitted_on_sample(part: findings.FittedOnSample) -> str:
         f"The {part.component} learnt from {part.rows:,} of the {part.cases:,} rows. "
         "A larger --memory gives them more."
     )
-
-
-@report.layout.register
-def _drivers(drivers: Drivers) -> report.Layout:
-    leading = [wording.name(driver.column) for driver in drivers.columns[:3]]
-    lead = (
-        f"The predictions depend most on {wording.listed(leading)}." if leading else "No column stands out."
-    )
-    return report.Layout("drivers", "What drives it?", lead, drivers)
 
 
 @report.layout.register

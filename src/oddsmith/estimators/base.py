@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, wraps
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -16,7 +17,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, column_or_1d, validate_data
 
-from oddsmith import losses
+from oddsmith import losses, views
 from oddsmith.arrays import Array, is_polars, is_sparse, is_tensor, namespace, to_numpy
 from oddsmith.data.alignment import align
 from oddsmith.data.dataset import Dataset
@@ -28,7 +29,7 @@ from oddsmith.design.cluster import Cluster, is_dask
 from oddsmith.errors import InputError
 from oddsmith.estimators.chunked import chunked_dataset
 from oddsmith.estimators.forms import FormName, class_scores, trains_pairs
-from oddsmith.inspection.coefficients import trouble
+from oddsmith.inspection.caveats import Caveats
 from oddsmith.learners.base import Learner
 from oddsmith.learners.fitting import LinearFit, trainable
 from oddsmith.scoring import link
@@ -230,7 +231,8 @@ class MarginClassifier(AccuracyMixin, BaseEstimator):
             )
         self.n_iter_ = max(1, fit.solution.steps)
         if not fit.solution.converged:
-            warnings.warn(trouble(fit.solution, fit.separating, names), ConvergenceWarning, stacklevel=3)
+            caveats = Caveats(fit.solution.status, list(compress(names, fit.separating)))
+            warnings.warn(views.view(caveats).headline(), ConvergenceWarning, stacklevel=3)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

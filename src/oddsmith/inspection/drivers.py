@@ -1,173 +1,157 @@
-"""What drives a model: the columns that matter most, each with its odds ratios or its curve."""
+"""What drives a model: every input column by its importance, with its odds ratios or its curve."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from oddsmith import views
 from oddsmith.arrays import Floats
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features
-from oddsmith.data.labels import listing
 from oddsmith.data.ranges import FEWEST_ROWS
-from oddsmith.inspection.effects import Probe
-from oddsmith.inspection.uncertainty import Uncertainty, separating, uncertainty_of
-from oddsmith.learners.additive.learner import AdditiveModel
-from oddsmith.learners.linear import LinearModel
+from oddsmith.inspection.caveats import Caveats, separating
+from oddsmith.inspection.effects import MOST_POINTS, Effect, EffectCurve, Prober
+from oddsmith.inspection.equation import Equation, level_counts, linear_part
+from oddsmith.inspection.explanation import explain_blocks
+from oddsmith.learners.contributions import input_columns
 from oddsmith.learners.predictor import Predictor
+from oddsmith.tables.columns.encoder import Encoder
+from oddsmith.tables.columns.kinds import Date
 from oddsmith.threads import serial_blas
 
-MOST_COLUMNS, MOST_WORDS, MOST_CLASSES, MOST_ROWS = 12, 16, 6, 100_000
-
-
-@dataclass(frozen=True)
-class Effect:
-    term: str  # such as "per 1,000" or "rent against own"
-    label: Any  # the class whose odds these are
-    odds_ratio: float
-    low: float | None = None  # of a 95% interval
-    high: float | None = None
-
-
-@dataclass(frozen=True)
-class EffectCurve:
-    column: str
-    unit: str
-    values: list[float]
-    labels: list[Any]
-    odds_ratios: list[list[float]]  # for each label, against the column's median
+# Bounds on the work, which keep it to about a second. So many rows give importances to a few per cent.
+MOST_ROWS, EXPLAINED_ROWS, MOST_WORDS = 20_000, 1000, 200
+PROBES, PROBED_CELLS = 30_000, 50_000_000  # rows that are scored for partial dependence, and their features
+FEWEST_TYPICAL, MOST_TYPICAL = 4, 50  # of those rows for each value
+FEWEST_COLUMNS = 12  # that are probed whatever it costs
 
 
 @dataclass(frozen=True)
 class Driver:
     column: str
-    importance: float  # the standard deviation of the log odds that it accounts for
+    importance: float  # the standard deviation of its contribution to the log odds
     effects: list[Effect]
     curve: EffectCurve | None = None
 
 
 @dataclass(frozen=True, repr=False)
-class Drivers:
-    columns: list[Driver]  # the most important first
-    notes: list[str]
+class Drivers(views.Displayed):
+    """What `Model.summary` gives, and the report shows.
 
-    def __repr__(self) -> str:
-        lines = []
-        for driver in self.columns:
-            lines.append(f"{driver.column}  (importance {driver.importance:.2f})")
-            if (curve := driver.curve) is not None:
-                for label, ratios in zip(curve.labels, curve.odds_ratios, strict=True):
-                    places = sorted({int(np.argmin(ratios)), int(np.argmax(ratios))})
-                    ends = " and ".join(
-                        f"x{ratios[place]:.3g} at {curve.values[place]:.6g}" for place in places
-                    )
-                    lines.append(f"  odds of {label}: a curve, between {ends}")
-            for one in driver.effects:
-                interval = "" if one.low is None else f" ({one.low:.3g} to {one.high:.3g})"
-                lines.append(f"  odds of {one.label}: x{one.odds_ratio:.3g}{interval}, {one.term}")
-        return "\n".join(lines + self.notes)
+    Attributes
+    ----------
+    columns : list of Driver
+        Every input column, the most important first, with its `importance`, `effects` and `curve`.
+    notes : list of str
+        How to read them, and what was left out.
+    """
+
+    columns: list[Driver]
+    classes: list[Any]
+    caveats: Caveats
+    is_linear: bool
+    unprobed: int  # columns that were too many for their effects to be found
+    rare_levels: int  # that too few rows have for their effects to be shown
+    further_words: int  # past the strongest of each text
+
+    @property
+    def notes(self) -> list[str]:
+        return [text for _, text in self.lines()]
 
 
 @serial_blas()
 def find_drivers(
-    predictor: Predictor, sample: Dataset[Features], classes: list[Any], rows: int, labelled: bool = True
+    predictor: Predictor,
+    encoder: Encoder,
+    data: Dataset[Features],
+    classes: list[Any],
+    equation: Equation | None,
+    *,
+    labelled: bool = True,
+    wanted: Collection[str] = (),
 ) -> Drivers:
-    """`sample` stands for the `rows` that were fitted. Its labels are read only if `labelled`."""
-    sample = sample.take(slice(None, None, 1 + len(sample) // MOST_ROWS))
-    probe = Probe(predictor, sample.features, sample.evidence)
-    labels = classes[1:] if len(classes) == 2 else classes
-    uncertainty, importances = uncertainty_of(predictor, sample, rows), probe.importances()
-    drivers = [
-        _driver(probe, int(feature), float(importances[feature]), labels, uncertainty)
-        for feature in np.argsort(-importances, kind="stable")[:MOST_COLUMNS]
-    ]
-    drivers = sorted(drivers + _words(predictor, sample, labels), key=lambda driver: -driver.importance)
-    collinear = [] if uncertainty is None else [probe.names[feature] for feature in uncertainty.collinear]
-    separated = [probe.names[feature] for feature in separating(probe, sample.labels)] if labelled else []
-    kernel = not all(isinstance(one, LinearModel | AdditiveModel) for one in predictor.components)
-    log_odds = predictor.margin_loss.score_is_log_odds
-    notes = {
-        "These are associations with the other columns held fixed, and need not be causes.": True,
-        "In this model columns act together, so each effect is an average over typical rows.": kernel,
-        "The penalty pulls effects towards none, so the intervals are approximate.": uncertainty
-        and uncertainty.penalised,
-        "Intervals are given only for a linear logistic model of up to 1,000 coefficients.": not uncertainty,
-        "Under this loss, each effect is an average over typical rows.": not log_odds,
-        "The effects and intervals were worked out on a sample of the rows.": len(sample) < rows,
-        "The effects are those before recalibration.": predictor.calibrator,
-        f"Collinear, so the data do not fix their separate effects: {listing(collinear)}.": collinear,
-        f"Separating, so the penalty alone limits their effects: {listing(separated)}.": separated,
-        "Each class's odds are against the geometric mean of all the classes.": len(classes) > 2,
-        f"Each column shows the {MOST_CLASSES} classes that it moves most.": len(classes) > MOST_CLASSES,
-        f"These are the {MOST_COLUMNS} most important of {len(importances):,} columns.": len(importances)
-        > MOST_COLUMNS,
-    }
-    return Drivers(drivers, [note for note, applies in notes.items() if applies])
+    """`data` is like the training rows. The `wanted` columns get effects however wide the model is."""
+    schema, labels = data.features.schema, classes[1:] if len(classes) == 2 else classes
+    (names, owners), numbers = input_columns(schema), len(schema.numbers)
+    importances = _importances(predictor, data)
+    order = np.argsort(-importances, kind="stable")
+    ranks = np.argsort(order) - len(names) * np.array([name in wanted for name in names])
+    features = np.argsort(ranks[owners[: len(schema.sources)]], kind="stable").tolist()
+    effects: list[list[Effect]] = [[] for _ in names]
+    curves: dict[int, EffectCurve] = {}
+    caveats = Caveats(many_classes=len(classes) > 2, recalibrated=predictor.calibrator is not None)
+    prober = Prober(predictor, data, labels, labelled)
+    if equation is not None:
+        found, caveats = prober.from_equation(equation, features), equation.caveats
+    else:
+        features, rows = _affordable(predictor, features, len(labels), len(wanted))
+        some = replace(prober, sample=data.take(slice(None, None, 1 + len(data) // MOST_ROWS)))
+        probed = [(some if one < numbers else prober).by_probing(one, rows) for one in features]
+        found = [own for own, _ in probed]
+        for feature, (_, curve) in zip(features, probed, strict=True):
+            if curve is not None:
+                curves[owners[feature]] = replace(curve, dated=isinstance(encoder.numbers[feature], Date))
+    for feature, own in zip(features, found, strict=True):
+        effects[owners[feature]] += own
+    further_words = _add_words(effects, predictor, data.features, labels)
+    levels = zip(data.features.codes.T, predictor.basis.levels, strict=True)
+    return Drivers(
+        [
+            Driver(names[one], float(importances[one]), effects[one], curves.get(one))
+            for one in order.tolist()
+        ],
+        classes,
+        replace(caveats, separating=separating(data.features, data.labels) if labelled else ()),
+        is_linear=equation is not None,
+        unprobed=len(set(schema.sources)) - len(set(owners[features].tolist())),
+        rare_levels=sum(int((level_counts(*one) < FEWEST_ROWS).sum()) for one in levels),
+        further_words=further_words,
+    )
 
 
-def _driver(
-    probe: Probe, feature: int, importance: float, labels: list[Any], uncertainty: Uncertainty | None
-) -> Driver:
-    name, contrasts, curve = probe.names[feature], probe.contrasts(feature), None
-    curved = not all(isinstance(one, LinearModel) for one in probe.predictor.components)
-    if curved and probe.is_number(feature) and len(grid := probe.grid(feature)) > 2:
-        del contrasts[0]  # a slope, which the curve replaces
-        heights = probe.dependence(
-            feature, np.append(grid, np.nanmedian(probe.column(probe.features, feature)))
+def _importances(predictor: Predictor, data: Dataset[Features]) -> Floats:
+    """With more than two classes, the root of the mean of their variances."""
+    rows = np.sort(np.random.default_rng(0).permutation(len(data))[:EXPLAINED_ROWS])
+    weight, done, sums = data.evidence[rows] / data.evidence[rows].sum(), 0, np.zeros((2, 1, 1))
+    for (_, values), _ in explain_blocks(predictor, data.features[rows]):
+        own = weight[done : (done := done + len(values))]
+        sums = sums + np.array(
+            [np.einsum("r,rcs->cs", own, values), np.einsum("r,rcs,rcs->cs", own, values, values)]
         )
-        shown = _most_moved(heights := heights[:-1] - heights[-1])
-        ratios, unit = _exp(heights.T[shown]), probe.features.schema.units[feature]
-        curve = EffectCurve(name, unit, grid.tolist(), [labels[place] for place in shown], ratios)
-    if not contrasts:
-        return Driver(name, importance, [], curve)
-    ends = np.array([(one.before, one.after) for one in contrasts]).T.ravel()
-    factors = np.array([[one.factor] for one in contrasts])
-    before, after = np.split(probe.dependence(feature, ends), 2)
-    changes = factors * (after - before)
-    figures = [changes]
-    if uncertainty is not None and (uncertainty.penalised or feature not in uncertainty.collinear):
-        errors = factors * uncertainty.errors(
-            probe.changed(probe.features[np.zeros(len(ends), int)], feature, ends)
-        )
-        figures += [changes - uncertainty.quantile * errors, changes + uncertainty.quantile * errors]
-    table = _exp(np.stack(figures, axis=-1))
-    effects = [
-        Effect(contrast.term, labels[place], *row[place])
-        for contrast, row in zip(contrasts, table, strict=True)
-        for place in _most_moved(changes)
-    ]
-    return Driver(name, importance, effects, curve)
+    return np.sqrt((sums[1] - sums[0] ** 2).clip(0).mean(axis=1))
 
 
-def _words(predictor: Predictor, sample: Dataset[Features], labels: list[Any]) -> list[Driver]:
-    """The weightiest words of each text column, or sparse features, in the model's linear terms."""
-    basis, features = predictor.basis, sample.features
-    straight = [(one.share, one.component) for one in predictor.members]
-    straight = [(share, one) for share, one in straight if isinstance(one, LinearModel | AdditiveModel)]
-    if features.sparse is None or not straight or not predictor.margin_loss.score_is_log_odds:
-        return []
-    coef = np.sum([share * one.matrix[basis.starts[-1] : basis.width] for share, one in straight], axis=0)
-    coef, sources = coef / np.array(basis.sparse_scales)[:, None], np.array(features.schema.sparse)
+def _affordable(predictor: Predictor, features: list[int], scores: int, wanted: int) -> tuple[list[int], int]:
+    """The first of these features that can be probed, and with how many typical rows."""
+    basis = predictor.basis
+    values = np.cumsum(np.array([MOST_POINTS] * len(basis.scalings) + basis.levels, int)[features])
+    budget = min(PROBES, PROBED_CELLS // (len(features) + 10 * scores))
+    count = min(
+        max(int((FEWEST_TYPICAL * values <= budget).sum()), FEWEST_COLUMNS + 4 * wanted), len(features)
+    )
+    return features[:count], int(
+        np.clip(budget // values[:count].max(initial=1), FEWEST_TYPICAL, MOST_TYPICAL)
+    )
+
+
+def _add_words(
+    effects: list[list[Effect]], predictor: Predictor, features: Features, labels: list[Any]
+) -> int:
+    """The weightiest words of each text, or sparse features, in the linear terms. Gives how many are left."""
+    if features.sparse is None:
+        return 0
+    basis, schema, left = predictor.basis, features.schema, 0
+    coef = linear_part(predictor, len(labels)).coef[basis.starts[-1] : -1]
     counts = np.bincount(features.sparse.indices, minlength=len(coef))
-    sizes = np.abs(coef).max(axis=1) * basis.sparse_scales * np.sqrt(counts) * (counts >= FEWEST_ROWS)
-    drivers = []
-    for name in dict.fromkeys(sources[:, 0].tolist()):
-        own = np.flatnonzero(sources[:, 0] == name)
-        top = [word for word in own[np.argsort(-sizes[own])[:MOST_WORDS]] if sizes[word]]
-        effects = [
-            Effect(f'per "{sources[word, 1]}"', labels[place], _exp(coef[word, place]))
-            for word in top
-            for place in [np.abs(coef[word]).argmax()]
-        ]
-        drivers.append(
-            Driver(name, float((features.sparse[:, own] @ coef[own]).var(axis=0).mean() ** 0.5), effects)
-        )
-    return drivers
-
-
-def _most_moved(changes: Floats) -> list[int]:
-    return sorted(np.argsort(-np.abs(changes).max(axis=0))[:MOST_CLASSES].tolist())
-
-
-def _exp(log_odds: Floats) -> Any:
-    return np.exp(np.clip(log_odds, -200, 200)).tolist()
+    sizes = np.abs(coef).max(axis=1) * np.sqrt(counts) * (counts >= FEWEST_ROWS)
+    owners = input_columns(schema)[1][len(schema.sources) :]
+    for column in np.unique(owners):
+        words = np.flatnonzero((owners == column) & (sizes > 0))
+        for word in words[np.argsort(-sizes[words])[:MOST_WORDS]]:
+            score = np.abs(coef[word]).argmax()
+            ratio = np.exp(np.clip(coef[word, score] / basis.sparse_scales[word], -200, 200))
+            effects[column].append(Effect(f'per "{schema.sparse[word][1]}"', labels[score], float(ratio)))
+        left += max(len(words) - MOST_WORDS, 0)
+    return left

@@ -62,13 +62,16 @@ def _squared(centers: Floats, typical: Floats) -> tuple[Floats, Weighed]:
 def _absolute(centers: Floats, typical: Floats) -> tuple[Floats, Weighed]:
     from oddsmith.inspection.loops import weigh_distances
 
-    by_column = centers.T.copy()
+    by_column, low, high = centers.T.copy(), centers.min(axis=0), centers.max(axis=0)
     means = np.column_stack(
         [np.abs(own[:, None] - one).mean(axis=1) for own, one in zip(by_column, typical.T, strict=True)]
     )
 
     def weighed(x: Floats, weight: Floats) -> Floats:
-        return weigh_distances(np.ascontiguousarray(x), by_column, weight) - weight @ means
+        # An indicator lies on one side of all the centres, where its distances are a product of matrices.
+        totals = np.where(x <= low, -1, 1) * (x * weight.sum(axis=1, keepdims=True) - weight @ centers)
+        weigh_distances(np.ascontiguousarray(x), by_column, weight, (low < x) & (x < high), totals)
+        return totals - weight @ means
 
     return means, weighed
 

@@ -130,13 +130,13 @@ def add_shapley_values(
 
 
 @partial(compiled, fastmath={"contract", "reassoc"})
-def weigh_distances(x: Floats, centers: Floats, weight: Floats) -> Floats:
-    """Each cell's weighted sum of distances to the centres, which are (columns, centres)."""
-    totals = np.empty(x.shape)
+def weigh_distances(x: Floats, centers: Floats, weight: Floats, between: Bools, totals: Floats) -> None:
+    """For a cell `between` centres, its weighted sum of distances to them. They are (columns, centres)."""
     for row in range(x.shape[0]):
         for column in range(x.shape[1]):
+            if not between[row, column]:
+                continue
             total = 0.0
             for center in range(centers.shape[1]):
                 total += weight[row, center] * abs(x[row, column] - centers[column, center])
             totals[row, column] = total
-    return totals

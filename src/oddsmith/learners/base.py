@@ -35,6 +35,11 @@ class Component(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
         """As the comparison of models shows it."""
         return str(self.__struct_config__.tag)
 
+    @property
+    def inverse_penalty(self) -> float | None:
+        """Its C, if it is a plain ridge regression on the basis, and so has Wald's intervals."""
+        return None
+
     def scores(self, basis: Basis, features: Step, standardized: Step) -> Step:
         """The steps from a row's features, or its standardised numbers, to its scores.
 

@@ -16,6 +16,10 @@ from oddsmith.solvers import Status
 
 
 class LinearModel(Regression, frozen=True, tag="linear"):
+    @property
+    def inverse_penalty(self) -> float:
+        return self.C if self.penalized else float("inf")
+
     def scores(self, basis: Basis, features: Step, standardized: Step) -> Step:
         terms = Step(LinearTerms(basis, self.matrix), features, standardized)
         return terms.then(WeightedSum([1.0], self.intercept))

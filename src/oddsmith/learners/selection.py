@@ -127,7 +127,7 @@ def _has_safe_link(loss: Loss) -> bool:
 
 
 def _choose(task: Task, learners: list[Learner]) -> _Choice:
-    candidates = (candidate for learner in learners for candidate in _announced(learner, task))
+    candidates = (candidate for learner in learners for candidate in _announced(learner, task, learners))
     if not task.judging:
         return _Choice([(1.0, _Trial(next(candidates), None, None))], None)
     trials = _improved(task, [_trial(task, candidate) for candidate in candidates])
@@ -135,8 +135,8 @@ def _choose(task: Task, learners: list[Learner]) -> _Choice:
     return _Choice([pair for pair in zip(shares.tolist(), trials, strict=True) if pair[0]], comparison)
 
 
-def _announced(learner: Learner, task: Task) -> Iterable[Candidate]:
-    announce(f"Fitting the {learner.name} model")
+def _announced(learner: Learner, task: Task, among: list[Learner]) -> Iterable[Candidate]:
+    announce(f"Fitting the {learner.name} model", among.index(learner) / (len(among) + 1))
     return learner.fit(task)
 
 

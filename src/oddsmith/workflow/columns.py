@@ -167,6 +167,11 @@ def subgroup_columns(table: Table, patterns: Any) -> dict[str, Any]:
     return found
 
 
+def columns_named(table: Table, patterns: Any) -> list[str]:
+    """Each column that such `patterns` name, alone or crossed with another."""
+    return list(dict.fromkeys(part for parts in _crossings(table, patterns).values() for part in parts))
+
+
 def times_of(table: Table, name: str) -> Any:
     """Numbers, or dates if that is what the column holds, so that periods can follow the calendar."""
     times = table.times(name)
@@ -191,7 +196,7 @@ def _is_empty(table: Table, name: str) -> Bools:
 
 def _select(table: Table, key: str, names: Any) -> list[str]:
     if key in SUBGROUPS:
-        return [part for parts in _crossings(table, names).values() for part in parts]
+        return columns_named(table, names)
     return table.select(names) if key in ("y", *OUTPUTS, "challenger") else [table.find(names)]
 
 

@@ -29,8 +29,10 @@ from oddsmith.tables.table import Table
 from oddsmith.workflow import saved
 from oddsmith.workflow.policy import Policy
 from oddsmith.workflow.predict import warnings_of
+from oddsmith.workflow.provenance import Provenance
 
 if TYPE_CHECKING:
+    from oddsmith.inspection.coefficients import CoefficientTable
     from oddsmith.inspection.drivers import Drivers
     from oddsmith.inspection.explanation import Explanation
     from oddsmith.workflow.audit import Audit
@@ -51,6 +53,7 @@ class ModelRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     notes: list[str] = []  # what the fit had to say
     recalibrations: list[AnyCalibrator] = []  # of the predictor's probabilities, in order
     rows_held: int = 0  # training rows among the centres, in a file that the first release wrote
+    provenance: Provenance | None = None
 
 
 class Scoring(NamedTuple):
@@ -68,6 +71,9 @@ class Model(Exportable):
 
     record: ModelRecord
     audit: "Audit | None" = field(default=None)  # of held-out rows; it is not saved with the model
+    coefficients: "CoefficientTable | None" = field(
+        default=None
+    )  # if `fit` was asked for them; nor are these
 
     @property
     def classes(self) -> list[Any]:
@@ -178,17 +184,47 @@ class Model(Exportable):
         """What a reader of its figures should know about how the model was made."""
         return [text for _, text in views.view(self).lines()]
 
-    def summary(self, data: Any = None) -> "Drivers":
-        """The columns that matter most, with odds ratios or curves. By default, as in the report.
+    def summary(self, data: Any = None, *, columns: str | Iterable[str] | None = None) -> "Drivers":
+        """Every input by its importance, with odds ratios or curves.
 
-        A saved model holds no report, and needs `data`: the training rows, or others like them.
+        Parameters
+        ----------
+        data : path, frame, array or dict, optional
+            The training rows, or others like them. Without them, the summary is the report's.
+        columns : str or list of str, optional
+            Those of `data` whose effects are wanted, in a model too wide for all to be worked out.
+
+        Returns
+        -------
+        Drivers
+
+        Examples
+        --------
+        >>> import oddsmith
+        >>> table = {"branch": ["a", "a", "b", "b"], "late": [0, 1, 0, 1], "loans": [900, 100, 500, 400]}
+        >>> model = oddsmith.fit(table, "late", count="loans", penalty="none")
+        >>> effect = model.summary().columns[0].effects[0]
+        >>> effect.term, round(effect.odds_ratio, 2)
+        ('b against a', 7.2)
         """
         from oddsmith.inspection.drivers import Drivers, find_drivers
+        from oddsmith.inspection.equation import equation_of
 
         if data is not None:
-            record, features = self.record, self.record.encoder.encode(self._read(data))
-            rows = Dataset(features, np.zeros(len(features), int), len(self.classes))
-            return find_drivers(record.predictor, rows, self.classes, record.rows, labelled=False)
+            predictor, encoder, table = (
+                self.record.predictor,
+                self.record.encoder,
+                self.named(self._read(data)),
+            )
+            if not len(table):
+                raise InputError(f"There are no rows in {table.source}. Give rows like the training rows.")
+            rows = Dataset(encoder.encode(table), np.zeros(len(table), int), len(self.classes))
+            equation, wanted = equation_of(predictor, rows, self.record.rows), table.select(columns)
+            return find_drivers(
+                predictor, encoder, rows, self.classes, equation, labelled=False, wanted=wanted
+            )
+        if columns is not None:
+            raise InputError("Effects are worked out from rows. Give summary the training rows with columns.")
         if self.audit is None:
             raise InputError("This model has no report to summarise. Give summary the training rows.")
         return next(section for section in self.audit.sections if isinstance(section, Drivers))

@@ -34,8 +34,6 @@ METRICS = {
     "e90": ("E90", "Nine rows in ten have a smaller gap than this."),
 }
 
-_TEXTS, _NUMBERS = ("section", "column", "group", "figure"), ("value", "low", "high")
-
 
 def table_of(audit: Audit) -> list[dict[str, Any]]:
     """A plain count or share of these rows has the kind "exact", and no interval."""
@@ -58,10 +56,10 @@ def write_table(rows: list[dict[str, Any]], path: FilePath) -> None:
 
     # Text in a dictionary is written so that a spreadsheet cannot take it for a formula.
     columns = {
-        name: pa.array([row[name] for row in rows], pa.float64())
-        if name in _NUMBERS
-        else pa.array([row[name] for row in rows], pa.string()).dictionary_encode()
-        for name in (*_TEXTS, *_NUMBERS, "kind")
+        name: pa.array([row[name] for row in rows], pa.string()).dictionary_encode()
+        if isinstance(first, str)
+        else pa.array([row[name] for row in rows], pa.float64())
+        for name, first in rows[0].items()
     }
     with replacing(path) as scratch:
         write(scratch, [(Table({}, len(rows)), columns)])

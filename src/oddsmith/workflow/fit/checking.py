@@ -13,10 +13,11 @@ from oddsmith.data.twins import TimeOrder, Twins
 from oddsmith.decisions import with_cost_columns
 from oddsmith.errors import InputError
 from oddsmith.learners.selection import Options, select
-from oddsmith.progress import announce
+from oddsmith.progress import announce, stage
 from oddsmith.scoring import ClipProbabilities
 from oddsmith.tables.table import Table
 from oddsmith.workflow.audit import Audit, HeldOut, audit
+from oddsmith.workflow.columns import subgroup_columns
 from oddsmith.workflow.fit.roles import Roles
 from oddsmith.workflow.fit.twins import Unseen
 from oddsmith.workflow.model import Model
@@ -36,12 +37,14 @@ class Checker:
     labels: Labels
     codes: Ints
     by_row: dict[str, Any]  # keywords of `audit`, some of which have a value for each row
-    by: dict[str, Any]
+    subgroups: dict[str, dict[str, Any]]  # the columns of `by` and of `protected`
 
     @classmethod
-    def of(cls, table: Table, roles: Roles, labels: Labels, policy: Policy, by: Any) -> "Checker":
+    def of(
+        cls, table: Table, roles: Roles, labels: Labels, policy: Policy, named: dict[str, Any]
+    ) -> "Checker":
         table = roles.present(table)
-        subgroups = {name: table.groups(name) for name in table.select(by)}
+        subgroups = {keyword: subgroup_columns(table, patterns) for keyword, patterns in named.items()}
         by_row = policy.costs_in(table) | {"weight": roles.weights(table), "count": roles.counts(table)}
         return cls(table, roles, labels, roles.outcomes_like(table, labels), by_row, subgroups)
 
@@ -61,8 +64,8 @@ class Checker:
         if any(isinstance(finding, TimeOrder) for finding in twins.findings):
             folds = _latest(folds, data)
         for number, (train, test) in enumerate(folds, start=1):
-            announce(f"Checking on held-out rows ({number} of {len(folds)})")
-            parts.append(_predict(data.take(train), data.features[test], options))
+            with stage((number - 1) / len(folds), number / len(folds), f"Check {number} of {len(folds)}"):
+                parts.append(_predict(data.take(train), data.features[test], options))
         order = np.argsort(tested := np.concatenate([test for _, test in folds]))
         if data.time is not None and data.time[folds[0][0]].max() <= data.time[folds[0][1]].min():
             how = f"rows later in {self.roles.time or twins.clock or 'the file'} than those fitted"
@@ -79,19 +82,20 @@ class Checker:
         )
 
     def _audit(self, model: Model, rows: Ints, prob: Floats, *, how: str, refitted: bool) -> Audit:
-        announce("Auditing the held-out predictions")
+        announce("Auditing the held-out predictions", 1.0)
         grouped, ordered = self.roles.group is not None, self.roles.time is not None
         notes, shares = tuple(model.notes()), model.policy.base_rate
         by_row: dict[str, Any] = {
             name: one[rows] if np.ndim(one) else one for name, one in self.by_row.items()
         }
         by_row["costs"] = with_cost_columns(model.policy.costs, lambda name: self.table.sizes(name)[rows])
+        for keyword, columns in self.subgroups.items():
+            by_row[keyword] = {name: values[rows] for name, values in columns.items()} or None
         return audit(
             y=np.array(self.labels.classes, dtype=object if self.labels.rest else None)[self.codes[rows]],
             prob=prob[:, 1] if self.labels.binary else prob,
             classes=self.labels.classes,
             positive=self.labels.positive if self.labels.binary else None,
-            by={name: values[rows] for name, values in self.by.items()} or None,
             base_rate=shares[1] if shares and self.labels.binary else shares,
             recalibration="auto",
             target=self.roles.target,

@@ -23,6 +23,14 @@ class Giveaway:
 
 
 @dataclass(frozen=True)
+class AlsoInputs:
+    """Columns that were named as subgroups or as costs, and that the model learns from too."""
+
+    columns: list[str]
+    subgroups: bool
+
+
+@dataclass(frozen=True)
 class NotOptimal:
     status: Status
 

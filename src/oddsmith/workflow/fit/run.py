@@ -1,5 +1,6 @@
 """Run a fit: read the table, choose a model, and check it."""
 
+import math
 from collections.abc import Iterable
 from contextlib import nullcontext
 from functools import partial
@@ -13,28 +14,36 @@ from oddsmith.data.alignment import align
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features
 from oddsmith.data.twins import Twins
+from oddsmith.decisions.matrix import cost_columns
 from oddsmith.design.cluster import connected
 from oddsmith.design.devices import check_device
 from oddsmith.errors import InputError, checked_seed, noting
+from oddsmith.files import FilePath
+from oddsmith.inspection.coefficients import CoefficientTable
 from oddsmith.inspection.drivers import find_drivers
+from oddsmith.inspection.equation import Equation, equation_of
 from oddsmith.inspection.explanation import with_background
 from oddsmith.inspection.leaks import giveaways
-from oddsmith.learners.selection import Options, Selection, select
-from oddsmith.progress import announce
+from oddsmith.inspection.stand_ins import find_stand_ins
+from oddsmith.learners.linear import LinearLearner
+from oddsmith.learners.selection import AUTO, Options, Selection, select
+from oddsmith.progress import announce, stage
 from oddsmith.solvers import Status
 from oddsmith.tables.columns.encoder import Encoder, learn_encoder
 from oddsmith.tables.cost_file import read_costs
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import Source
 from oddsmith.tables.table import Table
+from oddsmith.workflow.columns import columns_named, subgroup_columns
 from oddsmith.workflow.fit import findings
-from oddsmith.workflow.fit.checking import Checker
+from oddsmith.workflow.fit.checking import MANY_ROWS, Checker
 from oddsmith.workflow.fit.roles import Roles
 from oddsmith.workflow.fit.streaming import Population
 from oddsmith.workflow.fit.training_table import TrainingTable
 from oddsmith.workflow.fit.twins import Unseen, held_together, twins_of, without_identifiers
 from oddsmith.workflow.model import Model, ModelRecord
 from oddsmith.workflow.policy import Policy
+from oddsmith.workflow.provenance import provenance_of
 
 Columns = str | Iterable[str] | None
 
@@ -57,6 +66,8 @@ def fit(
     model: str = "auto",
     loss: Any = "logistic",
     C: float | str = "auto",
+    penalty: str | None = "auto",
+    coefficients: bool | FilePath = False,
     drop: Columns = None,
     keep: Columns = None,
     categorical: Columns = None,
@@ -65,6 +76,7 @@ def fit(
     group: Any = None,
     time: Any = None,
     by: Columns = None,
+    protected: Columns = None,
     report: bool = True,
     seed: int = 0,
     memory: str | int | None = None,
@@ -98,6 +110,10 @@ def fit(
         A name from the catalogue, or a formula in the margin `u`.
     C : float or "auto", default "auto"
         The inverse of the penalty, and `inf` for none. Given a number, `model="auto"` is linear.
+    penalty : {"auto", "none"}, default "auto"
+        "none" fits the linear model by maximum likelihood, as `C=inf` does.
+    coefficients : bool or path, default False
+        Whether to fit the linear model and give its equation as `Model.coefficients`, or a file for that too.
     drop, keep, categorical, text : str or list of str, optional
         Columns to leave out, to use though they look like ids, to treat as codes, and to count the words of.
     test : path, frame, array or dict, optional
@@ -109,7 +125,9 @@ def fit(
         When each row happened. A row is then predicted only from earlier ones. By default, so it is where the
         outcomes change down the table or along a column of dates.
     by : str or list of str, optional
-        Columns whose values make subgroups to check.
+        Columns whose values make subgroups to check. They stay inputs. "sex:region" crosses two.
+    protected : str or list of str, optional
+        Columns that are never inputs. The report compares their groups, and names inputs that stand in.
     report : bool, default True
         Whether to check the model. The model itself is the same either way.
     seed : int, default 0
@@ -140,7 +158,8 @@ def fit(
     wanted = [target] if isinstance(target, str) else []
     source = Source.of(given.pop("data"), reading, wanted, memory, remote=scheduler is not None)
     budget = min(Options.memory, max(source.memory // 4, _LEAST_MEMORY))
-    options = Options(model, loss, float(C) if isinstance(C, Real) else C, checked_seed(seed), budget)
+    model, C = _model_and_penalty(model, C, penalty, bool(coefficients))
+    options = Options(model, loss, C, checked_seed(seed), budget)
     _check_options(test, report, (cost_miss, cost_false_alarm))
     check_device(device)
     left_out: list[str] = []  # for the report, and not for the saved model
@@ -155,7 +174,14 @@ def fit(
         policy = policy.with_sampling(negatives_kept, base_rate)
         policy = policy.with_costs(labels.classes, cost_miss, cost_false_alarm, read_costs(costs, reading))
         policy.costs_in(table)  # a bad cost column is found now, and not at the first decision
-        described = {"drop": drop, "keep": keep, "categorical": categorical, "text": text}
+        named = {"by": by, "protected": protected}
+        subgroups, hidden = (columns_named(table, patterns) for patterns in named.values())
+        described: dict[str, Any] = {
+            "drop": [*table.select(drop), *hidden],
+            "keep": keep,
+            "categorical": categorical,
+            "text": text,
+        }
         learn = partial(_encoder, training.source_roles, described)
         encoder = learn(table, {})
         rows = training.dataset(encoder, labels)
@@ -169,11 +195,20 @@ def fit(
         else:
             rows = held_together(training.dataset(encoder, labels) if twins.identifiers else rows, twins)
         judged = training if test is None else training.like(test, encoder, seed, options.most_rows)
-        checker = Checker.of(*judged.weighed_back(), labels, policy, by) if report else None
-        selection = select(rows, options, None if population is None else population.rows)
+        checker = Checker.of(*judged.weighed_back(), labels, policy, named) if report else None
+        # Of the progress bar. The check repeats the fit five times on a small table, and once on a large.
+        share = 1.0 if not report else 0.8 if test is not None else 0.2 if len(rows) < MANY_ROWS else 0.5
+        with stage(0.0, share):
+            selection = select(rows, options, None if population is None else population.rows)
 
-    notes = views.view(findings.Findings([*twins.findings, *_findings(training, rows, selection)])).lines()
+    found = [*twins.findings, *_findings(training, rows, selection)]
+    found += _also_inputs(table, encoder, policy, subgroups)
+    own_rows = rows.take(slice(len(table)))
+    stand_ins = find_stand_ins(own_rows.features, subgroup_columns(table, hidden)) if hidden else None
+    notes = views.view(findings.Findings([*found, *filter(None, [stand_ins])])).lines()
     classes, predictor = list(labels.classes), with_background(selection.predictor, rows)
+    used = {"model": model, "loss": predictor.loss, "C": str(C), "seed": options.seed, "protected": hidden}
+    used |= vars(training.source_roles) | {name: table.select(one) for name, one in described.items()}
     record = ModelRecord(
         roles.target,
         classes,
@@ -183,10 +218,12 @@ def fit(
         predictor,
         list(labels.rest),
         [text for _, text in notes],
+        provenance=provenance_of(rows := own_rows, encoder.inputs, used),
     )
+    equation = equation_of(predictor, rows, training.cases) if report or coefficients else None
+    terms = _coefficients(equation, record, coefficients) if coefficients else None
     if checker is None:
-        return Model(record)
-    rows = rows.take(slice(len(table)))
+        return Model(record, coefficients=terms)
     unseen = (
         None if test is None else Unseen.among(checker.table, checker.codes, training, rows, encoder, twins)
     )
@@ -194,16 +231,56 @@ def fit(
         audit = checker.on_test(Model(record), unseen)
     else:
         if unseen is not None:
-            judged, checker = training, Checker.of(*training.weighed_back(), labels, policy, by)
-        audit = checker.by_folds(Model(record), rows, options, twins)
+            judged, checker = training, Checker.of(*training.weighed_back(), labels, policy, named)
+        with stage(share, 0.95):
+            audit = checker.by_folds(Model(record), rows, options, twins)
     audit = audit.with_notes(*left_out)
     if judged.sample is not None and not judged.sample.whole:
         audit = audit.with_notes(_SAMPLED if judged is training else f"The test rows are {judged.sample}.")
     if unseen is not None:
         audit = audit.with_notes(*(text for _, text in views.view(unseen.findings).lines()))
-    announce("Finding what drives the model")
-    sections = [find_drivers(predictor, rows, classes, training.cases), predictor.comparison]
-    return Model(record, audit.with_sections(*filter(None, sections)))
+    announce("Finding what drives the model", 0.95)
+    sections = [stand_ins, find_drivers(predictor, encoder, rows, classes, equation), predictor.comparison]
+    return Model(record, audit.with_sections(*filter(None, sections)), terms)
+
+
+def _model_and_penalty(
+    model: str, C: Any, penalty: str | None, coefficients: bool
+) -> tuple[str, float | str]:
+    """An equation, or a fit with no penalty, is the linear model's."""
+    if penalty not in (AUTO, "none", None):
+        raise InputError(f"penalty (--penalty) is 'auto' or 'none', not {penalty!r}.")
+    if penalty != AUTO and C not in (AUTO, math.inf):
+        raise InputError("C is the inverse of a penalty, and penalty is 'none'. Give one of them.")
+    if penalty != AUTO or coefficients:
+        if model not in (AUTO, LinearLearner.name):
+            raise InputError(
+                f"--penalty none and --coefficients are for the linear model. Leave out --model {model}."
+            )
+        model, C = LinearLearner.name, C if penalty == AUTO else math.inf
+    return model, float(C) if isinstance(C, Real) else C
+
+
+def _coefficients(equation: Equation | None, record: ModelRecord, path: bool | FilePath) -> CoefficientTable:
+    if equation is None:
+        raise InputError(
+            f"The scores of {record.predictor.loss} are not log odds, so they have no odds ratios. "
+            "Leave out --loss, or --coefficients."
+        )
+    terms = equation.table(record.classes, record.policy.prior_factors)
+    if not isinstance(path, bool):
+        terms.to_table(path)
+    return terms
+
+
+def _also_inputs(table: Table, encoder: Encoder, policy: Policy, subgroups: list[str]) -> list[object]:
+    costs = [policy.cost_miss, policy.cost_false_alarm, *cost_columns(policy.costs)]
+    costs = [table.find(cost) for cost in costs if isinstance(cost, str)]
+    return [
+        findings.AlsoInputs(both, named is subgroups)
+        for named in (subgroups, costs)
+        if (both := [name for name in encoder.inputs if name in named])
+    ]
 
 
 def _findings(training: TrainingTable, rows: Dataset[Features], selection: Selection) -> list[object]:
