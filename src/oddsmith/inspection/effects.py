@@ -162,16 +162,16 @@ class Prober:
         # A column of a few values is shown at those very values.
         smoother = _smoother(len(points), passes=2 * (len(np.unique(values)) > FEWEST_POINTS))
         places = smoother @ points
-        weights = smoother - [np.interp(np.median(values), places, own) for own in smoother.T]
+        against_median = np.eye(len(places)) - _interpolator([np.median(values)], places)
         heights = self._dependence(feature, scaling.center + scaling.scale * points, typical)
-        shown = _most_moved(_exp(weights @ heights))
-        heights = heights[:, shown]
-        steps, margins = np.transpose(
-            [self._evidence(weights, present, nearest, one) for one in shown], (1, 2, 0)
-        )
-        # Smoothing and a penalty both flatten a curve, so the band also reaches round the curve without them.
-        changes, unbiased = weights @ heights, weights @ (2 * heights - smoother @ heights + steps)
-        low, high = np.minimum(changes, unbiased) - margins, np.maximum(changes, unbiased) + margins
+        shown = _most_moved(_exp(changes := against_median @ smoother @ heights))
+        # Smoothing and a penalty both flatten a curve, so the band is set round the curve without either.
+        weights = against_median @ _interpolator(places, points)
+        found = [self._evidence(weights, present, nearest, score) for score in shown]
+        steps, margins = np.transpose(found, (1, 2, 0))
+        changes, unbiased = changes[:, shown], weights @ heights[:, shown] + against_median @ smoother @ steps
+        low, high = (smoother @ one for one in (unbiased - changes - margins, unbiased - changes + margins))
+        low, high = changes + np.minimum(low, 0), changes + np.maximum(high, 0)
         return EffectCurve(
             features.schema.numbers[feature],
             features.schema.units[feature],
@@ -207,6 +207,11 @@ class Prober:
             variances *= variance(sample.numbered().take(rows), influence).design_effect
         steps = self.labelled * np.bincount(nearest, weight * residuals, len(weights)) / information
         return steps, _NORMAL_95 * np.sqrt(variances)
+
+
+def _interpolator(wanted: Any, points: Floats) -> Floats:
+    """The matrix that turns heights at `points` into those at the `wanted` places between them."""
+    return np.column_stack([np.interp(wanted, points, own) for own in np.eye(len(points))])
 
 
 def _smoother(size: int, passes: int) -> Floats:

@@ -1,14 +1,16 @@
 """Inputs from which a protected column can be told, so that leaving it out does not hide it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.special import fdtrc
 
 from oddsmith.arrays import Floats, Ints
 from oddsmith.data.features import Features
+from oddsmith.errors import InputError
+from oddsmith.tables.table import Table
 
 STRONG = 0.3  # a medium correlation (Cohen 1988)
 FALSE_ALARMS = 0.01  # the chance of naming any input that has nothing to do with a protected column
@@ -28,14 +30,14 @@ class StandIns:
     found: list[StandIn]  # the strongest first
 
 
-def find_stand_ins(features: Features, protected: Mapping[str, Any]) -> StandIns:
+def find_stand_ins(features: Features, table: Table, protected: list[str]) -> StandIns:
     """By the correlation ratio of each input's levels or tenths, less what chance gives (Kelley 1935).
 
-    `protected` has labels for each row, or floats for a measurement.
+    `features` are those of the rows of `table`, which has the `protected` columns too.
     """
     rows = np.random.default_rng(0).permutation(len(features))[:MOST_ROWS]
     features, found = features[rows], dict[tuple[str, str], float]()
-    targets = {name: _targets(np.asarray(values)[rows]) for name, values in protected.items()}
+    targets = {name: _targets(table.only([name]).take(rows), name) for name in protected}
     tests = len(features.schema.sources) * sum(map(len, targets.values()))
     for column, cells in zip(features.schema.sources, _cells(features), strict=True):
         sizes = np.bincount(cells)
@@ -51,14 +53,15 @@ def find_stand_ins(features: Features, protected: Mapping[str, Any]) -> StandIns
     return StandIns(list(protected), [StandIn(*pair, found[pair]) for pair in strongest])
 
 
-def _targets(values: Any) -> list[Floats]:
-    """Each has a mean of zero and a sum of squares of one."""
-    _, codes, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    if values.dtype.kind == "f":
-        targets = [np.where(np.isnan(values), len(values) / 2, (np.cumsum(sizes) - sizes / 2)[codes])]
-    else:
-        groups = np.argsort(-sizes, kind="stable")[:MOST_GROUPS]
-        targets = [1.0 * (codes == group) for group in groups if sizes[group] >= FEWEST_MEMBERS]
+def _targets(table: Table, name: str) -> list[Floats]:
+    """Whether a row is in each large group, and a measurement's rank: centred, with a sum of squares of 1."""
+    sizes = np.bincount(codes := table.levels(name)[1])
+    groups = np.argsort(-sizes, kind="stable")[:MOST_GROUPS]
+    targets = [1.0 * (codes == group) for group in groups if sizes[group] >= FEWEST_MEMBERS]
+    with suppress(InputError):
+        values = table.numbers(name, allow_empty=True)
+        _, codes, sizes = np.unique(values, return_inverse=True, return_counts=True)
+        targets.append(np.where(np.isnan(values), len(values) / 2, (np.cumsum(sizes) - sizes / 2)[codes]))
     return [(one - one.mean()) / (one.std() * len(one) ** 0.5) for one in targets if one.std() > 0]
 
 

@@ -34,7 +34,7 @@ from oddsmith.tables.cost_file import read_costs
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import Source
 from oddsmith.tables.table import Table
-from oddsmith.workflow.columns import columns_named, subgroup_columns
+from oddsmith.workflow.columns import columns_named
 from oddsmith.workflow.fit import findings
 from oddsmith.workflow.fit.checking import MANY_ROWS, Checker
 from oddsmith.workflow.fit.roles import Roles
@@ -204,7 +204,7 @@ def fit(
     found = [*twins.findings, *_findings(training, rows, selection)]
     found += _also_inputs(table, encoder, policy, subgroups)
     own_rows = rows.take(slice(len(table)))
-    stand_ins = find_stand_ins(own_rows.features, subgroup_columns(table, hidden)) if hidden else None
+    stand_ins = find_stand_ins(own_rows.features, table, hidden) if hidden else None
     notes = views.view(findings.Findings([*found, *filter(None, [stand_ins])])).lines()
     classes, predictor = list(labels.classes), with_background(selection.predictor, rows)
     used = {"model": model, "loss": predictor.loss, "C": str(C), "seed": options.seed, "protected": hidden}
