@@ -61,19 +61,20 @@ def agreement():
 
 @on_public_data
 def one_row():
-    """LightGBM is given the row encoded, and the graph reads raw cells. Each has one thread."""
+    """The graph reads raw cells. LightGBM gets them as a frame, and then already encoded."""
     for name in list(engines.PUBLIC_TABLES)[:4]:
         table, target, options = engines.public_table(DATA, name)
         model = oddsmith.fit(table, target, model="additive", report=False, **options)
         session = engines.onnx_session(model)
-        features = model.scoring.features.run({model.scoring.table: oddsmith.tables.read(table)})
-        x, y = np.hstack([features.numbers, features.codes + 1]), np.array(table[target]) == model.classes[1]
-        rows = lightgbm.Dataset(x, y, categorical_feature=list(range(features.numbers.shape[1], x.shape[1])))
+        ours = _hundred(session.run, None, engines.onnx_inputs(session, table[:1]))
+        frame = table.select(model.inputs).to_pandas(strings_to_categorical=True)
+        rows = lightgbm.Dataset(frame, np.array(table[target]) == model.classes[1])
         booster = lightgbm.train({"objective": "binary", "verbose": -1, "num_threads": 1}, rows)
-        ours = _thousand(session.run, None, engines.onnx_inputs(session, table[:1]))
-        peers = {"Booster.predict": _thousand(partial(booster.predict, num_threads=1), x[:1])}
-        race(f"An additive model in ONNX Runtime, 1,000 single rows of {name}", ours, peers, target=1)
+        encoded = frame.apply(lambda one: one.cat.codes if one.dtype == "category" else one).to_numpy(float)
+        for form, row in (("a frame", frame[:1]), ("an encoded matrix", encoded[:1])):
+            peers = {f"Booster.predict, {form}": _hundred(partial(booster.predict, num_threads=1), row)}
+            race(f"An additive model in ONNX Runtime, 100 single rows of {name}", ours, peers, target=1)
 
 
-def _thousand(function, *arguments):
-    return lambda: [function(*arguments) for _ in range(1000)]
+def _hundred(function, *arguments):
+    return lambda: [function(*arguments) for _ in range(100)]

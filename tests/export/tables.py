@@ -64,7 +64,7 @@ def awkward_loans():
         loans(30, seed=1).drop_columns("y"),
         amount=[None, float("nan"), 0.0, -1e300, 1e300, 1e-200],
         months=[None, 0, -5, 2**53],
-        shop=[None, "Shop 3", "shop 30", "shop 3 "],
+        shop=[None, "Shop 3", "shop 30", "  shop 3        "],
         **{QUOTED: spellings},
     )
     return pa.concat_tables([table, pa.Table.from_pylist([{}], table.schema)])

@@ -1,5 +1,6 @@
 """Each kind of column is read as `predict` reads it, and a cell that it would refuse gets no answer."""
 
+from datetime import timedelta
 from functools import cache
 
 import numpy as np
@@ -57,6 +58,17 @@ def test_a_table_that_was_loaded_as_text(engine):
     assert_agrees(engine, of_visits(), rows)
 
 
+def test_a_negative_duration(onnx):
+    rows = awkward_visits()[:1].drop_columns("waited")
+    model = fit(
+        visits().drop_columns("waited").append_column("waited", [np.arange(-200, 200).astype("m8[s]") * 60])
+    )
+    written = onnx(model, rows.append_column("waited", [["-01:30:00"]]))[0]
+    assert written == pytest.approx(
+        predicted(model, rows.append_column("waited", [[timedelta(hours=-1.5)]]))[0]
+    )
+
+
 def test_a_cell_that_cannot_be_read_gets_no_answer(engine):
     rows = with_rows(
         as_text(awkward_visits()[:1], "seen"),
@@ -104,6 +116,12 @@ def test_the_user_s_own_marks_for_an_empty_cell(engine, tmp_path):
     (path := tmp_path / "marks.csv").write_text("\n".join(["x,kind,y", *lines]))
     model = fit(path, reading=ReadOptions(missing=("-999", "gone")))
     assert_agrees(engine, model, pa.table({"x": [-999, 3, None], "kind": ["a", "Gone", None]}))
+
+
+def test_a_point_in_text_is_refused_after_training_on_decimal_commas(engine, tmp_path):
+    lines = [f"{i * 70},5;{(i % 41, 'refused')[i % 9 == 0]};{i % 2}" for i in range(200)]
+    (path := tmp_path / "commas.csv").write_text("\n".join(["x;years;y", *lines]))
+    assert_refused(engine, fit(path), pa.table({"x": [1.234, 1.234], "years": ["3", "1.234"]}))
 
 
 def test_no_rows(engine):

@@ -256,6 +256,10 @@ class Backend(ABC):
         """A column of the table."""
 
     @abstractmethod
+    def stored_as_text(self, column: str) -> Values | None:
+        """Whether each cell of a column that has been read is text. None if they are all numbers."""
+
+    @abstractmethod
     def number(self, text: Text) -> Values:
         """Empty unless the text is a `PLAIN_NUMBER`."""
 

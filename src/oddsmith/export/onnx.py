@@ -82,6 +82,7 @@ class OnnxBackend(Backend):
     def __init__(self) -> None:
         super().__init__()
         self._inputs: dict[str, int] = {}  # the type of each
+        self._trimmed: dict[str, str] = {}  # the name of each text input without its outer spaces
         self._nodes: list[Any] = []
         self._constants: dict[str, Any] = {}
         self._serial = count(1)
@@ -95,8 +96,11 @@ class OnnxBackend(Backend):
 
     def finished(self, outputs: list[Any]) -> Any:
         """The graph, without what no output needs."""
+        later, self._nodes = self._nodes, []
+        if self._trimmed:
+            self._trim()
         needed, nodes = set(_OUTPUTS), []
-        for node in reversed(self._nodes):
+        for node in reversed(self._nodes + later):
             if needed.intersection(node.output):
                 needed.update(node.input)
                 nodes.append(node)
@@ -130,7 +134,18 @@ class OnnxBackend(Backend):
         return Values(self, self._input(column, TensorProto.DOUBLE), 1)
 
     def cell(self, column: str) -> str:
-        return self._input(column, TensorProto.STRING)
+        return self._trimmed.setdefault(self._input(column, TensorProto.STRING), self._name())
+
+    def _trim(self) -> None:
+        """All the text at once. A split at spaces that makes no cut still drops those at each end."""
+        columns, last = list(self._trimmed), _text(["not empty, lest the split give no columns"])
+        pieces = self.node("StringSplit", self.node("Concat", *columns, last, axis=0), outputs=2, maxsplit=0)
+        sizes = self.node("Concat", *[self.node("Shape", columns[0])] * len(columns), [1], axis=0)
+        inputs, outputs = [self.node("Reshape", pieces, [-1]), sizes], [*self._trimmed.values(), self._name()]
+        self._nodes.append(helper.make_node("Split", inputs, outputs))
+
+    def stored_as_text(self, column: str) -> Values | None:
+        return self.zeros(1).equals(0) if self._inputs[column] == TensorProto.STRING else None
 
     def number(self, text: str) -> Values:
         is_number = self.node("RegexFullMatch", text, pattern=PLAIN_NUMBER)
@@ -321,11 +336,11 @@ def _doubles(values: Any) -> Any:
     return numpy_helper.from_array(np.array(values, float))
 
 
-def _text(text: str) -> Any:
+def _text(text: str | list[str]) -> Any:
     return np.array(text, object)
 
 
 def _spacings(text: str) -> Iterator[str]:
-    """ONNX cannot trim text, so the usual stray spaces are listed instead."""
-    yield from (f" {text}", f"{text} ", f" {text} ", text.replace(" ", "\N{NO-BREAK SPACE}"))
+    """ONNX cannot replace within text, so the usual odd spaces between words are listed instead."""
+    yield text.replace(" ", "\N{NO-BREAK SPACE}")
     yield from (f"{text[:place]} {text[place:]}" for place, letter in enumerate(text) if letter == " ")

@@ -55,6 +55,8 @@ def _encode(operation: Encode, backend: Backend) -> FeatureValues:
         elif isinstance(column, Quantity):
             number, *own = _quantity(backend, column, notation)
             numbers.append(number)
+            if encoder.decimal == "," and isinstance(column, Number):
+                _refuse_points_in_text(backend, column)
             codes += own
         else:
             raise unknown(column)
@@ -113,6 +115,13 @@ def _number_and_level(backend: Backend, column: Quantity, notation: Notation) ->
         number, level = _with_limits(backend, column, notation, number, level)
     backend.refuse(number.is_empty() & word.equals(_UNKNOWN))
     return number, level
+
+
+def _refuse_points_in_text(backend: Backend, column: Number) -> None:
+    """Where the training table had a decimal comma, the text 1.234 may well be a thousand and more."""
+    if (is_text := backend.stored_as_text(column.name)) is not None:
+        text = backend.cell(column.name)
+        backend.refuse(is_text & backend.contains(text, ".") & backend.contains(text, _DIGITS))
 
 
 def _value(backend: Backend, column: Quantity, text: Text) -> Values:

@@ -62,7 +62,7 @@ def _seconds(backend: Backend, clock: Text) -> Values:
         backend.number(text).or_else(backend.look_up_text(text, {"": 0}, math.nan, False))
         for text in (hours, *backend.partition(rest, ":"))
     ]
-    return (fields[0] * 3600 + fields[1] * 60 + fields[2]) * where(backend.contains(clock, "-"), -1, 1)
+    return (abs(fields[0]) * 3600 + fields[1] * 60 + fields[2]) * where(backend.contains(clock, "-"), -1, 1)
 
 
 def _without_offset(backend: Backend, time: Text, column: Date) -> tuple[Text, Values]:

@@ -63,6 +63,13 @@ class SqlBackend(Backend):
         self._cells[text := _term(tidied, self.column(column))] = self.column(column)
         return text
 
+    def stored_as_text(self, column: str) -> Values:
+        def build(cell: Sql) -> Sql:
+            kind = cast(call(self.dialect.type_of, cell), "text")
+            return _among(kind, list(map(string, self.dialect.text_types)))
+
+        return self._matrix([_term(build, self.column(column))])
+
     def number(self, text: Term) -> Values:
         """From the cell itself, if this is one: SQLite keeps only 15 digits of a number as text."""
         return self._matrix([_term(self.dialect.number, self._cells.get(text, text).as_column())])

@@ -31,7 +31,8 @@ def cast(value: Sql, kind: str) -> Sql:
 class Dialect:
     name: str
     most_columns: float = math.inf  # of one SELECT
-    least, greatest, position = "LEAST", "GREATEST", "STRPOS"
+    least, greatest, position, type_of = "LEAST", "GREATEST", "STRPOS", "TYPEOF"
+    text_types: tuple[str, ...]
 
     def literal(self, number: float) -> Sql:
         return exp.Null() if math.isnan(number) else exp.Literal(this=repr(float(number)), is_string=False)
@@ -59,6 +60,7 @@ class Dialect:
 
 class DuckDB(Dialect):
     name = "duckdb"
+    text_types = ("VARCHAR",)
 
     def literal(self, number: float) -> Sql:
         """Without an exponent it would be a DECIMAL, whose sums and products can overflow."""
@@ -74,6 +76,7 @@ class DuckDB(Dialect):
 class PostgreSQL(Dialect):
     name = "postgres"
     most_columns = 1664
+    type_of, text_types = "PG_TYPEOF", ("text", "character varying", "character")
 
     def as_double(self, literal: Sql) -> Sql:
         return cast(literal, "double")
@@ -90,6 +93,7 @@ class PostgreSQL(Dialect):
 class SQLite(Dialect):
     name = "sqlite"
     most_columns = 2000
+    text_types = ("text",)
     least, greatest, position = "MIN", "MAX", "INSTR"
 
     def number(self, cell: Sql) -> Sql:
