@@ -11,7 +11,7 @@ from oddsmith.data.features import Features
 from oddsmith.data.twins.names import Meaning, meaning_of
 
 MOST_COLUMNS = 64  # copies agree in nearly every column, so in a wider table these stand for the rest
-_WORD_AXES = 16, 96  # with 32, a sixth of edited texts lose their originals, and with 96 a twelfth
+_WORD_AXES = 16, 96  # with 32, a sixth of edited texts lose their originals, and with 96 a tenth
 _SLOTS, _WORD_CELLS = 8191, 20_000_000
 _MOST_STEPS, _ROWS_A_STEP = 8, 10
 _OUTCOME_CODES = 4

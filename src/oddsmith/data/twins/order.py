@@ -45,6 +45,16 @@ def find_time(
     return None
 
 
+def spells_of(time: Floats, outcomes: Floats) -> Ints | None:
+    """A group for each run of one outcome, where the runs are so long that each is one piece of evidence."""
+    order = np.argsort(time)
+    if not _is_sorted_by_outcome(outcomes[:, order]):
+        return None
+    spells = np.empty(len(order), np.intp)
+    spells[order] = np.append(0, np.cumsum(np.diff(outcomes[:, order]).any(axis=0)))
+    return spells
+
+
 def _is_clock(column: Column) -> bool:
     return column.meaning is not Meaning.BIRTH and (column.is_date or column.meaning is Meaning.TIME)
 

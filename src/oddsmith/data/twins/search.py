@@ -15,7 +15,7 @@ from oddsmith.data.twins.groups import Groups, joined
 from oddsmith.data.twins.identifiers import Unit, find_units
 from oddsmith.data.twins.keys import Key
 from oddsmith.data.twins.names import Meaning
-from oddsmith.data.twins.order import find_time
+from oddsmith.data.twins.order import find_time, spells_of
 from oddsmith.data.twins.result import Identifier, Twins
 
 FEWEST_ROWS = 30
@@ -87,9 +87,11 @@ def find_twins(
         if (alike := confirmed(suspects, data.labels, points, residuals)) is not None:
             twins = replace(twins, group=joined(group, alike), findings=(*found, described(alike, columns)))
     if data.time is None and (order := find_time(columns, points, outcomes, residuals, twins.group)):
-        train, test = replace(data, group=twins.group, time=order[0]).folds()[0]
-        if train.size and order[0][train].max() < order[0][test].min():  # groups may run through all periods
-            twins = replace(twins, time=order[0], findings=(*twins.findings, order[1]))
+        time, finding = order
+        group = spells_of(time, outcomes) if twins.group is None else twins.group
+        train, test = replace(data, group=group, time=time).folds()[0]
+        if train.size and time[train].max() < time[test].min():  # groups may run through all periods
+            twins = Twins(len(data), group, time, (*twins.findings, finding))
     return twins
 
 
