@@ -5,6 +5,7 @@ ODDSMITH_RUNS sets the runs of each setting. At 1,000, a coverage of 95% is meas
 
 import os
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -15,6 +16,19 @@ from oddsmith.arrays import logit, sigmoid
 
 RUNS = int(os.environ.get("ODDSMITH_RUNS", 1_000))
 _POPULATION = 20_000
+
+
+class Design(NamedTuple):
+    """So many rows, or so many in each of `groups`. The rest say how a group's rows go together."""
+
+    rows: int
+    groups: int = 0
+    alike: float = 0  # the correlation of their risks
+    shared_luck: float = 0  # that of the chances that settle their outcomes
+    unequal: float = 0  # the standard deviation of the log of a group's size
+
+    def __str__(self):
+        return f"{self.groups:,} groups of about {self.rows:,}" if self.groups else f"{self.rows:,} rows"
 
 
 def _population(prevalence, slope, shift):
@@ -30,78 +44,164 @@ def _draw(rng, eta, rows):
     return kind, rng.random(rows) < eta[kind]
 
 
+def _draw_groups(rng, eta, design):
+    """Rows whose kinds and luck are tied within groups by Gaussian copulas, which keep the truth."""
+    sizes = np.ceil(design.rows * rng.lognormal(-(design.unequal**2) / 2, design.unequal, design.groups))
+    group = np.repeat(np.arange(design.groups), sizes.astype(int))
+
+    def uniform(shared):
+        own, common = rng.normal(size=len(group)), rng.normal(size=design.groups)[group]
+        return ndtr(np.sqrt(shared) * common + np.sqrt(1 - shared) * own)
+
+    kind = np.minimum(uniform(design.alike) * len(eta), len(eta) - 1).astype(int)
+    return kind, uniform(design.shared_luck) < eta[kind], group
+
+
 def _intervals(audit):
-    parts = {
-        f"{name} {part}": figure
-        for name, decomposition in audit.decompositions.items()
-        for part, figure in decomposition.intervals.items()
+    """Every figure of the audit's table that means the same in each sample as in the population."""
+    rows = [row for row in audit.to_table() if row["low"] is not None]
+    return {
+        " ".join(filter(None, [row["section"], row["column"], row["group"], row["figure"]])): row
+        for row in rows
+        if row["figure"] != "observed" and row["section"] != "deciles"
     }
-    return audit.metrics | parts | {"cost": audit.decision.cost, "saving": audit.decision.saving}
 
 
-def _cover(prevalence, rows, slope, shift, kept):
+def _deciles(audit, sampled, y, kept, eta, prob):
+    """A decile's figures are of the range of predictions that it has in the sample."""
+    weight = np.where(y, 1, 1 / (kept or 1))
+    edges = np.unique(np.quantile(sampled, np.arange(1, 10) / 10, weights=weight, method="inverted_cdf"))
+    place = len(edges) - np.searchsorted(edges, prob)
+    for i, decile in enumerate(audit.deciles):
+        rate, caught = eta[place == i].mean(), eta[place <= i].sum() / eta.sum()
+        for name, true in (("observed", rate), ("lift", rate / eta.mean()), ("caught", caught)):
+            figure = getattr(decile, name)
+            yield f"decile {i + 1} {name}", not (true < figure.low - 1e-9 or true > figure.high + 1e-9)
+
+
+def _cover(prevalence, design, slope, shift, kept=None):
     """How often each statement held. The truth is the audit of the whole population, weighted exactly."""
     rng, (eta, prob) = np.random.default_rng(0), _population(prevalence, slope, shift)
     costs = {"cost_miss": 1 - prevalence, "cost_false_alarm": prevalence}
-    whole = oddsmith.audit(
-        y=np.repeat([0, 1], len(eta)), prob=np.tile(prob, 2), weight=np.r_[1 - eta, eta], **costs
-    )
+    half = np.arange(len(eta)) % 2  # two subgroups that are alike
+
+    def audited(kind, y, **options):
+        return oddsmith.audit(
+            y=y, prob=prob[kind], challenger=eta[kind], protected=half[kind], **costs, **options
+        )
+
+    whole = audited(np.tile(np.arange(len(eta)), 2), np.repeat([0, 1], len(eta)), weight=np.r_[1 - eta, eta])
     truth, flagged = _intervals(whole), prob >= prevalence
     true_regret = regret.exact(eta, flagged, **costs).value
-    quarter = np.arange(len(eta)) % 8 // 2  # four subgroups that are alike
     held = defaultdict(list)
     for _ in range(RUNS):
-        kind, y = _draw(rng, eta, rows)
-        if kept:
-            chosen = y | (rng.random(rows) < kept)
-            kind, y = kind[chosen], y[chosen]
-        audit = oddsmith.audit(
-            y=y, prob=prob[kind], challenger=eta[kind], by=quarter[kind], negatives_kept=kept, **costs
+        kind, y, group = (
+            _draw_groups(rng, eta, design) if design.groups else (*_draw(rng, eta, design.rows), None)
         )
-        for name, figure in _intervals(audit).items():
-            held[name].append(figure.low - 1e-9 <= truth[name].value <= figure.high + 1e-9)
+        if kept:
+            chosen = y | (rng.random(len(y)) < kept)
+            kind, y = kind[chosen], y[chosen]
+        audit = audited(kind, y, negatives_kept=kept, groups=group)
+        for name, found in _intervals(audit).items():
+            if name in truth:
+                # A group's ratio to itself is 1, where the truth is within rounding of it.
+                held[name].append(
+                    found["low"] - 1e-3 * ("ratio" in name) - 1e-9
+                    <= truth[name]["value"]
+                    <= found["high"] + 1e-9
+                )
+        for name, covered in _deciles(audit, prob[kind], y, kept, eta, prob):
+            held[name].append(covered)
         curve = audit.curves.reliability
-        for name, share in (("band, low", 0.1), ("band, middle", 0.5), ("band, high", 0.9)):
+        for name, share in (("band low", 0.1), ("band middle", 0.5), ("band high", 0.9)):
             knot = int(share * len(curve.predicted))
             held[name].append(
                 curve.low[knot] <= np.interp(curve.predicted[knot], prob, eta) <= curve.high[knot]
             )
-        rates = [
-            (group.check.figure, eta[kind[quarter[kind] == i]].mean())
-            for i, group in enumerate(audit.subgroups)
-        ]
+        if slope == 1:
+            held["verdict is not PROBLEM"].append(audit.verdict != "problem")
         if not kept:
-            held["all subgroups at once"].append(all(rate.low <= true <= rate.high for rate, true in rates))
-            held["threshold bound"].append(audit.regret["threshold"].value >= true_regret)
-            held["challenger bound"].append(audit.regret["challenger"].value <= true_regret + 1e-12)
+            rates = [
+                (one.check.figure, eta[kind[half[kind] == int(one.name)]].mean()) for one in audit.subgroups
+            ]
+            held["subgroups all at once"].append(all(rate.low <= true <= rate.high for rate, true in rates))
+        if audit.sample.independent:
+            held["bound on threshold"].append(audit.regret["threshold"].value >= true_regret)
+            held["bound on challenger"].append(audit.regret["challenger"].value <= true_regret + 1e-12)
             limits = regret.expected_cost(y, flagged[kind], **costs)
-            held["cost bound"].append(limits.low <= truth["cost"].value <= limits.high)
-    return {name: np.mean(outcomes) for name, outcomes in held.items()}
+            held["bound on cost"].append(limits.low <= truth["decision cost"]["value"] <= limits.high)
+    # A figure that few samples can give, such as a rate at a threshold that few rows reach, is left out.
+    return {name: np.mean(outcomes) for name, outcomes in held.items() if len(outcomes) > RUNS / 2}
 
 
-def _coverage(title, prevalence, sizes, kept=None):
-    settings = [(rows, *fault) for rows in sizes for fault in ((1, 0), (0.6, 0.7))]
-    columns = [_cover(prevalence, *setting, kept) for setting in settings]
+def _coverage(title, prevalence, designs, kept=None):
     print(f"\n{title}: per cent of {RUNS:,} runs in which each 95% statement held")
-    print(
-        " " * 36 + "".join(f"{rows:>9,} {'right' if slope == 1 else 'wrong'}" for rows, slope, _ in settings)
-    )
-    for name in columns[0]:
-        print(f"  {name:<34}" + "".join(f"{100 * column[name]:>15.1f}" for column in columns))
-    lowest = min(min(column.values()) for column in columns)
-    print(f"  lowest {lowest:.1%}; target 93% {'met' if lowest >= 0.93 else 'MISSED'}")
+    for design in designs:
+        for model, fault in (("right", (1, 0)), ("wrong", (0.6, 0.7))):
+            held = _cover(prevalence, design, *fault, kept)
+            fair = held.pop("verdict is not PROBLEM", None)
+            lowest = sorted(held, key=held.get)[:5]
+            print(
+                f"  {design}, {model} model: {len(held)} statements, "
+                f"median {np.median(list(held.values())):.1%}"
+            )
+            print(f"    lowest: {', '.join(f'{name} {held[name]:.1%}' for name in lowest)}")
+            print(f"    target 93% {'met' if held[lowest[0]] >= 0.93 else 'MISSED'}", end="")
+            print(
+                ""
+                if fair is None
+                else f"; PROBLEM {1 - fair:.1%}, target 5% {'met' if fair >= 0.95 else 'MISSED'}"
+            )
 
 
 def balanced():
-    _coverage("Half positive", 0.5, (300, 3_000))
+    _coverage("Half positive", 0.5, [Design(300), Design(3_000)])
 
 
 def rare():
-    _coverage("1% positive", 0.01, (2_000, 20_000))
+    _coverage("1% positive", 0.01, [Design(2_000), Design(20_000)])
 
 
 def down_sampled():
-    _coverage("1% positive, a tenth of the negatives kept", 0.01, (20_000,), kept=0.1)
+    _coverage("1% positive, a tenth of the negatives kept", 0.01, [Design(20_000)], kept=0.1)
+
+
+def people():
+    """Many small groups: copies of one row, and then visits that vary in number."""
+    _coverage("Half positive, many groups", 0.5, [Design(10, 100, 1, 1), Design(5, 400, 0.5, 0.5, unequal=1)])
+
+
+def hospitals():
+    """A few large groups, each with its own mix of patients and its own luck."""
+    _coverage(
+        "20% positive, few groups", 0.2, [Design(150, 30, 0.2, 0.1, unequal=0.7), Design(300, 8, 0.1, 0.05)]
+    )
+
+
+def rare_in_groups():
+    _coverage("1% positive, many groups", 0.01, [Design(5, 2_000, 0.7, 0.7)])
+
+
+def costs_by_row():
+    """Each loan's costs are 0.6 and 0.12 of its amount. A saving should be covered, and often shown."""
+    print(f"\nCosts by row: per cent of {RUNS:,} runs")
+    for prevalence, rows, spread in ((0.3, 300, 0.8), (0.3, 300, 1.5), (0.3, 100, 0.8), (0.02, 3_000, 1.5)):
+        rng, (eta, prob) = np.random.default_rng(0), _population(prevalence, 1, 0)
+
+        def decision(size, rng=rng, eta=eta, prob=prob, spread=spread):
+            (kind, y), amount = _draw(rng, eta, size), rng.lognormal(0, spread, size)
+            return oddsmith.audit(
+                y=y, prob=prob[kind], cost_miss=0.6 * amount, cost_false_alarm=0.12 * amount
+            ).decision
+
+        truth, found = decision(2_000_000), [decision(rows) for _ in range(RUNS)]
+        cost = np.mean([one.cost.low <= truth.cost.value <= one.cost.high for one in found])
+        saving = np.mean([one.saving.low <= truth.saving.value <= one.saving.high for one in found])
+        print(
+            f"  {prevalence:.0%} of {rows:,}, log amounts of spread {spread}: cost covered {cost:.1%}, "
+            f"saving {saving:.1%}, shown {np.mean([one.saving.low > 0 for one in found]):.1%}; "
+            f"target 93% {'met' if min(cost, saving) >= 0.93 else 'MISSED'}"
+        )
 
 
 def verdicts():

@@ -12,7 +12,7 @@ from scipy.special import betainccinv, betaincinv, gammaincinv
 
 from oddsmith.arrays import Floats, Ints
 from oddsmith.data.dataset import Dataset
-from oddsmith.metrics.variance import TAIL, covariance, mean_and_variance, sums_by_label
+from oddsmith.metrics.variance import TAIL, covariance, mean_and_variance, merged, sums_by_label
 
 Z = 1.959963984540054
 
@@ -58,7 +58,11 @@ def rates_of(
 ) -> list[Figure]:
     """How often something happened in each part, with Clopper and Pearson's limits at the effective size."""
     data = Dataset(None, np.asarray(happened, np.int8), 2, data.weight, data.count, data.group)
-    mass, squares = sums_by_label(data, 0 if by is None else by, parts)
+    by = np.zeros(len(data), np.int8) if by is None else by
+    if data.group is not None:
+        data = merged(data, by, parts)
+        by = data.features
+    mass, squares = sums_by_label(data, by, parts)
     with np.errstate(invalid="ignore"):
         rate, size = mass[1] / mass.sum(axis=0), mass.sum(axis=0)
         if squares is not None:

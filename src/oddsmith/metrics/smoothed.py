@@ -8,7 +8,7 @@ import numpy as np
 
 from oddsmith.arrays import Floats, Ints
 from oddsmith.metrics.calibration_error import residual_variances
-from oddsmith.metrics.counts import Counts
+from oddsmith.metrics.counts import Counts, running
 from oddsmith.metrics.intervals import Figure, Z
 from oddsmith.metrics.predictions import Predictions
 
@@ -49,10 +49,14 @@ def _spread_out(counts: Counts, points: int) -> Ints:
 def _lowess(cells: Counts, knots: Floats) -> Floats:
     """The matrix that turns the cells' rates into the curve at the knots."""
     offset = cells.score - knots[:, None]
-    distance = np.abs(offset)
-    width = np.quantile(distance, SPAN, axis=1, weights=cells.weight, method="inverted_cdf", keepdims=True)
-    nearness = 1 - np.minimum(distance / np.maximum(width * (1 + 1e-6), 1e-300), 1) ** 3
-    weight = cells.weight * nearness**3
+    # Every run of cells that holds the span is tried, and the one nearest to a knot sets its width.
+    below = running(cells.weight)
+    lasts = np.searchsorted(below, below[:-1] + SPAN * below[-1] * (1 - 1e-12)) - 1
+    lasts = lasts[lasts < len(cells.score)]
+    width = np.maximum(-offset[:, : len(lasts)], offset[:, lasts]).min(axis=1, keepdims=True)
+    distance = np.minimum(np.abs(offset) / np.maximum(width * (1 + 1e-6), 1e-300), 1)
+    nearness = 1 - distance * distance * distance  # ten times as fast as a power
+    weight = cells.weight * nearness * nearness * nearness
     weight /= weight.sum(axis=1, keepdims=True)
     centre = (weight * offset).sum(axis=1, keepdims=True)
     spread = (weight * np.square(offset - centre)).sum(axis=1, keepdims=True)

@@ -72,13 +72,13 @@ def deciles_of(rows: Predictions) -> tuple[Decile, ...]:
     decile, count = len(edges) - np.searchsorted(edges, cells.ranking), len(edges) + 1
     data, mass = merged(cells, decile, count), np.bincount(decile, cells.evidence, count)
     predicted: Floats = np.bincount(decile, cells.evidence * cells.prob, count) / mass
-    found = []
+    positives, found = data.take(np.flatnonzero(data.labels)), []
     for place, observed in enumerate(rates_of(data, data.labels, data.features, count)):
         share = float(mass[place] / mass.sum())
         # Given how many positives there are, the lift is the decile's share of them over its share of rows.
         own, caught = (
-            rates_of(data, inside, data.labels, 2)[1]
-            for inside in (data.features == place, data.features <= place)
+            rate_of(positives, positives.features == place),
+            rate_of(positives, positives.features <= place),
         )
         lift = Figure(own.value / share, own.low / share, own.high / share)
         found.append(Decile(share, float(predicted[place]), observed, lift, caught))

@@ -5,7 +5,8 @@ For a mean that is (value - mean) / total mass; for coefficients, the row's grad
 Hessian. Contributions have shape (rows,), or (rows, k) for k figures at once.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -100,10 +101,14 @@ def from_sums(features: Any, mass: Floats, squares: Any = None) -> Dataset[Any]:
 
 
 def merged(data: Dataset[Any], key: Ints, size: int) -> Dataset[Ints]:
-    """The rows with `key`, from 0 to `size` - 1, as their feature. Independent rows are pooled, for speed."""
-    if data.group is not None:
+    """The rows with `key`, from 0 to `size` - 1, as their feature. Rows that are alike are pooled."""
+    if data.group is None:
+        return from_sums(np.arange(size), *sums_by_label(data, key, size))
+    pools = size * (int(data.group.max(initial=0)) + 1)
+    if pools > len(data):
         return Dataset(key, data.labels, data.classes, data.weight, data.count, data.group)
-    return from_sums(np.arange(size), *sums_by_label(data, key, size))
+    pooled = from_sums(np.arange(pools), *sums_by_label(data, data.group.astype(np.intp) * size + key, pools))
+    return replace(pooled, features=pooled.features % size, group=pooled.features // size)
 
 
 def sums_by_label(data: Dataset[Any], key: Any, size: int) -> tuple[Floats, Floats | None]:
@@ -136,20 +141,27 @@ class _Units:
         """A group that spans several parts is a unit in each."""
         unit: Any = data.group
         if by is not None:
-            stride = int(unit.max()) + 1
-            keys, unit = np.unique(by.astype(np.int64) * stride + unit, return_inverse=True)
-            by = keys // stride
+            stride = int(unit.max(initial=0)) + 1
+            unit = by.astype(np.int64) * stride + unit
+            if parts * stride > 2 * len(unit):  # most pairs of a part and a group do not occur
+                pairs, unit = np.unique(unit, return_inverse=True)
+            else:
+                pairs = np.arange(parts * stride)
         mass = np.bincount(unit, data.mass).astype(np.float64)
-        present = slice(None) if mass.all() else mass > 0
-        return cls(_sums(contributions, data.mass, unit, 0)[present], mass[present], None, by, parts)
+        present = np.flatnonzero(mass)
+        part = None if by is None else pairs[present] // stride
+        return cls(_sums(contributions, data.mass, unit, 0)[present], mass[present], None, part, parts)
+
+    @cached_property
+    def whole(self) -> Any:
+        return self.add(self.mass)
 
     def add(self, values: Floats) -> Any:
         return _sums(values, self.repeats, self.by, self.parts)
 
     def shifts(self) -> Floats:
         """How far the figure moves when each unit is left out."""
-        whole = self.add(self.mass)
-        rest = 1 - self.mass / (whole if self.by is None else whole[self.by])
+        rest = 1 - self.mass / (self.whole if self.by is None else self.whole[self.by])
         return self.totals / _as_rows(np.where(rest > 1e-12, rest, np.inf), self.totals)
 
     def jackknife(self) -> tuple[Any, Any, Any]:
@@ -163,7 +175,7 @@ class _Units:
         fourth = self.add(np.square(squares, out=squares))
         count = _as_rows(np.maximum(self.add(np.ones(len(self.mass))), 1), squares)
         with np.errstate(divide="ignore", invalid="ignore"):
-            size = _as_rows(self.add(self.mass) ** 2 / self.add(self.mass**2), squares)
+            size = _as_rows(self.whole**2 / self.add(self.mass**2), squares)
             freedom = np.fmin(2 * second**2 / np.abs(fourth - second**2 / count), size - 1)
         return second * (1 - 1 / count), np.where(count > 1, np.fmax(freedom, 1), 0)[()], size
 

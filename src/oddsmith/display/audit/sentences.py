@@ -251,7 +251,7 @@ def rule(audit: Audit) -> str:
         text += (
             f", within a capacity of {wording.name(limit) if isinstance(limit, str) else trimmed(limit, 8)}"
         )
-    return text
+    return text + (f" for each of {counted(decision.queues, 'queue')}" if decision.queues else "")
 
 
 def alternative(decision: Decision) -> str:

@@ -27,7 +27,7 @@ class Decision:
     """What acting cost per row, and what it saved over `baseline`, the best action to take for everyone.
 
     Where something other than the rule decided, `rule_saves` is what following the rule would have saved
-    over those decisions, and `limit` is the capacity or the cutoff.
+    over those decisions, and `limit` is the cutoff, or the capacity of each of the `queues`.
     """
 
     pricing: Pricing
@@ -38,6 +38,7 @@ class Decision:
     saving: Figure
     actions: dict[str, float]  # the share of rows that got each
     limit: Any = None
+    queues: int | None = None
     rule_saves: Figure | None = None
     threshold: float | None = None
     cost_miss: float | None = None
@@ -71,6 +72,7 @@ def decision_of(actions: Actions) -> Decision:
         "saving": _saving(data, costs, action, np.full(len(data), baseline)),
         "actions": dict(zip(map(str, costs.actions), shares.tolist(), strict=True)),
         "limit": actions.limit,
+        "queues": actions.queues,
         "rule_saves": None if actions.taken is None else _saving(data, costs, rule.choose(rows.prob), action),
     }
     if not isinstance(costs, ErrorCosts):
@@ -130,7 +132,7 @@ def regrets(
         if actions.taken is None:
             sound = independent and not costs.per_row
             found["threshold"] = threshold_regret(priced, threshold, CONFIDENCE, independent=sound)
-        else:
+        elif actions.decider is not Decider.CAPACITY:
             paid = np.average(costs.incurred(rows.labels, actions.taken), weights=rows.mass)
             saved = max(float(paid - priced.best.cost), 0.0)
             found["threshold"] = Regret(saved, "estimate", "what the best threshold saved in hindsight")

@@ -64,7 +64,9 @@ def _divisions(values: Any, sizes: Any) -> list[tuple[Ints, list[str]]]:
         if days[0] != days[-1]:
             weeks = (days - _MONDAY).astype("datetime64[W]") + _MONDAY
             starts = [days, weeks, days.astype("datetime64[M]"), days.astype("datetime64[Y]")]
-            return [_distinct(start, "week of " * (start is weeks)) for start in starts]
+            found = [_distinct(start, "week of " * (start is weeks)) for start in starts]
+            # Where each month has one date, its days and weeks are the months again.
+            return list({len(names): (codes, names) for codes, names in found}.values())
         return [_distinct(values.astype("datetime64[h]"), "")]
     each = (
         [(np.arange(len(values)), [_plain(value) for value in values.tolist()])]

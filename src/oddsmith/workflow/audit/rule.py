@@ -98,6 +98,7 @@ class Actions:
     decider: Decider = Decider.RULE
     taken: Ints | None = None
     limit: Any = None  # the capacity or the cutoff
+    queues: int | None = None  # how many values of `per` each have that capacity
 
     @cached_property
     def codes(self) -> Ints:
@@ -110,7 +111,8 @@ class Actions:
     def within(self, capacity: Any, per: Ints | None, limited: Any) -> "Actions":
         """As `predict` would have decided, had these rows been its batch."""
         taken = within_capacity(self.codes, self.rows.prob, self.rule.costs, capacity, per, limited)
-        return replace(self, decider=Decider.CAPACITY, taken=taken, limit=capacity)
+        queues = None if per is None else len(np.unique(per))
+        return replace(self, decider=Decider.CAPACITY, taken=taken, limit=capacity, queues=queues)
 
     def at_cutoff(self, cutoff: float, *, higher_is_safer: bool) -> "Actions":
         if not self.rule.flags or self.rows.scores is None:
