@@ -5,7 +5,7 @@ import sys
 import warnings
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from oddsmith.cli import options
 from oddsmith.cli.options import Text, option
@@ -51,7 +51,9 @@ def command(
     from oddsmith import tables
     from oddsmith.workflow.calibrate import calibrate
 
-    given = {kind: names for kind, names in (("prob", prob), ("logits", logits), ("scores", scores)) if names}
+    given: dict[str, Any] = {
+        kind: names for kind, names in (("prob", prob), ("logits", logits), ("scores", scores)) if names
+    }
     if using is None and len(given) != 1:
         raise InputError(
             "Name the model's outputs with one of --prob, --logits and --scores, or give it with --using."

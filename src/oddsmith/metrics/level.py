@@ -46,8 +46,10 @@ def calibration_in_the_large_of(rows: Predictions) -> Figure:
     level, cells = levels_of(rows.cells.take(np.flatnonzero(finite))), rows.counts.coarse
     inside = (cells.score > 0) & (cells.score < 1)
     odds, share = logit(cells.score[inside]), cells.weight[inside] / cells.weight[inside].sum()
-    shifts = [_shift(odds, share, float(rate[0])) for rate in (level.observed, level.low, level.high)]
-    return Figure(*shifts) if math.isfinite(shifts[0]) else Figure()
+    shift, low, high = [
+        _shift(odds, share, float(rate[0])) for rate in (level.observed, level.low, level.high)
+    ]
+    return Figure(shift, low, high) if math.isfinite(shift) else Figure()
 
 
 def overall_level(rows: Predictions) -> Levels:
@@ -80,9 +82,7 @@ def class_levels(rows: Predictions, *, tested: int) -> Levels:
     return _levels(mass, squares, expected, adjusted, effect, tail)
 
 
-def _levels(
-    mass: Any, squares: Any, expected: Floats, variance: Any, design_effect: Any, tail: float
-) -> Levels:
+def _levels(mass: Any, squares: Any, expected: Any, variance: Any, design_effect: Any, tail: float) -> Levels:
     """`mass[y]` is each part's weight with outcome y, and `variance` that of its mean residual."""
     total, events = mass.sum(axis=0), mass[1]
     # Whichever outcome is the rarer is counted, since it is the one whose total is skewed.

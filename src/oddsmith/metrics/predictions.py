@@ -36,7 +36,7 @@ class Predictions(Dataset[Floats]):
     scores: Floats | None = None  # what ranks the rows, if the probabilities were only fitted to it
 
     @classmethod
-    def of(cls, data: Dataset[Floats], names: Sequence[Any] = (0, 1), **more: Any) -> Self:
+    def of(cls, data: Dataset[Any], names: Sequence[Any] = (0, 1), **more: Any) -> Self:
         columns = (data.weight, data.count, data.group, data.time)
         return cls(data.features, data.labels, data.classes, *columns, tuple(names), **more)
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from oddsmith.arrays import Floats, Ints
 from oddsmith.data.dataset import Dataset
+from oddsmith.data.subgroups import SMALLEST
 from oddsmith.metrics.counts import DECILES, ROUND_THRESHOLDS
-from oddsmith.metrics.intervals import Figure, rate_of, rates_of
+from oddsmith.metrics.intervals import Figure, rate_of, rates_of, ratio_of
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.metrics.variance import merged
 
@@ -54,9 +55,12 @@ def confusion_of(data: Dataset[Any], flagged: Ints, cases: int, threshold: float
 
 
 def thresholds_of(rows: Predictions) -> tuple[Confusion, ...]:
-    """At each round threshold that flags some rows but not all, and not the same ones as the next."""
+    """At each round threshold with enough cases on both sides, unless it flags the same ones as the next."""
     cuts = rows.counts.cut(ROUND_THRESHOLDS)
-    thresholds = ROUND_THRESHOLDS[(cuts > 0) & (np.diff(cuts, append=len(rows.counts.score)) > 0)]
+    sides = zip(rows.counts.below, rows.counts.typical_weights, strict=True)
+    cases: Any = sum(below[np.append(cuts, -1)] / weight for below, weight in sides)
+    enough = np.minimum(cases[:-1], cases[-1] - cases[:-1]) >= SMALLEST - 1e-6
+    thresholds = ROUND_THRESHOLDS[enough & (np.diff(cuts, append=-1) != 0)]
     data = merged(rows.cells, np.searchsorted(thresholds, rows.cells.prob, "right"), len(thresholds) + 1)
     return tuple(
         confusion_of(data, (data.features > place).view(np.int8), rows.cases, threshold)
@@ -72,14 +76,9 @@ def deciles_of(rows: Predictions) -> tuple[Decile, ...]:
     decile, count = len(edges) - np.searchsorted(edges, cells.ranking), len(edges) + 1
     data, mass = merged(cells, decile, count), np.bincount(decile, cells.evidence, count)
     predicted: Floats = np.bincount(decile, cells.evidence * cells.prob, count) / mass
-    positives, found = data.take(np.flatnonzero(data.labels)), []
+    positives, overall, found = data.take(np.flatnonzero(data.labels)), rate_of(data, data.labels), []
     for place, observed in enumerate(rates_of(data, data.labels, data.features, count)):
-        share = float(mass[place] / mass.sum())
-        # Given how many positives there are, the lift is the decile's share of them over its share of rows.
-        own, caught = (
-            rate_of(positives, positives.features == place),
-            rate_of(positives, positives.features <= place),
-        )
-        lift = Figure(own.value / share, own.low / share, own.high / share)
+        share, caught = float(mass[place] / mass.sum()), rate_of(positives, positives.features <= place)
+        lift = ratio_of(observed, overall)  # the two rates err the same way, so this errs on the wide side
         found.append(Decile(share, float(predicted[place]), observed, lift, caught))
     return tuple(found)

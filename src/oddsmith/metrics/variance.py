@@ -74,7 +74,7 @@ def covariance(data: Dataset[Any], contributions: Floats) -> Floats:
 
 
 def mean_and_variance(
-    data: Dataset[Any], values: Floats, *, by: Ints | None = None, parts: int = 0, tail: float = TAIL
+    data: Dataset[Any], values: Any, *, by: Ints | None = None, parts: int = 0, tail: float = TAIL
 ) -> tuple[Any, Variance]:
     """The weighted mean of `values`, such as two models' difference in loss, and the variance of that mean.
 

@@ -126,6 +126,7 @@ def test_pictures_draw_on_the_given_axes_and_change_no_setting():
         plots.cost_curve: decisions.cost_curve(y, 10 * prob - 5),
         plots.net_benefit: decisions.net_benefit(y, prob),
         plots.subgroups: audit.subgroups,
+        plots.binned_reliability: audit.deciles,
     }
     for picture, result in results.items():
         for source in (result, audit):
@@ -133,6 +134,36 @@ def test_pictures_draw_on_the_given_axes_and_change_no_setting():
             assert picture(source, ax) is ax and ax.lines
     audit.to_html()
     assert dict(dict.items(matplotlib.rcParams)) == before
+
+
+@pytest.mark.parametrize("name", ["reliability", "binned_reliability", "roc", "cost_curve", "net_benefit"])
+def test_two_models_overlay_in_two_colours_with_their_labels(name):
+    ax = Figure().add_subplot()
+    for label, centre in (("old", 0), ("_new", 0.2)):
+        getattr(plots, name)(binary(500, centre), ax, label=label)
+    texts = [text.get_text().strip() for text in ax.get_legend().get_texts()]
+    assert {"old", "_new"} <= set(texts) and len(set(texts)) == len(texts)
+    assert len({line.get_color() for line in ax.lines if line.get_label().strip() in ("old", "_new")}) == 2
+
+
+def test_the_cost_axis_shows_a_small_saving_on_a_rare_event():
+    audit = binary(100_000, -6, cost_miss=9)
+    bottom, top = plots.cost_curve(audit, Figure().add_subplot()).get_ylim()
+    best, baseline = 1000 * audit.curves.cost.best.cost, 1000 * audit.curves.cost.flag_none
+    assert best > 0.9 * baseline
+    assert bottom < best < baseline < top and baseline - best > 0.25 * (top - bottom)
+
+
+def test_periods_and_protected_groups_have_sections_that_fit_a_phone(opened):
+    columns = {"time": np.arange(2000) // 200, "protected": {MARKUP: np.arange(2000) % 3}}
+    page = opened(binary(2000, 0, capacity="10%", recalibration="platt", **columns).to_html())
+    assert page.eval_on_selector_all("section", "all => all.map(section => section.id)")[6:8] == [
+        "periods",
+        "protected",
+    ]
+    page.set_viewport_size({"width": 340, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+    assert page.locator("img").count() == 0
 
 
 def test_a_picture_of_two_classes_refuses_more():

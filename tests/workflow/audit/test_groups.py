@@ -26,11 +26,13 @@ def test_a_calibrated_score_on_repeated_people_is_seldom_a_problem_and_its_slope
 def test_copies_within_a_group_narrow_no_interval():
     (y, prob), sex = people(1500, 0), np.arange(1500) % 2
     columns = {"y": y, "prob": prob, "challenger": prob**2, "protected": sex, "time": np.arange(1500) // 500}
-    once = audit(**columns, cost_miss=3).to_table()
     copied = {name: values.repeat(8) for name, values in columns.items()}
-    copies = audit(**copied, cost_miss=3, groups=np.arange(1500).repeat(8)).to_table()
+    once, copies = (
+        {tuple(row.values())[:4]: row for row in audit(**given, cost_miss=3).to_table()}
+        for given in (columns, copied | {"groups": np.arange(1500).repeat(8)})
+    )
     ratios = []
-    for one, other in zip(once, (row for row in copies if row["figure"] != "groups"), strict=True):
+    for one, other in ((once[place], copies[place]) for place in once.keys() & copies.keys()):
         if one["low"] is not None and one["high"] > one["low"] and one["section"] != "checks":
             assert other["value"] == pytest.approx(one["value"], abs=1e-3), one
             ratios.append((other["high"] - other["low"]) / (one["high"] - one["low"]))

@@ -37,7 +37,9 @@ def verdict(audit: Audit) -> str:
     if audit.verdict is Verdict.TOO_FEW:
         return f"{use}, {joint} there are too few rows to confirm {them}."
     if found := faults(audit):
-        return f"{use}, {joint} {them} are {listed(found)}. Recalibrate before quoting them."
+        failed = [name for name, check in audit.checks.items() if check.verdict is Verdict.PROBLEM]
+        remedy = "Find out what changed" if failed == ["periods"] else "Recalibrate"
+        return f"{use}, {joint} {them} are {listed(found)}. {remedy} before quoting them."
     names = listed([group_name(group) for group in failing(audit.subgroups + audit.per_class)], 2)
     return f"{use}, {joint} {them} are off for {names}. Correct that before quoting them."
 

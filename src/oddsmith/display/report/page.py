@@ -48,7 +48,7 @@ def _show(context: Context, data: Any) -> Markup:
     """The section that is registered for the type of `data`."""
     part = layout(data)
     return Markup(
-        render("section.html", **{**context, **part.helpers, "part": part, "content": part.content})
+        render("section.html", **{**context.get_all(), **part.helpers, "part": part, "content": part.content})
     )
 
 

@@ -29,9 +29,9 @@ def extremes_check(rows: Predictions) -> Check | None:
     ]
     if not tails:
         return None
-    members = [members for _, members in tails]
-    part = np.repeat(np.arange(len(tails)), list(map(len, members)))
-    stacked = cells.take(np.concatenate(members))
+    each = [members for _, members in tails]
+    part = np.repeat(np.arange(len(tails)), list(map(len, each)))
+    stacked = cells.take(np.concatenate(each))
     levels = levels_of(stacked, part, len(tails), tested=len(tails))
     shares = np.bincount(part, stacked.mass) / counts.total
     checks = [

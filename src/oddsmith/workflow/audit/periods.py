@@ -48,8 +48,8 @@ def _moments(time: Any, kept: Any) -> tuple[Ints, Any]:
     """Each row's place among the distinct times, and those in order. A date keeps its own clock's day."""
     values = column(time, name="time")[kept]
     if values.dtype.kind in "biufM":
-        distinct, codes = np.unique(values, return_inverse=True)
-        return codes, distinct
+        distinct, places = np.unique(values, return_inverse=True)
+        return places, distinct
     codes, seen = factorize(values, name="time")
     if isinstance(seen[0], date | str):
         with suppress(ValueError):
@@ -68,7 +68,7 @@ def _divisions(values: Any, sizes: Any) -> list[tuple[Ints, list[str]]]:
             # Where each month has one date, its days and weeks are the months again.
             return list({len(names): (codes, names) for codes, names in found}.values())
         return [_distinct(values.astype("datetime64[h]"), "")]
-    each = (
+    each: list[tuple[Ints, list[str]]] = (
         [(np.arange(len(values)), [_plain(value) for value in values.tolist()])]
         if len(values) <= MOST_PERIODS
         else []

@@ -18,6 +18,7 @@ def audit_of(context: CalibrationContext, record: CalibratorRecord, evidence: Re
     """Scores are no probabilities, so it is their held-out calibration that is audited."""
     data, kind, classes = context.sampled, context.search.data.source.kind, record.classes
     index: Any = slice(None)
+    outputs: dict[str, Any]
     if kind == "scores":
         data, (_, prob) = held_out_probabilities(context.search)
         outputs, index = {"prob": prob}, data.features
