@@ -99,7 +99,10 @@ def factorize(values: Any, *, name: str) -> tuple[Ints, list[Any]]:
     if array.dtype.kind == "f":
         distinct, codes = np.unique(array, return_inverse=True)
         missing = np.isnan(distinct)
-        return codes, distinct[~missing].tolist() + [None] * int(missing.any())
+        present = distinct[~missing]
+        if np.abs(present).max(initial=0) < 2**31 and not (present % 1).any():
+            present = present.astype(np.int32)  # one NaN makes floats of a column of whole numbers
+        return codes, present.tolist() + [None] * int(missing.any())
     if array.dtype.kind in "mM":
         array = np.where(np.isnat(array), "", array.astype(str))
     return _factorize_objects(array.tolist(), name)

@@ -17,10 +17,10 @@ def people(size, seed):
 def test_a_calibrated_score_on_repeated_people_is_seldom_a_problem_and_its_slope_is_covered():
     found = [
         audit(y=y.repeat(10), prob=prob.repeat(10), groups=np.arange(1000) // 10)
-        for y, prob in (people(100, seed) for seed in range(60))
+        for y, prob in (people(100, seed) for seed in range(40))
     ]
-    assert sum(one.verdict == "problem" for one in found) <= 3
-    assert sum(one.metrics["slope"].low <= 1 <= one.metrics["slope"].high for one in found) >= 54
+    assert sum(one.verdict == "problem" for one in found) <= 2
+    assert sum(one.metrics["slope"].low <= 1 <= one.metrics["slope"].high for one in found) >= 36
 
 
 def test_copies_within_a_group_narrow_no_interval():

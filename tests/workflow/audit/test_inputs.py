@@ -61,6 +61,11 @@ def test_loans_with_no_outcome_yet_are_counted_and_left_out(tmp_path, options):
     assert found.rows == 20_000 or "cost_miss" in options
 
 
+def test_a_gap_leaves_numbered_classes_numbered():
+    found = audit(y=np.array([0, 1, 2, np.nan]), prob=np.full((4, 3), 1 / 3))
+    assert (found.rows, str(found.sample.classes)) == (3, "(0, 1, 2)")
+
+
 def test_no_outcome_at_all_is_refused():
     with pytest.raises(InputError, match="No row has an outcome"):
         audit(y=[None, None], prob=[0.1, 0.2])

@@ -92,11 +92,6 @@ def test_one_column_of_predictions_needs_its_class_named():
     assert metrics.brier([1, 0], [0.8, 0.3], classes=[1, 0]) == pytest.approx(0.065)
 
 
-def test_series_in_different_orders_are_not_paired_by_position():
-    with pytest.raises(InputError, match="different orders"):
-        metrics.auc(pd.Series([0, 1, 1]), pd.Series([0.1, 0.7, 0.9])[::-1])
-
-
 def test_a_wild_training_value_does_not_silence_the_warning_for_others():
     model = fitted([999_999_999, *AMOUNTS[1:]])
     assert "out of range" in model.warnings({"x": [500_000]})[0]

@@ -1,8 +1,8 @@
 """Are the probabilities right in each period? A fault may last a day or a year, so each is tried."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from oddsmith.workflow.audit.verdict import Check, decisive
 
 MOST_PERIODS = 200  # of one length. Shorter periods than that would each hold too few rows to show anything
 _SHOWN = 24  # as many as a picture has lines for
+_ISO_DATE = re.compile(r"\d{4}-\d\d")
 _MONDAY = np.timedelta64(4, "D")  # NumPy's weeks begin on Thursday
 
 
@@ -47,11 +48,13 @@ def _named(period: Subgroup) -> Check:
 def _moments(time: Any, kept: Any) -> tuple[Ints, Any]:
     """Each row's place among the distinct times, and those in order. A date keeps its own clock's day."""
     values = column(time, name="time")[kept]
+    if values.dtype.kind == "m":
+        values = values / np.timedelta64(1, "D")
     if values.dtype.kind in "biufM":
         distinct, places = np.unique(values, return_inverse=True)
         return places, distinct
     codes, seen = factorize(values, name="time")
-    if isinstance(seen[0], date | str):
+    if _ISO_DATE.match(str(seen[0])):
         with suppress(ValueError):
             return codes, np.array([str(value)[:10] for value in seen], "datetime64[D]")
     return codes, np.array(seen, object)
