@@ -19,7 +19,8 @@ def find_suspects(columns: list[Column], words: Floats, points: Floats, residual
     if len(words):
         mixers = np.random.default_rng(0).integers(2**24, size=len(words)).astype(np.float64)
         texts = [Column.of_numbers("", mixers[half::2] @ words[half::2]) for half in (0, 1)]
-        if lift(key := Key(texts, Groups.of(hashed(texts)))) >= BEYOND_CHANCE:
+        key = Key(texts, Groups.of(hashed(texts)))
+        if key.groups.gain(residuals) > MATERIAL and lift(key) >= BEYOND_CHANCE:
             suspects.append(Key([], key.groups))
     if near := near_copies(points):
         suspects.append(Key([], near))
