@@ -86,6 +86,13 @@ def test_codes_words_and_truths_are_attributes():
     assert errors(model, card, table).max() <= card.largest_error
 
 
+def test_a_flag_has_no_bands():
+    table = pa.table({"flag": [0, 0, 0, 1, 1, 1] * 20, "y": [0, 0, 1, 0, 1, 1] * 20})
+    (flag,) = oddsmith.fit(table, "y", model="linear", report=False).export("scorecard").characteristics
+    assert [one.attribute for one in flag.attributes] == ["empty", "is 0 or less", "is 1 or more"]
+    assert flag.attributes[1].points > flag.attributes[2].points == 0
+
+
 def test_a_date_has_bands_of_whole_days_and_a_characteristic_for_each_cycle():
     card = oddsmith.fit(visits(), "y", model="linear", report=False).export("scorecard", pdo=200)
     parts = {one.name: one.attributes for one in card.characteristics}

@@ -13,9 +13,9 @@ from typing import Any, Literal, TypeAlias, Union
 import numpy as np
 
 from oddsmith.arrays import Floats
-from oddsmith.export.trees import Tree
+from oddsmith.export.trees import BinaryTree
 
-Text: TypeAlias = Any  # a column of text, in the backend's own form; it is "" where the cell is empty
+TextValues: TypeAlias = Any  # a column of text, in the backend's own form; it is "" where the cell is empty
 Operand: TypeAlias = Union["Values", float, Sequence[float], Floats]  # a constant is the same in every row
 
 PLAIN_NUMBER = r" *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *"
@@ -252,7 +252,7 @@ class Backend(ABC):
         return self.join([self.join([one[column] for one in found]).sum() for column in columns])
 
     @abstractmethod
-    def cell(self, column: str) -> Text:
+    def cell(self, column: str) -> TextValues:
         """A column of the table."""
 
     @abstractmethod
@@ -260,23 +260,25 @@ class Backend(ABC):
         """Whether each cell of a column that has been read is text. None if they are all numbers."""
 
     @abstractmethod
-    def number(self, text: Text) -> Values:
+    def number(self, text: TextValues) -> Values:
         """Empty unless the text is a `PLAIN_NUMBER`."""
 
     @abstractmethod
-    def look_up_text(self, text: Text, values: Mapping[str, float], default: float, any_case: bool) -> Values:
+    def look_up_text(
+        self, text: TextValues, values: Mapping[str, float], default: float, any_case: bool
+    ) -> Values:
         """Spaces around the text do not count. `any_case` allows letter case to be ignored as well."""
 
     @abstractmethod
-    def contains(self, text: Text, characters: str) -> Values:
+    def contains(self, text: TextValues, characters: str) -> Values:
         """Whether it has any of these letters, digits or signs, of which only the last may be a hyphen."""
 
     @abstractmethod
-    def partition(self, text: Text, separator: str) -> tuple[Text, Text]:
+    def partition(self, text: TextValues, separator: str) -> tuple[TextValues, TextValues]:
         """What comes before the first separator, and after it. Without one, the whole text and ""."""
 
     @abstractmethod
-    def append(self, text: Text, more: Text) -> Text: ...
+    def append(self, text: TextValues, more: TextValues) -> TextValues: ...
 
     @abstractmethod
     def zeros(self, width: int) -> Values: ...
@@ -308,7 +310,7 @@ class Backend(ABC):
         """A column for each function. All have as many powers, and no value is empty."""
 
     @abstractmethod
-    def trees(self, inputs: Values, trees: Sequence[Tree], width: int) -> Values:
+    def trees(self, inputs: Values, trees: Sequence[BinaryTree], width: int) -> Values:
         """For each output, the sum of the leaves that a row reaches."""
 
     @abstractmethod

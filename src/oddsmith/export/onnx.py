@@ -15,7 +15,7 @@ from oddsmith.errors import InputError
 from oddsmith.export.backend import PLAIN_NUMBER, Backend, Elementwise, Piecewise, Values, where
 from oddsmith.export.operations import lowered
 from oddsmith.export.pipeline import Pipeline
-from oddsmith.export.trees import Split, Tree, binary_search
+from oddsmith.export.trees import BinaryTree, Split, binary_search
 from oddsmith.tables.cells import spell
 
 try:
@@ -243,7 +243,7 @@ class OnnxBackend(Backend):
         """A tree finds each function's piece, among those of all the functions end to end."""
         starts = np.cumsum([0, *(len(one.origins) for one in functions)]).tolist()
         searches = [
-            Tree(place, binary_search(one.column, one.edges.tolist(), starts[place]))
+            BinaryTree(place, binary_search(one.column, one.edges.tolist(), starts[place]))
             for place, one in enumerate(functions)
         ]
         pieces = self.integers(self.trees(values, searches, len(functions)).data)
@@ -256,7 +256,7 @@ class OnnxBackend(Backend):
             total = total * run + coef
         return total
 
-    def trees(self, inputs: Values, trees: Sequence[Tree], width: int) -> Values:
+    def trees(self, inputs: Values, trees: Sequence[BinaryTree], width: int) -> Values:
         splits: list[list[Any]] = []
         leaves: list[tuple[int, float]] = []
 

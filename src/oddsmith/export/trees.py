@@ -18,12 +18,12 @@ class Split(NamedTuple):
     leaves: int
 
 
-class Tree(NamedTuple):
+class BinaryTree(NamedTuple):
     output: int  # that its leaves are added to
     root: Split | float
 
 
-def trees_of(forest: Forest) -> Iterator[Tree]:
+def trees_of(forest: Forest) -> Iterator[BinaryTree]:
     values = iter(forest.values)
     splits = zip(forest.depths, forest.inputs, forest.edges, forest.missing_left, strict=True)
 
@@ -36,7 +36,7 @@ def trees_of(forest: Forest) -> Iterator[Tree]:
         return Split(column, forest.thresholds[column][edge], bool(missing_left), left, right, len(leaves))
 
     for output, size in zip(forest.outputs, forest.sizes, strict=True):
-        yield Tree(output, node(list(islice(values, size)), list(islice(splits, size - 1))))
+        yield BinaryTree(output, node(list(islice(values, size)), list(islice(splits, size - 1))))
 
 
 def binary_search(column: int, edges: Sequence[float], first: int = 0) -> Split | float:

@@ -9,7 +9,7 @@ import numpy as np
 from oddsmith.calibrators.source import LARGEST
 from oddsmith.data.labels import listing
 from oddsmith.errors import InputError
-from oddsmith.export.backend import Backend, Text, Values, indicator, where
+from oddsmith.export.backend import Backend, TextValues, Values, indicator, where
 from oddsmith.export.operations import times
 from oddsmith.export.operations.lowering import lower, unknown
 from oddsmith.export.operations.spellings import in_each_case, spellings_of, words_for_nothing
@@ -124,7 +124,7 @@ def _refuse_points_in_text(backend: Backend, column: Number) -> None:
         backend.refuse(is_text & backend.contains(text, ".") & backend.contains(text, _DIGITS))
 
 
-def _value(backend: Backend, column: Quantity, text: Text) -> Values:
+def _value(backend: Backend, column: Quantity, text: TextValues) -> Values:
     match column:
         case Number():
             return backend.number(text)

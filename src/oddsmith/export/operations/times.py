@@ -6,7 +6,7 @@ Every reader gives an empty number for text that it cannot read.
 
 import math
 
-from oddsmith.export.backend import Backend, Text, Values, indicator, where
+from oddsmith.export.backend import Backend, TextValues, Values, indicator, where
 from oddsmith.tables.columns.kinds import Cycle, Date
 
 _SECONDS_A_DAY = 86_400
@@ -15,7 +15,7 @@ _SECONDS_A_DAY = 86_400
 _DAYS_AN_ERA, _DAYS_TO_1970 = 146_097, 719_468
 
 
-def days_since_1970(backend: Backend, text: Text, column: Date) -> Values:
+def days_since_1970(backend: Backend, text: TextValues, column: Date) -> Values:
     date, after_space = backend.partition(text, " ")
     date, after_t = backend.partition(date, "T")
     year_text, rest = backend.partition(date, "-")
@@ -28,11 +28,11 @@ def days_since_1970(backend: Backend, text: Text, column: Date) -> Values:
     return where(is_date & is_local, seconds / _SECONDS_A_DAY, math.nan)
 
 
-def hours_since_midnight(backend: Backend, text: Text) -> Values:
+def hours_since_midnight(backend: Backend, text: TextValues) -> Values:
     return _clock(backend, text) / _SECONDS_A_DAY * 24
 
 
-def days_long(backend: Backend, text: Text) -> Values:
+def days_long(backend: Backend, text: TextValues) -> Values:
     """Of "02:03:04" or "1 day 02:03:04"."""
     first, rest = backend.partition(text, " day")
     with_days = backend.number(first) * _SECONDS_A_DAY + _seconds(backend, backend.partition(rest, " ")[1])
@@ -51,11 +51,11 @@ def place_in(cycle: Cycle, days: Values) -> Values:
     return places.or_else(-1)
 
 
-def _clock(backend: Backend, text: Text) -> Values:
+def _clock(backend: Backend, text: TextValues) -> Values:
     return where(backend.contains(text, ":"), _seconds(backend, text), math.nan)
 
 
-def _seconds(backend: Backend, clock: Text) -> Values:
+def _seconds(backend: Backend, clock: TextValues) -> Values:
     """Fields that are left off the end count as zero."""
     hours, rest = backend.partition(clock, ":")
     fields = [
@@ -65,7 +65,7 @@ def _seconds(backend: Backend, clock: Text) -> Values:
     return (abs(fields[0]) * 3600 + fields[1] * 60 + fields[2]) * where(backend.contains(clock, "-"), -1, 1)
 
 
-def _without_offset(backend: Backend, time: Text, column: Date) -> tuple[Text, Values]:
+def _without_offset(backend: Backend, time: TextValues, column: Date) -> tuple[TextValues, Values]:
     """The clock as it is written, and whether that is how the model reads a time with this offset."""
     clock, east = backend.partition(time, "+")
     clock, west = backend.partition(clock, "-")

@@ -96,8 +96,9 @@ def _values(
     knots = score.knots(place)
     if isinstance(column, Truth):
         return [*exact, *map(_exactly, ("is false", "is true"), at(0, 1) + special[0])]
-    if scaling.scale == scaling.high - scaling.low:  # the training rows had two values
-        return [*exact, *map(_exactly, (f"is {column.shown(one)}" for one in knots), at(*knots) + special[0])]
+    if scaling.scale == scaling.high - scaling.low == 1:  # the training rows had two values, such as 0 and 1
+        ends = (f"is {column.shown(scaling.low)} or less", f"is {column.shown(scaling.high)} or more")
+        return [*exact, *map(_exactly, ends, at(scaling.low, scaling.high) + special[0])]
     return exact + _bands(column, knots, at(*knots) + special[0], bands)
 
 

@@ -12,7 +12,7 @@ from oddsmith.export.operations import lowered
 from oddsmith.export.pipeline import Pipeline
 from oddsmith.export.sql.backend import SqlBackend
 from oddsmith.export.sql.dialects import DIALECTS, Sql, string, whole
-from oddsmith.export.sql.query import Query, Term
+from oddsmith.export.sql.query import Query, SqlTerm
 from oddsmith.tables.cells import spell
 
 
@@ -29,7 +29,7 @@ def write(
         prob, codes = where(refused, math.nan, prob), where(refused, math.nan, codes)
     names = ["probability"] if prob.width == 1 else [f"probability_{spell(one)}" for one in pipeline.classes]
     outputs = dict(zip(names, prob.data, strict=True))
-    outputs["decision"] = Term(lambda code: _action(code, actions), codes.data)
+    outputs["decision"] = SqlTerm(lambda code: _action(code, actions), codes.data)
     kept = {name: backend.column(name) for name in ([keep] if isinstance(keep, str) else keep)}
     if taken := kept.keys() & outputs.keys():
         raise InputError(f"The query makes a column called {min(taken)}, so it cannot keep one of that name.")

@@ -12,9 +12,9 @@ from sqlglot import exp
 
 from oddsmith.arrays import Floats
 from oddsmith.export.backend import Backend, Elementwise, Piecewise, Values
-from oddsmith.export.sql.dialects import Dialect, Sql, call, cast, string, whole
-from oddsmith.export.sql.query import PREVIOUS, Constants, Term
-from oddsmith.export.trees import Split, Tree, binary_search
+from oddsmith.export.sql.dialects import Database, Sql, call, cast, string, whole
+from oddsmith.export.sql.query import PREVIOUS, Constants, SqlTerm
+from oddsmith.export.trees import BinaryTree, Split, binary_search
 
 # PostgreSQL raises an error if EXP or a product overflows or underflows. Within this, not even two EXPs do.
 _WIDEST_EXPONENT = 300
@@ -40,23 +40,23 @@ _FUNCTIONS = {Elementwise.ABS: "ABS", Elementwise.LOG: "LN", Elementwise.FLOOR: 
 
 
 class SqlBackend(Backend):
-    def __init__(self, dialect: Dialect) -> None:
+    def __init__(self, dialect: Database) -> None:
         super().__init__()
         self.dialect, self._literal, self._serial = dialect, dialect.literal, count(1)
-        self._columns: dict[str, Term] = {}
-        self._cells: dict[Term, Term] = {}  # the column that each text is made from
+        self._columns: dict[str, SqlTerm] = {}
+        self._cells: dict[SqlTerm, SqlTerm] = {}  # the column that each text is made from
 
-    def column(self, name: str) -> Term:
+    def column(self, name: str) -> SqlTerm:
         """With its table's name, since SQLite takes an unknown name that stands alone for a string."""
         read = partial(exp.column, exp.Identifier(this=name, quoted=True), PREVIOUS)
-        return self._columns.setdefault(name, Term(read, hint=name, is_column=True))
+        return self._columns.setdefault(name, SqlTerm(read, hint=name, is_column=True))
 
     def refuse(self, condition: Values) -> None:
         (term,) = condition.data
         term.as_column().hint = f"unreadable {term.hint}"
         super().refuse(condition)
 
-    def cell(self, column: str) -> Term:
+    def cell(self, column: str) -> SqlTerm:
         def tidied(cell: Sql) -> Sql:
             return call("TRIM", self.dialect.single_spaced(call("COALESCE", cast(cell, "text"), string(""))))
 
@@ -70,11 +70,13 @@ class SqlBackend(Backend):
 
         return self._matrix([_term(build, self.column(column))])
 
-    def number(self, text: Term) -> Values:
+    def number(self, text: SqlTerm) -> Values:
         """From the cell itself, if this is one: SQLite keeps only 15 digits of a number as text."""
         return self._matrix([_term(self.dialect.number, self._cells.get(text, text).as_column())])
 
-    def look_up_text(self, text: Term, values: Mapping[str, float], default: float, any_case: bool) -> Values:
+    def look_up_text(
+        self, text: SqlTerm, values: Mapping[str, float], default: float, any_case: bool
+    ) -> Values:
         if any_case:  # SQLite, and PostgreSQL in the C locale, lower only the letters of ASCII
             text = _term(partial(call, "LOWER"), text)
             values = {
@@ -86,7 +88,7 @@ class SqlBackend(Backend):
     def look_up(self, key: Values, keys: Any, rows: Floats) -> Values:
         return self._look_up(key.data[0], list(map(self._literal, keys)), rows, 0.0)
 
-    def _look_up(self, key: Term, keys: list[Sql], rows: Floats, default: float) -> Values:
+    def _look_up(self, key: SqlTerm, keys: list[Sql], rows: Floats, default: float) -> Values:
         if len(keys) <= _MOST_BRANCHES or len(np.unique(rows, axis=0)) <= _MOST_BRANCHES // 2:
             return self._matrix([self._branches(key, keys, values, default) for values in rows.T])
         table = self._constants("levels", ["level", *_numbered("output", rows.shape[1])], rows, keys)
@@ -97,10 +99,10 @@ class SqlBackend(Backend):
         inputs = [key.as_column()]
         places = range(rows.shape[1])
         return self._matrix(
-            [Term(partial(found, one), inputs, key.hint, True, table, True) for one in places]
+            [SqlTerm(partial(found, one), inputs, key.hint, True, table, True) for one in places]
         )
 
-    def _branches(self, key: Term, keys: list[Sql], values: Floats, default: float) -> Term:
+    def _branches(self, key: SqlTerm, keys: list[Sql], values: Floats, default: float) -> SqlTerm:
         groups = defaultdict(list)
         for own, value in zip(keys, values.tolist(), strict=True):
             if value != default:
@@ -120,10 +122,10 @@ class SqlBackend(Backend):
 
         return Constants(f"oddsmith_{kind}_{next(self._serial)}", columns, written)
 
-    def contains(self, text: Term, characters: str) -> Values:
+    def contains(self, text: SqlTerm, characters: str) -> Values:
         return self._matrix([_term(lambda text: self.dialect.contains(_operand(text), characters), text)])
 
-    def partition(self, text: Term, separator: str) -> tuple[Term, Term]:
+    def partition(self, text: SqlTerm, separator: str) -> tuple[SqlTerm, SqlTerm]:
         def position(text: Sql) -> Sql:
             return call(
                 self.dialect.position, exp.DPipe(this=text, expression=string(separator)), string(separator)
@@ -137,17 +139,19 @@ class SqlBackend(Backend):
 
         return _term(before, text.as_column()), _term(after, text)
 
-    def append(self, text: Term, more: Term) -> Term:
+    def append(self, text: SqlTerm, more: SqlTerm) -> SqlTerm:
         return _term(partial(_binary, exp.DPipe), text, more)
 
     def zeros(self, width: int) -> Values:
-        return self._matrix([Term(lambda: self.dialect.as_double(self._literal(0)))] * width)
+        return self._matrix([SqlTerm(lambda: self.dialect.as_double(self._literal(0)))] * width)
 
     def elementwise(self, operation: Elementwise, operands: Sequence[Values | Floats], width: int) -> Any:
-        def term(*own: Any) -> Term:
-            if not isinstance(own[-1], Term) and own[-1] == _IDENTITIES.get(operation):
+        def term(*own: Any) -> SqlTerm:
+            if not isinstance(own[-1], SqlTerm) and own[-1] == _IDENTITIES.get(operation):
                 return own[0]
-            inputs = (one if isinstance(one, Term) else Term(partial(self._literal, one)) for one in own)
+            inputs = (
+                one if isinstance(one, SqlTerm) else SqlTerm(partial(self._literal, one)) for one in own
+            )
             return _term(partial(self._applied, operation), *inputs)
 
         columns = [one.data if isinstance(one, Values) else one.tolist() for one in operands]
@@ -185,7 +189,7 @@ class SqlBackend(Backend):
         return self._matrix([values.data[place] for place in columns])
 
     def reduce(self, operation: Elementwise, values: Values) -> Values:
-        total = Term(partial(self._combined, operation), values.data, operation.name.replace("ADD", "sum"))
+        total = SqlTerm(partial(self._combined, operation), values.data, operation.name.replace("ADD", "sum"))
         return self._matrix([total.as_column()])
 
     def _combined(self, operation: Elementwise, *operands: Sql) -> Sql:
@@ -220,20 +224,20 @@ class SqlBackend(Backend):
             [_term(partial(build, one), values.data[one.column].as_column()) for one in functions]
         )
 
-    def trees(self, inputs: Values, trees: Sequence[Tree], width: int) -> Values:
+    def trees(self, inputs: Values, trees: Sequence[BinaryTree], width: int) -> Values:
         @cache
-        def filled(column: int, missing_left: bool) -> Term:
+        def filled(column: int, missing_left: bool) -> SqlTerm:
             far = self._literal(-_BEYOND_ALL if missing_left else _BEYOND_ALL)
             return _term(lambda x: call("COALESCE", x, far), inputs.data[column]).as_column()
 
-        def term(root: Split | float) -> Term:
+        def term(root: Split | float) -> SqlTerm:
             used = list(dict.fromkeys(_inputs_of(root)))
 
             def build(*columns: Sql) -> Sql:
                 read = dict(zip(used, columns, strict=True))
                 return self._tree(root, lambda split: read[split.column, split.missing_left], self._literal)
 
-            return Term(build, [filled(*one) for one in used], "tree")
+            return SqlTerm(build, [filled(*one) for one in used], "tree")
 
         terms = [[term(tree.root) for tree in trees if tree.output == output] for output in range(width)]
         return self.join([self._matrix(own).sum() if own else self.zeros(1) for own in terms])
@@ -264,7 +268,7 @@ class SqlBackend(Backend):
             centers = np.column_stack([-2 * centers, np.ones(len(centers)), (centers**2).sum(axis=1)])
         columns = _numbered("center", points.width) + _numbered("weight", coef.shape[1])
         table = self._constants("centers", columns, np.hstack([centers, coef]))
-        (value,) = profile(self._matrix([Term(partial(exp.column, "distance"))])).data
+        (value,) = profile(self._matrix([SqlTerm(partial(exp.column, "distance"))])).data
 
         def distance(point: Sequence[Sql]) -> Sql:
             pairs = [(own, table.column(place)) for place, own in enumerate(point)]
@@ -284,17 +288,17 @@ class SqlBackend(Backend):
 
         inputs = [term.as_column() for term in points.data]
         outputs = range(coef.shape[1])
-        return self._matrix([Term(partial(build, one), inputs, "kernel", True, table) for one in outputs])
+        return self._matrix([SqlTerm(partial(build, one), inputs, "kernel", True, table) for one in outputs])
 
-    def _matrix(self, terms: list[Term]) -> Values:
+    def _matrix(self, terms: list[SqlTerm]) -> Values:
         return Values(self, terms, len(terms))
 
 
-def _term(build: Callable[..., Sql], *inputs: Term) -> Term:
-    return Term(build, inputs, next((one.hint for one in inputs if one.hint), ""))
+def _term(build: Callable[..., Sql], *inputs: SqlTerm) -> SqlTerm:
+    return SqlTerm(build, inputs, next((one.hint for one in inputs if one.hint), ""))
 
 
-def _inline(term: Term) -> Sql:
+def _inline(term: SqlTerm) -> Sql:
     return term.build(*map(_inline, term.inputs))
 
 

@@ -28,7 +28,7 @@ def cast(value: Sql, kind: str) -> Sql:
     return exp.Cast(this=value, to=exp.DataType.build(kind))
 
 
-class Dialect:
+class Database:
     name: str
     most_columns: float = math.inf  # of one SELECT
     least, greatest, position, type_of = "LEAST", "GREATEST", "STRPOS", "TYPEOF"
@@ -58,7 +58,7 @@ class Dialect:
         return select
 
 
-class DuckDB(Dialect):
+class DuckDB(Database):
     name = "duckdb"
     text_types = ("VARCHAR",)
 
@@ -73,7 +73,7 @@ class DuckDB(Dialect):
         return exp.Nullif(this=double, expression=cast(string("NaN"), "double"))
 
 
-class PostgreSQL(Dialect):
+class PostgreSQL(Database):
     name = "postgres"
     most_columns = 1664
     type_of, text_types = "PG_TYPEOF", ("text", "character varying", "character")
@@ -90,7 +90,7 @@ class PostgreSQL(Dialect):
         return select.offset(0, copy=False)
 
 
-class SQLite(Dialect):
+class SQLite(Database):
     name = "sqlite"
     most_columns = 2000
     text_types = ("text",)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from oddsmith.errors import InputError
-from oddsmith.export.sql.dialects import Dialect, Sql, call
+from oddsmith.export.sql.dialects import Database, Sql, call
 
 PREVIOUS = "previous"  # what each stage calls the one before it, and the first calls the table
 _MOST_JOINS = 60  # SQLite joins at most 64 tables
@@ -30,17 +30,17 @@ class Constants:
 
 
 @dataclass(eq=False)
-class Term:
+class SqlTerm:
     """One value for each row. `build` makes its expression from those of its `inputs`."""
 
     build: Callable[..., Sql]
-    inputs: Sequence["Term"] = ()
+    inputs: Sequence["SqlTerm"] = ()
     hint: str = ""  # for its name, if it becomes a column
     is_column: bool = False
     reads: Constants | None = None
     joined: bool = False  # whether the first column of what it `reads` is matched with its first input
 
-    def as_column(self) -> "Term":
+    def as_column(self) -> "SqlTerm":
         """For a term that another's `build` writes more than once."""
         self.is_column = True
         return self
@@ -48,27 +48,29 @@ class Term:
 
 @dataclass
 class _Stage:
-    made: list[Term] = field(default_factory=list)
-    joins: dict[Constants, Term] = field(default_factory=dict)
+    made: list[SqlTerm] = field(default_factory=list)
+    joins: dict[Constants, SqlTerm] = field(default_factory=dict)
 
 
 class Query:
-    def __init__(self, dialect: Dialect, outputs: Mapping[str, Term]) -> None:
+    def __init__(self, dialect: Database, outputs: Mapping[str, SqlTerm]) -> None:
         self.dialect, self.outputs = dialect, dict(outputs)
         self.terms = _in_order(list(outputs.values()))
         self.constants = list(dict.fromkeys(term.reads for term in self.terms if term.reads))
         # A join may shuffle the rows, which are then put back in order.
-        self.row = Term(lambda: exp.Window(this=call("ROW_NUMBER"), over="OVER"), hint="row", is_column=True)
+        self.row = SqlTerm(
+            lambda: exp.Window(this=call("ROW_NUMBER"), over="OVER"), hint="row", is_column=True
+        )
         self.terms = [self.row] * bool(self.constants) + self.terms
         self.stages: defaultdict[int, _Stage] = defaultdict(_Stage)
-        self.names: dict[Term, str] = {}
-        self.last_read: dict[Term, int] = {}
+        self.names: dict[SqlTerm, str] = {}
+        self.last_read: dict[SqlTerm, int] = {}
         self._schedule()
 
     def _schedule(self) -> None:
         """Each column is made as early as it can be, and is passed on until its last use."""
         uses = Counter([*self.outputs.values(), *(one for term in self.terms for one in term.inputs)])
-        ready: dict[Term, int] = {}  # the last stage that must come before the term can be written
+        ready: dict[SqlTerm, int] = {}  # the last stage that must come before the term can be written
         for term in self.terms:
             ready[term] = max((ready[one] for one in term.inputs), default=0)
             if term.is_column or (uses[term] > 1 and term.inputs):
@@ -79,7 +81,7 @@ class Query:
             needed |= {one: max(needed.get(one, 0), written) for one in term.inputs}
         self.last_read = needed
 
-    def _place(self, term: Term, stage: int) -> int:
+    def _place(self, term: SqlTerm, stage: int) -> int:
         if term.reads and term.joined:
             while term.reads not in self.stages[stage].joins and len(self.stages[stage].joins) >= _MOST_JOINS:
                 stage += 1
@@ -89,10 +91,10 @@ class Query:
         self.names[term] = f"{hint or 'value'}_{len(self.names) + 1}"
         return stage
 
-    def _read(self, term: Term) -> Sql:
+    def _read(self, term: SqlTerm) -> Sql:
         return exp.column(self.names[term]) if term in self.names else self._written(term)
 
-    def _written(self, term: Term) -> Sql:
+    def _written(self, term: SqlTerm) -> Sql:
         return term.build(*map(self._read, term.inputs))
 
     def _select(self, columns: list[Sql], source: Sql) -> Sql:
@@ -106,7 +108,7 @@ class Query:
 
     def select_from(self, source: Sql) -> Sql:
         named = [_named(one.name, _values(one), one.columns) for one in self.constants]
-        passed: list[Term] = []
+        passed: list[SqlTerm] = []
         for number, stage in sorted(self.stages.items()):
             passed = [term for term in passed if self.last_read[term] > number]
             made = [_alias(self._written(term), self.names[term]) for term in stage.made]
@@ -124,9 +126,9 @@ class Query:
         return select
 
 
-def _in_order(outputs: Sequence[Term]) -> list[Term]:
+def _in_order(outputs: Sequence[SqlTerm]) -> list[SqlTerm]:
     """Every term that they need, each after its inputs."""
-    done: dict[Term, None] = {}
+    done: dict[SqlTerm, None] = {}
     waiting = [(term, False) for term in reversed(outputs)]
     while waiting:
         term, has_inputs = waiting.pop()
