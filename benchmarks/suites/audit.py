@@ -46,6 +46,16 @@ def subgroups():
     )
 
 
+def groups():
+    y, prob = _predictions(1_000_000)
+    person = np.random.default_rng(1).integers(50_000, size=len(y))
+    limit(
+        "Audit, a million rows in 50,000 groups",
+        lambda: oddsmith.audit(y=y, prob=prob, groups=person),
+        seconds=3,
+    )
+
+
 def classes():
     rng = np.random.default_rng(0)
     logits = rng.normal(0, 3, (25_000, 1_000))

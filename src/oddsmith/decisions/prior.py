@@ -1,12 +1,17 @@
 """Prior shift: the classes' shares change while each class looks as it did."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.dataset import Dataset
 from oddsmith.data.inputs import SUM_TOLERANCE, check_probabilities
+from oddsmith.data.labels import MISSING
 from oddsmith.errors import InputError
+
+Rows = TypeVar("Rows", bound=Dataset[Any])
 
 
 def shift_prior(prob: Any, *, old: Any, new: Any) -> Floats:
@@ -62,3 +67,18 @@ def sampling_weights(
     if not totals.all():
         raise InputError("base_rate reweights the classes, so each needs rows, and one has none.")
     return shares / totals / (shares / totals).min()
+
+
+def weighted_back(data: Rows, negatives_kept: float | None, base_rate: Any) -> Rows:
+    """The rows, standing for the population from which they were down-sampled."""
+    if negatives_kept is None and base_rate is None:
+        return data
+    known = data.labels != MISSING
+    mass = None if data.mass is None else data.mass[known]
+    factors = sampling_weights(
+        data.labels[known], data.classes, weight=mass, negatives_kept=negatives_kept, base_rate=base_rate
+    )
+    if factors is None:
+        return data
+    weight = (factors / factors.max())[data.labels]
+    return replace(data, weight=weight if data.weight is None else weight * data.weight)

@@ -299,6 +299,8 @@ def kind(regret: Regret) -> str:
 
 
 def regrets(audit: Audit) -> list[str]:
+    if audit.decision.flagged is None:
+        return []  # a matrix has no threshold, and the challenger's own saving is all that is known
     phrases = {"threshold": threshold_regret, "challenger": challenger_regret}
     return [f"{phrases[name](regret)} ({kind(regret)})" for name, regret in audit.regret.items()]
 

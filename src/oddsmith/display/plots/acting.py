@@ -46,6 +46,9 @@ def cost_curve(
         beyond = f" ({_short(1000 * cost)}, off the scale)" if 1000 * cost > top else ""
         ax.axhline(1000 * cost, **look).set_label(look["label"] + beyond)
     ax.set_ylim(bottom, top)
+    if limits is not None:  # most thresholds of a rare event cost far more than is drawn
+        first = result.threshold[np.argmax(1000 * result.cost <= top)]
+        span = (max(span[0], min(first, threshold or 1, span[1]) / 5), span[1])
     ax.set_xlim(span)
     if are_shares:
         style.percent_axis(ax, "x", span, log_odds=limits is not None)

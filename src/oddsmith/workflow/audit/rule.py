@@ -11,7 +11,7 @@ import numpy as np
 from oddsmith.arrays import Floats, Ints
 from oddsmith.data.inputs import check_length, check_probabilities
 from oddsmith.data.labels import MISSING, column, encode, factorize, first_row, listing, places
-from oddsmith.decisions import Costs, ErrorCosts, resolve_costs, within_capacity
+from oddsmith.decisions import Costs, ErrorCosts, check_threshold, resolve_costs, within_capacity
 from oddsmith.errors import InputError
 from oddsmith.metrics.predictions import Predictions
 
@@ -62,9 +62,8 @@ class Rule:
         if threshold is not None and not priced and len(classes) == 2:
             miss = (1 - threshold) / threshold
         costs = resolve_costs(classes, miss, false_alarm, matrix, rows=given)
+        threshold = None if threshold is None else check_threshold(threshold, costs)
         if not isinstance(costs, ErrorCosts):
-            if threshold is not None:
-                raise InputError(_NEEDS_TWO)
             return cls(costs, None, Pricing.MATRIX if priced else Pricing.EQUAL)
         if costs.per_row:
             return cls(costs, threshold, Pricing.PER_ROW)
@@ -81,12 +80,6 @@ class Rule:
 
     def choose(self, prob: Floats) -> Ints:
         return self.costs.choose(prob) if self.threshold is None else (prob >= self.threshold).view(np.int8)
-
-
-_NEEDS_TWO = (
-    "A threshold needs two classes and two actions. "
-    "Name one class with positive (--positive), or leave the decision to the costs."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +109,7 @@ class Actions:
 
     def at_cutoff(self, cutoff: float, *, higher_is_safer: bool) -> "Actions":
         if not self.rule.flags or self.rows.scores is None:
-            raise InputError(_NEEDS_TWO)
+            raise InputError("A threshold on scores needs one column of them, and a choice of two actions.")
         if not math.isfinite(cutoff):
             raise InputError(f"threshold is {cutoff}. Give the score from which rows are flagged.")
         flagged = self.rows.scores >= (-cutoff if higher_is_safer else cutoff)

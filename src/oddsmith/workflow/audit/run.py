@@ -12,8 +12,8 @@ from oddsmith.data.dataset import Dataset
 from oddsmith.data.inputs import check_length, matched
 from oddsmith.data.labels import MISSING, encode, factorize
 from oddsmith.data.subgroups import Grouping, groupings
-from oddsmith.decisions import sampling_weights
 from oddsmith.decisions.curves import cost_curve_of, net_benefit_of
+from oddsmith.decisions.prior import weighted_back
 from oddsmith.errors import InputError, checked_seed
 from oddsmith.metrics.catalogue import measure
 from oddsmith.metrics.decomposition import decomposition_of
@@ -133,7 +133,7 @@ def audit(
     --------
     >>> found = audit(y=[0, 1, 0, 1], prob=[0.1, 0.1, 0.6, 0.6], count=[900, 100, 400, 600], cost_miss=3)
     >>> print(found.verdict, found.decision.cost.value, round(found.metrics["auc"].value, 3))
-    too_few 0.35 0.775
+    ok 0.35 0.775
     """
     announce("Checking the predictions")
     target, seed = target or str(getattr(y, "name", None) or "y"), checked_seed(seed)
@@ -155,13 +155,11 @@ def audit(
         encode(rows.names, name=target)  # the columns' order does not say which class to flag
     if capacity is not None or scores is not None:
         rows, kept = _a_row_for_each_case(rows, given, kept)
-    rows = _weighted_back(rows, negatives_kept, base_rate)
+    rows = weighted_back(rows, negatives_kept, base_rate)
     higher_is_safer = None if scores is None else is_higher_safer(rows)
     if higher_is_safer is not None:
         rows = cross_calibrated(rows, higher_is_safer=higher_is_safer, seed=seed)
 
-    if decision is not None and capacity is not None:
-        raise InputError("Give either the decisions that were made, or a capacity to make them within.")
     if capacity is not None and (negatives_kept is not None or base_rate is not None):
         raise InputError(
             "A capacity needs all the rows that competed for it. Give decision (--decision) instead."
@@ -169,19 +167,9 @@ def audit(
     cutoff, threshold = (None, threshold) if scores is None else (threshold, None)
     rule = Rule.of(rows.names, given, threshold, columns["cost_miss"], columns["cost_false_alarm"], costs)
     actions = Actions(rows, rule.take(kept))
-    rival = None if challenger is None else actions.challenged_by(columns["challenger"], given, kept)
     if cutoff is not None:
         actions = actions.at_cutoff(cutoff, higher_is_safer=bool(higher_is_safer))
-    if decision is not None:
-        actions = actions.as_recorded(columns["decision"], given, kept)
-    if capacity is not None:
-        queue = _queues(columns["per"], given, kept)
-        actions = actions.within(capacity, queue, limited)
-        rival = rival.within(capacity, queue, limited) if rival and rival.decider is Decider.RULE else rival
-    elif per is not None or limited is not None:
-        raise InputError(
-            "per (--per) and limited (--limited) describe a capacity. Give capacity (--capacity) too."
-        )
+    actions, rival = _as_decided(actions, columns, kept, capacity, limited)
 
     # Rows with no outcome yet go only now, as they took up capacity like any others.
     if without_outcome := rows.cases_where(rows.labels == MISSING):
@@ -285,23 +273,26 @@ def _a_row_for_each_case(rows: Predictions, given: int, kept: Any) -> tuple[Pred
     return replace(rows, count=None).take(again), np.arange(given)[kept][again]
 
 
-def _weighted_back(rows: Predictions, negatives_kept: float | None, base_rate: Any) -> Predictions:
-    """The rows, standing for the population from which they were down-sampled."""
-    if negatives_kept is None and base_rate is None:
-        return rows
-    known = rows.take(np.flatnonzero(rows.labels != MISSING))
-    factors = sampling_weights(
-        known.labels, rows.classes, weight=known.mass, negatives_kept=negatives_kept, base_rate=base_rate
+def _as_decided(
+    actions: Actions, columns: dict[str, Any], kept: Any, capacity: Any, limited: Any
+) -> tuple[Actions, Actions | None]:
+    """The actions as they were recorded or as a capacity leaves them, and the challenger's under the same."""
+    given, challenger, decision, per = (
+        len(columns["y"]),
+        columns["challenger"],
+        columns["decision"],
+        columns["per"],
     )
-    if factors is None:
-        return rows
-    weight = (factors / factors.max())[rows.labels]
-    return replace(rows, weight=weight if rows.weight is None else weight * rows.weight)
-
-
-def _queues(per: Any, given: int, kept: Any) -> Any:
-    if per is None:
-        return None
-    codes = factorize(per, name="per")[0]
-    check_length(codes, given, name="per")
-    return codes[kept]
+    rival = None if challenger is None else actions.challenged_by(challenger, given, kept)
+    if capacity is None:
+        if per is not None or limited is not None:
+            raise InputError("per (--per) and limited (--limited) describe a capacity. Give capacity too.")
+        return actions if decision is None else actions.as_recorded(decision, given, kept), rival
+    if decision is not None:
+        raise InputError("Give either the decisions that were made, or a capacity to make them within.")
+    if per is not None:
+        check_length(per := factorize(per, name="per")[0], given, name="per")
+        per = per[kept]
+    if rival is not None and rival.decider is Decider.RULE:
+        rival = rival.within(capacity, per, limited)
+    return actions.within(capacity, per, limited), rival

@@ -2,13 +2,11 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Array
 from oddsmith.calibrators.choice import CalibratorSearch
 from oddsmith.calibrators.data import CalibrationData
 from oddsmith.calibrators.identity import Identity
@@ -20,7 +18,8 @@ from oddsmith.data.inputs import match_columns
 from oddsmith.data.labels import MISSING
 from oddsmith.data.ranges import training_range
 from oddsmith.data.subgroups import groupings
-from oddsmith.decisions import resolve_costs, sampling_weights
+from oddsmith.decisions import resolve_costs
+from oddsmith.decisions.prior import weighted_back
 from oddsmith.errors import InputError, checked_seed
 from oddsmith.progress import announce
 from oddsmith.scoring.outputs import Outputs
@@ -155,7 +154,7 @@ def calibrate(
     if using is not None and negatives_kept is None and base_rate is None:
         refuse_unstated_sampling(using.policy, sampled)
     priced = resolve_costs(labels.classes, cost_miss, cost_false_alarm, costs, rows=len(labels.codes))
-    population = _weighted_back(sampled, negatives_kept, base_rate)
+    population = weighted_back(sampled, negatives_kept, base_rate)
     cases = CalibrationData.of(
         population,
         outputs.kind,
@@ -205,17 +204,6 @@ def _savable(policy: Policy) -> Policy:
         raise InputError(
             "Costs are saved with the map, so give numbers or, with data, columns' names."
         ) from None
-
-
-def _weighted_back(data: Dataset[Array], negatives_kept: float | None, base_rate: Any) -> Dataset[Array]:
-    """The rows, standing for the population from which they were down-sampled."""
-    factors = sampling_weights(
-        data.labels, data.classes, weight=data.mass, negatives_kept=negatives_kept, base_rate=base_rate
-    )
-    if factors is None:
-        return data
-    weight = (factors / factors.max())[data.labels]
-    return replace(data, weight=weight if data.weight is None else weight * data.weight)
 
 
 def _seen(data: CalibrationData) -> tuple[float, float]:
