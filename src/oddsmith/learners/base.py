@@ -80,6 +80,7 @@ class Task:
     seed: int = 0
     judging: bool = False  # whether held-out scores are wanted, to compare candidates or to calibrate one
     memory: int = 2_000_000_000  # bytes, for a learner's largest matrix
+    disclosed: frozenset[str] = frozenset()  # columns whose rare levels the user has asked to have saved
 
     @property
     def outputs(self) -> int:

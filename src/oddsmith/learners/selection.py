@@ -43,6 +43,7 @@ class Options:
     C: float | str = AUTO
     seed: int = 0
     memory: int = Task.memory
+    disclosed: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         if self.model != AUTO and self.model not in LEARNERS:
@@ -114,7 +115,7 @@ def _task(data: Dataset[Features], options: Options) -> tuple[Task, list[Learner
     # Rows that are all of one group or moment cannot be held out by it.
     keys = {name: key for name in ("group", "time") if (key := getattr(data, name)) is not None}
     data = replace(data, **{name: None for name, key in keys.items() if not np.ptp(key)})
-    task = Task(data, basis, loss, options.C, options.seed, memory=options.memory)
+    task = Task(data, basis, loss, options.C, options.seed, memory=options.memory, disclosed=options.disclosed)
     first, *others = options.learners
     learners = [first, *(learner for learner in others if learner.is_worth_trying(task))]
     several = task.is_tabular and sum(len(learner.components) for learner in learners) > 1

@@ -13,7 +13,7 @@ from oddsmith.data.features import Features
 from oddsmith.errors import InputError
 from oddsmith.learners.base import JUDGING_FOLDS, Candidate, Component, Learner, Task
 from oddsmith.learners.basis import Basis
-from oddsmith.learners.level_statistics import find_keys
+from oddsmith.learners.key_search import find_keys
 from oddsmith.learners.regression import Coefficient
 from oddsmith.learners.trees.forest import Forest
 from oddsmith.learners.trees.growing import STRIDE, Booster, forest_of, tree_settings, used_inputs
@@ -63,7 +63,7 @@ class _Ensemble:
 
     def __init__(self, task: Task) -> None:
         self.task, self.inputs = task, plain_inputs(task.data)
-        self.keys = find_keys(task.basis, task.shaping, FEWEST_RATED_LEVELS, task.seed)
+        self.keys = find_keys(task, FEWEST_RATED_LEVELS)
         self.folds = task.folds[-JUDGING_FOLDS:]
 
     def _matrix(self, rows: Dataset[Features], seed: int) -> tuple[TreeInputs, Dataset[Floats]]:
