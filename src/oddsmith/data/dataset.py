@@ -14,6 +14,7 @@ from oddsmith.data.sampling import draw_cases, sampling_rates
 from oddsmith.design import ArrayDesign
 
 X = TypeVar("X")
+Y = TypeVar("Y")
 
 FOLDS = 5
 
@@ -62,6 +63,10 @@ class Dataset(Generic[X]):
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    def with_features(self, features: Y) -> "Dataset[Y]":
+        """The same rows, described otherwise."""
+        return Dataset(features, self.labels, self.classes, self.weight, self.count, self.group, self.time)
 
     def take(self, rows: Any) -> Self:
         """Some rows, by their numbers or a slice."""

@@ -48,9 +48,8 @@ class Block:
 
     def scores(self, coef: Floats) -> Array:
         x = self.x
-        scores = to_device_of(
-            x, to_device_of(x, coef[..., : x.shape[1]], self.dtype) @ x.T, namespace(x).float64
-        )
+        own = to_device_of(x, coef[..., : x.shape[1]], self.dtype)
+        scores = to_device_of(x, (x @ own.T).T if is_sparse(x) else own @ x.T, namespace(x).float64)
         if self.intercept:
             scores += to_device_of(x, coef[..., -1:])
         return scores
@@ -61,7 +60,8 @@ class Block:
         if squared:
             x = x.power(2) if is_sparse(x) else x * x
         sums = np.empty((*row_factors.shape[:-1], x.shape[1] + self.intercept))
-        sums[..., : x.shape[1]] = to_numpy(to_device_of(x, row_factors, self.dtype) @ x)
+        factors = to_device_of(x, row_factors, self.dtype)
+        sums[..., : x.shape[1]] = (_transposed(x) @ factors.T).T if is_sparse(x) else to_numpy(factors @ x)
         if self.intercept:
             sums[..., -1] = to_numpy(row_factors.sum(-1))
         return sums
@@ -121,6 +121,17 @@ class Block:
         weight = None if first.weight is None else _join([block.weight for block in blocks])
         x, labels = _join([block.x for block in blocks]), _join([block.labels for block in blocks])
         return Block(x, labels, weight, first.intercept)
+
+
+def _transposed(x: Any) -> Any:
+    """A CSR matrix's own arrays as a CSC one. SciPy's `.T` would copy those that are part of larger ones."""
+    from scipy.sparse import csc_array
+
+    if x.format != "csr":
+        return x.T
+    view = csc_array(x.shape[::-1], dtype=x.dtype)
+    view.data, view.indices, view.indptr = x.data, x.indices, x.indptr
+    return view
 
 
 def _gram(rows: Any) -> Floats:

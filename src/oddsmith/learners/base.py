@@ -20,9 +20,9 @@ from oddsmith.solvers import Status
 
 LARGEST = 1e100  # of any saved number, so that no score overflows
 
-# Two folds judge the candidates. They are fifths of a small table, and of a large one they hold about this
-# many rows, on which a difference of 0.5% in log loss is a standard error or more.
-JUDGING_FOLDS, JUDGING_ROWS = 2, 8000
+# The rows that judge candidates: two fifths of a small table, and from `ONE_FOLD` rows on a single fold of
+# at most about `JUDGING_ROWS`, on which 0.5% of the log loss is a standard error or more.
+ONE_FOLD, JUDGING_ROWS = 12_500, 10_000
 FEWEST_FOLDS, MOST_FOLDS = 5, 20
 FEWEST_ROWS_TO_COMPARE = 50  # with fewer, under 20 are judged, and a richer model that wins is mostly luck
 
@@ -98,8 +98,8 @@ class Task:
         """Those that tune a penalty. When judging, they are only the ones that judge."""
         if not self.judging:
             return self.data.folds(seed=self.seed)
-        count = np.clip(JUDGING_FOLDS * len(self.data) // JUDGING_ROWS, FEWEST_FOLDS, MOST_FOLDS)
-        return self.data.folds(int(count), self.seed)[-JUDGING_FOLDS:]
+        count = int(np.clip(len(self.data) // JUDGING_ROWS, FEWEST_FOLDS, MOST_FOLDS))
+        return self.data.folds(count, self.seed)[-2 if len(self.data) < ONE_FOLD else -1 :]
 
     @cached_property
     def judged(self) -> Ints:

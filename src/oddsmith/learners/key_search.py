@@ -13,7 +13,15 @@ from oddsmith.design import ArrayDesign
 from oddsmith.learners.base import Task
 from oddsmith.learners.basis import Basis
 from oddsmith.learners.fitting import fit_design
-from oddsmith.learners.level_statistics import MOST_CELLS, SMOOTHING, Key, KeyColumn, Keys, cell_count, key_codes
+from oddsmith.learners.level_statistics import (
+    MOST_CELLS,
+    SMOOTHING,
+    Key,
+    KeyColumn,
+    Keys,
+    cell_count,
+    key_codes,
+)
 
 MOST_WHOLE_NUMBERS = 64  # the range of a number that may be part of a key, as a month or a day is
 FEWEST_CELLS = 30  # of a combination; a tree splits a smaller one by itself
@@ -30,7 +38,9 @@ def find_keys(task: Task, fewest_levels: int) -> Keys:
     columns = [KeyColumn(numbers + place, 0, size) for place, size in enumerate(basis.levels)]
     columns += _whole_numbers(basis, data.features)
     columns.sort(key=lambda column: names[column.feature])  # so that the table's order changes nothing
-    keys: list[Key] = [(place,) for place, one in enumerate(columns) if one.feature >= numbers and one.size >= fewest_levels]
+    keys: list[Key] = [
+        (place,) for place, one in enumerate(columns) if one.feature >= numbers and one.size >= fewest_levels
+    ]
     if len(columns) > 1:
         keys += _Search(basis, columns, data).combinations()
     disclosed = [names[column.feature] in task.disclosed for column in columns]

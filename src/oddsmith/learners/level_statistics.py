@@ -7,7 +7,6 @@ later row's. A level or combination of levels in too few rows has none, and is n
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 from typing import Annotated
 
 import msgspec
@@ -16,7 +15,6 @@ import numpy as np
 from oddsmith.arrays import Floats, Ints
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features
-from oddsmith.data.ranges import FEWEST_ROWS
 from oddsmith.learners.base import LARGEST
 from oddsmith.learners.basis import Basis, Count
 

@@ -85,7 +85,8 @@ def tuning(task: Task, guess: float) -> dict[str, Any]:
         "balanced": not loss.has_link,
         "C": task.C,
         "folds": task.folds if task.C == "auto" else None,
-        "independent": data.independent,
+        # Leaving out one row at a time costs several Hessians, which one large fold does not.
+        "independent": data.independent and not (task.judging and len(task.folds) == 1),
         "held_out": task.judging,
         "guess": guess * _like_logistic(loss),
     }

@@ -115,7 +115,9 @@ def _task(data: Dataset[Features], options: Options) -> tuple[Task, list[Learner
     # Rows that are all of one group or moment cannot be held out by it.
     keys = {name: key for name in ("group", "time") if (key := getattr(data, name)) is not None}
     data = replace(data, **{name: None for name, key in keys.items() if not np.ptp(key)})
-    task = Task(data, basis, loss, options.C, options.seed, memory=options.memory, disclosed=options.disclosed)
+    task = Task(
+        data, basis, loss, options.C, options.seed, memory=options.memory, disclosed=options.disclosed
+    )
     first, *others = options.learners
     learners = [first, *(learner for learner in others if learner.is_worth_trying(task))]
     several = task.is_tabular and sum(len(learner.components) for learner in learners) > 1
@@ -166,21 +168,25 @@ def _stack(task: Task, trials: list[_Trial]) -> Stack:
 
 
 def _improved(task: Task, trials: list[_Trial]) -> list[_Trial]:
-    """Spend more on the candidates that earn a share of the best blend, the largest share first."""
-    while True:
-        shares = _stack(task, trials).best().shares * [
-            trial.candidate.improve is not None for trial in trials
-        ]
-        if not shares.any() or (improve := trials[place := int(shares.argmax())].candidate.improve) is None:
-            return trials
+    """Spend more on cheap first versions, the most promising first, for as long as they add anything."""
+    while cheap := [place for place, trial in enumerate(trials) if trial.candidate.improve]:
+        stack, others = _stack(task, trials), np.delete(np.arange(len(trials)), cheap)
+        best = stack.best()
+        if len(others) and stack.best(others).total - best.total <= WORTH * best.total:
+            break
+        place = max(cheap, key=lambda place: best.shares[place])
+        improve = trials[place].candidate.improve
+        assert improve is not None
         trials = [*trials[:place], _trial(task, improve()), *trials[place + 1 :]]
+    return trials
 
 
 def _compare(task: Task, trials: list[_Trial]) -> tuple[Floats, ModelComparison]:
     """Each candidate's share in the choice, and the evidence for it."""
     stack, names = _stack(task, trials), [trial.candidate.name for trial in trials]
     blends = {name: stack.blend(alone) for name, alone in zip(names, np.eye(len(names)), strict=True)}
-    best, simplest, size = stack.best(), blends[names[0]], float(stack.weight.sum())
+    finished = np.flatnonzero([trial.candidate.improve is None for trial in trials])
+    best, simplest, size = stack.best(finished), blends[names[0]], float(stack.weight.sum())
     richest = " + ".join(np.compress(best.shares > 0, names))
     needed = max(MARGIN * _error(task, simplest, best) * size, WORTH * best.total)
     chosen = names[0] if simplest.total - best.total <= needed else richest
@@ -206,7 +212,7 @@ def _repair(task: Task, choice: _Choice) -> AnyCalibrator | None:
 
 
 def _calibrate(task: Task, scores: Any, kind: Kind) -> AnyCalibrator:
-    outputs: Dataset[Any] = replace(task.judged_rows, features=scores[:, 0] if task.outputs == 1 else scores)
+    outputs = task.judged_rows.with_features(scores[:, 0] if task.outputs == 1 else scores)
     return fit_map(outputs, kind, seed=task.seed)
 
 

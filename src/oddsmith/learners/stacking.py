@@ -10,7 +10,7 @@ from oddsmith.arrays import Floats, Ints, log_softmax
 from oddsmith.data.dataset import Dataset
 from oddsmith.solvers import L1Bounds, Objective, Point, newton
 
-EVEN, WHOLE = 4.0, 25.0  # the prior's precisions: of shares about their mean, and of their sum about one
+EVEN, WHOLE = 10.0, 25.0  # the prior's precisions: of shares about their mean, and of their sum about one
 SLIGHT = 0.03  # a share that is not worth its model
 
 

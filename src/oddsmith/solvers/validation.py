@@ -29,9 +29,13 @@ class Trial:
 
     def hessian(self, problem: Problem) -> Floats | None:
         """With another problem's penalty."""
-        if self.curvature is None:
-            return None
-        return problem.penalty.add_to(self.curvature.copy(), problem.design.columns, problem.design.width)
+        return _with_penalty(self.curvature, problem)
+
+
+def _with_penalty(hessian: Floats | None, problem: Problem, times: float = 1.0) -> Floats | None:
+    if hessian is None:
+        return None
+    return problem.penalty.times(times).add_to(hessian.copy(), problem.design.columns, problem.design.width)
 
 
 class Validator(Protocol):
@@ -69,7 +73,7 @@ class LeaveOneOutValidator:
         )
         fitted, unseen = (problem.criterion.losses(each, self.sample.labels) for each in scores)
         optimism, cost = float(self.sample.weighted(unseen - fitted).sum()), problem.cost(solution.coef)
-        curvature = problem.penalty.times(-1).add_to(hessian, problem.design.columns, problem.design.width)
+        curvature = _with_penalty(hessian, problem, -1)
         return Trial(
             solution.objective - cost + optimism, cost / solution.objective, [solution.coef], curvature
         )
@@ -104,8 +108,11 @@ class FoldValidator:
         self.count = len(problems)
         self.judging = self.count * (1 + int(np.searchsorted(tested, ENOUGH_EVENTS)))
 
-    def _fit(self, C: float, near: Trial | None, splits: int, tolerance: float) -> list[Floats]:
-        starts = near.coefs if near else []
+    def _fit(
+        self, C: float, near: Trial | None, splits: int, tolerance: float
+    ) -> tuple[list[Floats], Floats | None]:
+        """The splits' coefficients, and a Hessian of the rows' losses that will do for any of them."""
+        starts, curvature = near.coefs if near else [], near.curvature if near else None
         coefs: list[Floats] = []
         for place, (problem, _, _) in enumerate(self.splits[:splits]):
             # Any start, even zero, keeps a smooth loss off the compiled loop and its loading time.
@@ -116,15 +123,18 @@ class FoldValidator:
             )
             sibling = coefs[place - self.count] if place >= self.count else cold
             start = starts[place] if place < len(starts) else sibling
-            coefs.append(solve(problem.at(C), start, tolerance).coef)
-        return coefs
+            solution = solve(problem := problem.at(C), start, tolerance, _with_penalty(curvature, problem))
+            if self.count == 1 and solution.hessian is not None and problem.convex and not problem.kinked:
+                curvature = _with_penalty(solution.hessian, problem, -1)
+            coefs.append(solution.coef)
+        return coefs, curvature
 
     def trial(self, C: float, near: Trial | None) -> Trial:
-        coefs = self._fit(C, near, self.judging, self.trial_tolerance)
+        coefs, curvature = self._fit(C, near, self.judging, self.trial_tolerance)
         tests = zip(coefs, self.splits, strict=False)
         loss = sum(_only(problem, test).at(np.inf).value(coef) for coef, (_, problem, test) in tests)
         first = self.splits[0][0].at(C)
-        return Trial(loss, first.cost(coefs[0]) / (first.value(coefs[0]) or 1.0), coefs)
+        return Trial(loss, first.cost(coefs[0]) / (first.value(coefs[0]) or 1.0), coefs, curvature)
 
     def starts(self, trial: Trial) -> list[Floats]:
         return trial.coefs[: self.count]
@@ -132,7 +142,9 @@ class FoldValidator:
     def scores(self, C: float, near: Trial) -> Floats:
         whole = self.splits[0][1]
         scores = np.full((self.count, *whole.criterion.shape, whole.design.rows), np.nan)
-        for place, coef in enumerate(self._fit(C, near, len(self.splits), max(self.tolerance, 10 * ROUGH))):
+        for place, coef in enumerate(
+            self._fit(C, near, len(self.splits), max(self.tolerance, 10 * ROUGH))[0]
+        ):
             test = self.splits[place][2]
             scores[place % self.count][..., test] = whole.design.per_row(partial(Block.scores, coef=coef))[
                 ..., test

@@ -30,7 +30,7 @@ from oddsmith.scoring import Step, WeightedSum
 from oddsmith.solvers import Status
 
 BANDS = np.array([2, 6, 20, 60])  # the last wave of each band but the fastest; a band has one variance
-MOST_WAVES = 700  # in all the curves together
+MOST_WAVES = 400  # in all the curves together
 FIRST_SLOPE, FIRST_WAVE = 0.5, 0.1  # the variances that the search starts from
 NEGLIGIBLE = 0.15  # of a band: how many of its coefficients the data determine
 ROUNDS, STEPS = 2, 4

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Bools, Floats, Ints, log_softmax
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.ranges import FEWEST_ROWS
 from oddsmith.learners.trees.forest import Forest
@@ -14,10 +14,30 @@ from oddsmith.learners.trees.masks import MOST_LEAVES
 from oddsmith.losses import Loss
 
 STRIDE = 5  # rounds between looks at the held-out loss
-PATIENCE = 30  # rounds without a gain, after which growing stops
-MOST_ROUNDS = 1000
-RATE = 0.06
+PATIENCE = 20  # rounds without a gain, after which growing stops
+MOST_ROUNDS = 600
+RATE = 0.1
 EXTRA = {}
+
+# Greedy trees find thresholds exactly. Trees whose thresholds are drawn at random (Geurts and others 2006)
+# suit smooth effects, and are less misled by the noise in statistics of levels.
+STYLES: tuple[dict[str, Any], ...] = (
+    {"feature_fraction": 0.7, "feature_fraction_bynode": 0.6, "lambda_l2": 5.0},
+    {"feature_fraction": 0.7, "extra_trees": True, "num_leaves": MOST_LEAVES, "lambda_l2": 2.0},
+)
+
+
+_SETTINGS = {
+    "min_data_in_leaf": FEWEST_ROWS,
+    "min_data_in_bin": FEWEST_ROWS,
+    "max_bin": 511,
+    "bin_construct_sample_cnt": 30_000,
+    "feature_pre_filter": False,
+    "force_row_wise": True,
+    "deterministic": True,
+    "num_threads": 1,
+    "verbose": -1,
+}
 
 
 class Tree(NamedTuple):
@@ -32,51 +52,57 @@ class Tree(NamedTuple):
     missing_left: list[int]
 
 
+class BinnedRows:
+    """Rows as LightGBM holds them, from which several sequences of trees can be grown."""
+
+    def __init__(self, rows: Dataset[Floats], test: Dataset[Floats] | None, loss: Loss) -> None:
+        import lightgbm
+
+        self.outputs = 1 if rows.classes == 2 else rows.classes
+        self.objective = None if loss.score_is_log_odds else _AgainstTheRest(loss, self.outputs)
+        self.intercept, self.size = _intercept(rows, loss), rows.effective_size
+        present = ~np.isnan(some := rows.features[:: 1 + len(rows) // 1000])
+        # Where an empty cell goes if no training row had one.
+        self.centers = np.where(present, some, 0.0).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
+
+        def binned(part: Dataset[Floats], reference: Any = None) -> Any:
+            weight = None if part.mass is None else part.mass / rows.weight_unit
+            start = np.repeat(self.intercept, len(part))
+            own = lightgbm.Dataset(
+                part.features, part.labels, reference, weight, init_score=start, params=_SETTINGS
+            )
+            return own.construct()
+
+        self.train = binned(rows)
+        self.test = None if test is None else binned(test, self.train)
+
+
 @dataclass(frozen=True, eq=False)
 class Booster:
     """Trees on one thread, so that they are the same however many there are. Several grow side by side."""
 
     model: Any
-    intercept: Floats
-    centers: Floats  # of the inputs: where an empty cell goes if no training row had one
-    loss: Loss
-    objective: Any  # for a loss that LightGBM does not have
+    rows: BinnedRows
 
     @classmethod
-    def start(
-        cls, rows: Dataset[Floats], test: Dataset[Floats] | None, loss: Loss, settings: dict[str, Any]
-    ) -> "Booster":
+    def start(cls, rows: BinnedRows, style: dict[str, Any], seed: int) -> "Booster":
         import lightgbm
 
-        outputs = 1 if rows.classes == 2 else rows.classes
-        objective = None if loss.score_is_log_odds else _Objective(loss, outputs)
-        intercept = _intercept(rows, loss)
-        settings = settings | {
-            "objective": "none" if objective else "binary" if outputs == 1 else "multiclass",
-            "num_class": outputs,
-            "num_threads": 1,
-            "deterministic": True,
-            "feature_pre_filter": False,
-            "verbose": -1,
+        settings = {
+            "objective": "none" if rows.objective else "binary" if rows.outputs == 1 else "multiclass",
+            "num_class": rows.outputs,
+            "learning_rate": RATE * rows.outputs**0.25,  # a round costs a tree for each class
+            "num_leaves": int(np.clip(rows.size**0.5 / 3, 8, MOST_LEAVES)),
+            "seed": seed % 2**31,
         }
-
-        def converted(part: Dataset[Floats], reference: Any = None) -> Any:
-            weight = None if part.mass is None else part.mass / rows.weight_unit
-            start = np.repeat(intercept, len(part))
-            return lightgbm.Dataset(
-                part.features, part.labels, reference, weight, init_score=start, params=settings
-            )
-
-        model = lightgbm.Booster(settings, train := converted(rows))
-        if test is not None:
-            model.add_valid(converted(test, train), "test")
-        present = ~np.isnan(some := rows.features[:: 1 + len(rows) // 1000])
-        centers = np.where(present, some, 0.0).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
-        return cls(model, intercept, centers, loss, objective)
+        model = lightgbm.Booster(_SETTINGS | settings | style | EXTRA, rows.train)
+        if rows.test is not None:
+            model.add_valid(rows.test, "test")
+        return cls(model, rows)
 
     def grow(self, rounds: int) -> None:
         for _ in range(rounds):
-            self.model.update(fobj=self.objective)
+            self.model.update(fobj=self.rows.objective)
 
     def held_out_losses(self) -> Floats:
         """Grow until the test rows' loss stops falling. Gives it at the start and after each stride."""
@@ -89,38 +115,23 @@ class Booster:
         return np.array(losses)
 
     def _held_out_loss(self) -> float:
-        return float(self.model.eval_valid(self.objective and self.objective.metric)[-1][2])
+        return float(self.model.eval_valid(self.rows.objective and self.rows.objective.metric)[-1][2])
 
     def scores(self, x: Floats, rounds: int) -> Floats:
         if not rounds:
-            return np.tile(self.intercept, (len(x), 1))
+            return np.tile(self.rows.intercept, (len(x), 1))
         found = self.model.predict(x, num_iteration=rounds, raw_score=True, num_threads=1)
-        return found.reshape(len(x), -1) + self.intercept
+        return found.reshape(len(x), -1) + self.rows.intercept
 
-    def trees(self, rounds: int) -> Iterator[Tree]:
+    def trees(self, rounds: int, share: float) -> Iterator[Tree]:
         text = self.model.model_to_string(num_iteration=rounds).partition("end of trees")[0] if rounds else ""
         for number, block in enumerate(text.split("\nTree=")[1:]):
             fields = dict(line.split("=") for line in block.splitlines()[1:] if line)
             if fields["num_leaves"] != "1":
-                yield _tree(number % len(self.intercept), fields, self.centers)
+                yield _tree(number % len(self.rows.intercept), fields, self.rows.centers, share)
 
 
-def tree_settings(data: Dataset[Any], seed: int) -> dict[str, Any]:
-    return {
-        "learning_rate": RATE,
-        "num_leaves": int(np.clip(len(data) ** 0.5 / 5, 8, MOST_LEAVES)),
-        "min_data_in_leaf": FEWEST_ROWS,
-        "min_data_in_bin": FEWEST_ROWS,
-        "force_row_wise": True,
-        "lambda_l2": 3.0,
-        "bagging_fraction": 0.75,
-        "bagging_freq": 1,
-        "feature_fraction_bynode": 0.5,
-        "seed": seed % 2**31,
-    } | EXTRA
-
-
-def _tree(output: int, fields: dict[str, str], centers: Floats) -> Tree:
+def _tree(output: int, fields: dict[str, str], centers: Floats, share: float) -> Tree:
     """From LightGBM's text, in which a negative child is the complement of a leaf's number."""
     left, right, inputs, kinds, rows = (
         list(map(int, fields[name].split()))
@@ -145,7 +156,7 @@ def _tree(output: int, fields: dict[str, str], centers: Floats) -> Tree:
     ]
     return Tree(
         output,
-        [values[at] for at in leaves],
+        [share * values[at] for at in leaves],
         [max(rows[at], 1) for at in leaves],
         [inputs[at] for at in splits],
         [thresholds[at] for at in splits],
@@ -158,8 +169,8 @@ def used_inputs(trees: Sequence[Tree]) -> Ints:
     return np.array(sorted({column for tree in trees for column in tree.inputs}), np.intp)
 
 
-def forest_of(trees: Sequence[Tree], share: float, inputs: Ints, scores: int) -> Forest:
-    """The trees, each times `share`, as they read only these `inputs`."""
+def forest_of(trees: Sequence[Tree], inputs: Ints, scores: int) -> Forest:
+    """The trees, as they read only these `inputs`."""
     columns = {name: [one for tree in trees for one in getattr(tree, name)] for name in Tree._fields[1:]}
     split_inputs = np.searchsorted(inputs, columns["inputs"])
     # JSON has no infinity, which is the threshold of a split between empty cells and all others.
@@ -175,7 +186,7 @@ def forest_of(trees: Sequence[Tree], share: float, inputs: Ints, scores: int) ->
         thresholds=thresholds,
         outputs=[tree.output for tree in trees],
         sizes=[len(tree.values) for tree in trees],
-        values=(share * np.array(columns["values"])).round(8).tolist(),
+        values=np.round(columns["values"], 8).tolist(),
         rows=columns["rows"],
         inputs=split_inputs.tolist(),
         edges=edges.tolist(),
@@ -187,32 +198,38 @@ def forest_of(trees: Sequence[Tree], share: float, inputs: Ints, scores: int) ->
 def _intercept(rows: Dataset[Any], loss: Loss) -> Floats:
     """The best constant scores. Half a row of each class keeps them finite."""
     mass = rows.class_mass / rows.weight_unit + 0.5
-    if loss.score_is_log_odds and rows.classes > 2:
-        return np.log(mass) - np.log(mass).mean()
-    margins = loss.margins
-    shares = (mass / mass.sum())[-1 if rows.classes == 2 else 0 :, None]
-    with np.errstate(over="ignore", invalid="ignore"):
-        return margins[
-            np.nanargmin(shares * loss.value(margins) + (1 - shares) * loss.value(-margins), axis=1)
-        ]
+    if loss.score_is_log_odds:
+        return np.diff(np.log(mass)) if rows.classes == 2 else np.log(mass) - np.log(mass).mean()
+    scored = mass[-1 if rows.classes == 2 else 0 :]
+    return np.array([loss.lightgbm().init_score([0, 1], [mass.sum() - own, own]) for own in scored])
 
 
 @dataclass(frozen=True)
-class _Objective:
+class _AgainstTheRest:
+    """A loss that LightGBM does not have, with each of many classes set against the rest."""
+
     loss: Loss
     outputs: int
 
-    def _signs(self, rows: Any) -> Floats:
-        labels = rows.get_label()
-        return 2.0 * (labels == 1 if self.outputs == 1 else labels[:, None] == np.arange(self.outputs)) - 1
-
     def __call__(self, scores: Floats, rows: Any) -> tuple[Floats, Floats]:
-        signs, weight = self._signs(rows), rows.get_weight()
-        weight = 1.0 if weight is None else weight if self.outputs == 1 else weight[:, None]
-        return weight * signs * self.loss.slope(signs * scores), weight * np.maximum(
-            self.loss.curvature(signs * scores), 1e-6
-        )
+        weight = rows.get_weight()
+        weight = weight if weight is None or self.outputs == 1 else weight[:, None]
+        return self.loss.lightgbm().gradients(scores, own_class(rows.get_label(), scores), weight)
 
     def metric(self, scores: Floats, rows: Any) -> tuple[str, float, bool]:
-        losses = self.loss.value(self._signs(rows) * scores).reshape(len(scores), -1).sum(axis=1)
+        losses = row_losses(self.loss, scores.reshape(len(scores), -1), rows.get_label())
         return "loss", float(np.average(losses, weights=rows.get_weight())), False
+
+
+def own_class(labels: Ints, scores: Floats) -> Bools:
+    """Whether each score is that of its row's class."""
+    if scores.size == len(labels):
+        return (labels == 1).reshape(scores.shape)
+    return labels[:, None] == np.arange(scores.shape[1])
+
+
+def row_losses(loss: Loss, scores: Floats, labels: Ints) -> Floats:
+    """The loss that trees descend, for a matrix of scores."""
+    if loss.score_is_log_odds and scores.shape[1] > 1:
+        return -log_softmax(scores)[own_class(labels, scores)]
+    return loss.value(np.where(own_class(labels, scores), scores, -scores)).sum(axis=1)

@@ -12,7 +12,7 @@ from oddsmith.data.ranges import FEWEST_ROWS
 from oddsmith.learners.basis import MOST_INDICATORS, Basis, Count
 from oddsmith.learners.level_statistics import LevelStatistics
 
-MOST_LEVELS = 10  # of one category that get an indicator: the commonest
+MOST_LEVELS = 6  # of a category whose levels get an indicator each
 
 
 class TreeInputs(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
@@ -68,7 +68,9 @@ def plain_inputs(data: Dataset[Features]) -> TreeInputs:
     features, schema, levels = data.features, data.features.schema, []
     for category in np.argsort(schema.categories).tolist():
         counts = np.bincount(features.codes[:, category] + 1, minlength=2)[1:]  # past an unseen level's code
-        common = np.argsort(-counts, kind="stable")[: 1 if len(counts) == 2 else MOST_LEVELS]
+        common = np.argsort(-counts, kind="stable")[
+            : 1 if len(counts) == 2 else MOST_LEVELS * (len(counts) <= MOST_LEVELS)
+        ]
         levels += [(category, code) for code in common.tolist() if counts[code] >= FEWEST_ROWS]
     sparse = []
     if features.sparse is not None:

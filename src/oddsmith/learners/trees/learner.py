@@ -3,28 +3,41 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Floats
+from oddsmith.arrays import Floats, Ints, softmax
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features
 from oddsmith.errors import InputError
-from oddsmith.learners.base import JUDGING_FOLDS, Candidate, Component, Learner, Task
+from oddsmith.learners.base import Candidate, Component, Learner, Task
 from oddsmith.learners.basis import Basis
 from oddsmith.learners.key_search import find_keys
 from oddsmith.learners.regression import Coefficient
 from oddsmith.learners.trees.forest import Forest
-from oddsmith.learners.trees.growing import STRIDE, Booster, forest_of, tree_settings, used_inputs
+from oddsmith.learners.trees.growing import (
+    STRIDE,
+    STYLES,
+    BinnedRows,
+    Booster,
+    Tree,
+    forest_of,
+    row_losses,
+    used_inputs,
+)
 from oddsmith.learners.trees.inputs import TreeInputs, plain_inputs
+from oddsmith.losses import Loss
 from oddsmith.progress import announce
 from oddsmith.scoring import Step, WeightedSum
 from oddsmith.threads import parallel_map
 
 FEWEST_RATED_LEVELS = 5
+FEWEST_ROWS_A_SCORE = 50
 FURTHER = 2
 STRETCH = 1.15
+SLIGHT = 0.15
 
 
 class TreeModel(Component, frozen=True, tag="trees"):
@@ -46,7 +59,8 @@ class TreeLearner(Learner):
     most_rows = 2_000_000  # they cannot be refitted, so they take all that the budget holds
 
     def is_worth_trying(self, task: Task) -> bool:
-        return task.is_tabular and task.loss.has_link and not task.loss.kinks
+        enough = task.data.effective_size >= FEWEST_ROWS_A_SCORE * task.outputs
+        return task.is_tabular and enough and task.loss.has_link and not task.loss.kinks
 
     def fit(self, task: Task) -> Iterator[Candidate]:
         if task.loss.kinks:
@@ -59,57 +73,80 @@ class TreeLearner(Learner):
 
 
 class _Ensemble:
-    """The first sequences each leave out one fold, which says how long to grow. The others see every row."""
+    """Sequences that each leave out a fold say how long to grow each style, and how far to trust it."""
 
     def __init__(self, task: Task) -> None:
         self.task, self.inputs = task, plain_inputs(task.data)
         self.keys = find_keys(task, FEWEST_RATED_LEVELS)
-        self.folds = task.folds[-JUDGING_FOLDS:]
+        self.folds = replace(task, judging=True).folds
 
-    def _matrix(self, rows: Dataset[Features], seed: int) -> tuple[TreeInputs, Dataset[Floats]]:
-        statistics, own = self.keys.learn(rows, seed) if self.keys.keys else (None, None)
+    def _encoded(self, rows: Dataset[Features]) -> tuple[TreeInputs, Dataset[Floats]]:
+        statistics, own = self.keys.learn(rows, self.task.seed) if self.keys.keys else (None, None)
         inputs = msgspec.structs.replace(self.inputs, statistics=statistics)
-        return inputs, replace(rows, features=inputs(rows.features, own))  # type: ignore[arg-type, return-value]
+        return inputs, rows.with_features(inputs(rows.features, own))
 
-    def _validated(self, number: int) -> tuple[Booster, Floats, Floats]:
-        """A sequence, its fold's inputs, and that fold's loss after each stride."""
-        task, (train, test) = self.task, self.folds[number]
-        inputs, rows = self._matrix(task.data.take(train), task.seed + number)
-        held_out = replace(task.data.take(test), features=inputs(task.data.features[test]))  # type: ignore[arg-type]
-        booster = Booster.start(rows, held_out, task.loss, tree_settings(task.data, task.seed + number))  # type: ignore[arg-type]
-        return booster, held_out.features, booster.held_out_losses()  # type: ignore[return-value]
+    def _fold(self, fold: tuple[Ints, Ints]) -> tuple[BinnedRows, Floats]:
+        """A fold's test rows have no part in the statistics of its training rows, or of their own."""
+        train, test = map(self.task.data.take, fold)
+        inputs, rows = self._encoded(train)
+        held_out = inputs(test.features)
+        return BinnedRows(rows, test.with_features(held_out), self.task.loss), held_out
 
     def candidate(self) -> Candidate:
-        task = self.task
-        boosters, inputs, losses = zip(*parallel_map(self._validated, range(len(self.folds))), strict=True)
-        # Each fold is scored after as many rounds as another fold found best, and so chose nothing itself.
-        best = np.roll([STRIDE * int(own.argmin()) for own in losses], 1).tolist()
-        held_out = np.full((len(task.data), task.outputs), np.nan)
-        for booster, x, rounds, (_, test) in zip(boosters, inputs, best, self.folds, strict=True):
-            held_out[test] = booster.scores(x, rounds)
-        completed = partial(self._completed, list(boosters), _best_rounds(losses))
-        return Candidate(TreeLearner.name, held_out[task.judged], completed, len(task.data))
+        task, folds = self.task, parallel_map(self._fold, self.folds)
+        boosters = [
+            [Booster.start(rows, style, task.seed + place) for place, (rows, _) in enumerate(folds)]
+            for style in STYLES
+        ]
+        losses = iter(parallel_map(Booster.held_out_losses, [one for own in boosters for one in own]))
+        held_out, rounds = np.full((len(STYLES), len(task.data), task.outputs), np.nan), []
+        for scores, own in zip(held_out, boosters, strict=True):
+            curves = [next(losses) for _ in own]
+            rounds.append(int(STRETCH * _best_rounds(curves)))
+            # Of two small folds, each is scored after as many rounds as the other found best.
+            for booster, (_, x), (_, test), curve in zip(own, folds, self.folds, curves[::-1], strict=True):
+                scores[test] = booster.scores(x, _best_rounds([curve]))
+        tested = np.concatenate([test for _, test in self.folds])
+        shares = _best_shares(task.loss, task.data.take(tested), held_out[:, tested])
+        completed = partial(self._completed, list(zip(STYLES, shares, rounds, boosters, strict=True)))
+        blended = np.tensordot(shares, held_out[:, task.judged], 1)
+        return Candidate(TreeLearner.name, blended, completed, len(task.data))
 
-    def _completed(self, validated: list[Booster], rounds: int) -> TreeModel:
+    def _completed(self, styles: list[tuple[dict[str, Any], float, int, list[Booster]]]) -> TreeModel:
         announce("Growing trees on every row")
-        task = self.task
+        task, (inputs, rows) = self.task, self._encoded(self.task.data)
+        binned, styles = BinnedRows(rows, None, task.loss), [one for one in styles if one[1]]
+        seeds = range(task.seed + 2, task.seed + 2 + FURTHER // len(styles))
+        further = [[Booster.start(binned, style, seed) for seed in seeds] for style, *_ in styles]
+        work = [
+            (booster, rounds)
+            for own, (_, _, rounds, _) in zip(further, styles, strict=True)
+            for booster in own
+        ]
+        parallel_map(lambda job: job[0].grow(job[1]), work)
+        trees, intercept = list[Tree](), np.zeros(task.outputs)
+        for own, (_, share, rounds, validated) in zip(further, styles, strict=True):
+            # Those that were validated in time order lack the latest rows, which matter most.
+            boosters = own + (validated if task.data.time is None else [])
+            for booster in boosters:
+                trees += booster.trees(rounds, share / len(boosters))
+                intercept += share / len(boosters) * booster.rows.intercept
+        inputs, kept = inputs.only(used_inputs(trees))
+        return TreeModel(inputs, forest_of(trees, kept, task.outputs), intercept.tolist())
 
-        def grown(number: int) -> tuple[TreeInputs, Booster]:
-            inputs, rows = self._matrix(task.data, seed := task.seed + len(validated) + number)
-            booster = Booster.start(rows, None, task.loss, tree_settings(task.data, seed))
-            booster.grow(int(STRETCH * rounds))
-            return inputs, booster
 
-        further = parallel_map(grown, range(FURTHER))
-        # Those that were validated in time order lack the latest rows, which matter most.
-        boosters = [booster for _, booster in further] + (validated if task.data.time is None else [])
-        trees = [tree for booster in boosters for tree in booster.trees(int(STRETCH * rounds))]
-        inputs, kept = (further[0] if further else self._matrix(task.data, 0))[0].only(used_inputs(trees))
-        intercept = np.mean([booster.intercept for booster in boosters], axis=0).tolist()
-        return TreeModel(inputs, forest_of(trees, 1 / len(boosters), kept, task.outputs), intercept)
-
-
-def _best_rounds(losses: tuple[Floats, ...]) -> int:
-    """For the folds together. One that stopped sooner counts as its last loss."""
+def _best_rounds(losses: list[Floats]) -> int:
+    """For some folds together. One that stopped sooner counts as its last loss."""
     longest = max(map(len, losses))
     return STRIDE * int(np.argmin(sum(np.pad(own, (0, longest - len(own)), "edge") for own in losses)))
+
+
+def _best_shares(loss: Loss, rows: Dataset[Features], scores: Floats) -> Floats:
+    """Of the two styles: the mean of some mixes, each weighted by its likelihood."""
+    mixes = np.array([[1, 0], [0.75, 0.25], [0.5, 0.5], [0.25, 0.75], [0, 1]])
+    totals = np.array(
+        [rows.evidence @ row_losses(loss, np.tensordot(mix, scores, 1), rows.labels) for mix in mixes]
+    )
+    shares = softmax(-totals) @ mixes
+    shares[shares < SLIGHT] = 0
+    return shares / shares.sum()

@@ -57,7 +57,7 @@ class Population:
 
         def encoded(table: Table) -> Dataset[Features]:
             table, rows = labelled(table)
-            return replace(rows, features=encoder.encode(table))  # type: ignore[arg-type, return-value]
+            return rows.with_features(encoder.encode(table))
 
         with_extremes = held_together(training.dataset(encoder, labels, table), twins)
         batches, memory = source.tables().mapped(encoded), 0 if source.on_cluster else source.memory // 3
