@@ -12,7 +12,7 @@ from oddsmith.arrays import Floats, Folds, Ints
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features
 from oddsmith.data.streamed import StreamedDataset
-from oddsmith.learners.basis import MOST_INDICATORS, Basis, Standardize
+from oddsmith.learners.basis import MOST_INDICATORS, MOST_NUMBERS, Basis, Standardize
 from oddsmith.learners.contributions import Contributions, Explainer
 from oddsmith.losses import Loss
 from oddsmith.scoring import Step
@@ -118,6 +118,36 @@ class Task:
         return (
             self.data.take(np.delete(np.arange(len(self.data)), self.judged)) if self.judging else self.data
         )
+
+    @cached_property
+    def leading_numbers(self) -> Ints:
+        """The numbers that get more than a slope: of very many, those whose class means differ most."""
+        if len(self.basis.scalings) <= MOST_NUMBERS:
+            return np.arange(len(self.basis.scalings))
+        data = self.shaping
+        by_class = (data.labels == np.arange(data.classes)[:, None]) * data.evidence
+        sums = by_class @ self.basis.dense(data.features)[:, : len(self.basis.scalings)]
+        between = (sums**2 / by_class.sum(axis=1, keepdims=True)).sum(axis=0)
+        return np.sort(np.argsort(-between, kind="stable")[:MOST_NUMBERS])
+
+    @cached_property
+    def dense_columns(self) -> Ints:
+        """Of the basis, few enough to hold densely: those numbers, their flags, and the commonest levels."""
+        basis, data = self.basis, self.data
+        counts = [
+            np.bincount(codes + 1, data.evidence, levels + 1)[1:]  # past the code of an unseen level
+            for codes, levels in zip(data.features.codes.T, basis.levels, strict=True)
+        ]
+        if data.features.sparse is not None:
+            counts.append(data.evidence @ (data.features.sparse != 0))
+        commonest = np.argsort(-np.concatenate([[], *counts]), kind="stable")[:MOST_INDICATORS]
+        numbers = np.flatnonzero(np.isin(basis.sources[: basis.starts[0]], self.leading_numbers))
+        return np.append(numbers, basis.starts[0] + np.sort(commonest))
+
+    @property
+    def rows_a_score(self) -> float:
+        """The evidence for each score, on which a richer model's promise depends."""
+        return self.data.effective_size / self.outputs
 
     def within(self, rows: int) -> "Task":
         """This task, or one on a sample of its shaping rows if it has more than so many."""

@@ -73,17 +73,6 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     def is_sparse(self) -> bool:
         return bool(self.sparse_scales) or sum(self.levels) > MOST_INDICATORS
 
-    def common_columns(self, data: Dataset[Features]) -> Ints:
-        """The numbers and flags, and the commonest levels and sparse columns: few enough to hold densely."""
-        counts = [
-            np.bincount(codes + 1, data.evidence, levels + 1)[1:]  # past the code of an unseen level
-            for codes, levels in zip(data.features.codes.T, self.levels, strict=True)
-        ]
-        if data.features.sparse is not None:
-            counts.append(data.evidence @ (data.features.sparse != 0))
-        commonest = np.argsort(-np.concatenate([[], *counts]), kind="stable")[:MOST_INDICATORS]
-        return np.append(np.arange(min(self.starts[0], MOST_NUMBERS)), self.starts[0] + np.sort(commonest))
-
     def suits(self, schema: Schema) -> bool:
         """Whether this is a basis for such features, and one that keeps every value finite."""
         sizes = [(abs(one.low - one.center) + abs(one.high - one.center), one.scale) for one in self.scalings]

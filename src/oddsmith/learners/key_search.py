@@ -41,10 +41,14 @@ def find_keys(task: Task, fewest_levels: int) -> Keys:
     keys: list[Key] = [
         (place,) for place, one in enumerate(columns) if one.feature >= numbers and one.size >= fewest_levels
     ]
-    if len(columns) > 1:
-        keys += _Search(basis, columns, data).combinations()
-    disclosed = [names[column.feature] in task.disclosed for column in columns]
-    return Keys(columns, keys, [1 if all(disclosed[place] for place in key) else FEWEST_ROWS for key in keys])
+    # With many classes, every key is several inputs to as many trees a round.
+    if len(columns) > 1 and (most := MOST_COMBINATIONS // task.outputs**2):
+        keys += _Search(basis, columns, data, most).combinations()
+    # The encoder has ruled on which levels may be saved. A rare combination of them could still be a person.
+    disclosed = np.array([names[column.feature] in task.disclosed for column in columns])
+    return Keys(
+        columns, keys, [1 if len(key) == 1 or disclosed[list(key)].all() else FEWEST_ROWS for key in keys]
+    )
 
 
 def _whole_numbers(basis: Basis, features: Features) -> list[KeyColumn]:
@@ -61,8 +65,8 @@ class _Search:
     With more than two classes, it is of the commonest against the rest.
     """
 
-    def __init__(self, basis: Basis, columns: list[KeyColumn], data: Dataset[Features]) -> None:
-        self.columns, self.weight = columns, data.evidence
+    def __init__(self, basis: Basis, columns: list[KeyColumn], data: Dataset[Features], most: int) -> None:
+        self.columns, self.weight, self.most = columns, data.evidence, most
         self.codes = key_codes(columns, data.features).T.copy()
         self.outcome = data.labels == data.class_mass.argmax()
         self.centred = self.weight * (self.outcome - np.average(self.outcome, weights=self.weight))
@@ -89,7 +93,7 @@ class _Search:
         left = (rates := self._rates(keys)) * root
         left -= (left @ known) @ known.T
         gram, products, found = (left @ left.T).astype(float), (left @ residuals).astype(float), []
-        while len(found) < MOST_COMBINATIONS:
+        while len(found) < self.most:
             evidence = products / np.sqrt(gram.diagonal().clip(0) + 1e-3)
             if evidence[best := int(evidence.argmax())] < EVIDENCE:
                 break

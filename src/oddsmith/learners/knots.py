@@ -54,10 +54,10 @@ class QuantileKnots(msgspec.Struct, frozen=True, dict=True, forbid_unknown_field
         return known and bool((np.diff(self._line[-1]) > 0).all())
 
 
-def learn_knots(dense: Floats, weight: Floats | None, columns: range, most: int) -> QuantileKnots:
+def learn_knots(dense: Floats, weight: Floats | None, columns: Ints, most: int) -> QuantileKnots:
     """For those of `columns` that have three knots or more."""
-    knots = {column: _knots(dense[:, column], weight, most) for column in columns}
-    curved = [column for column in columns if len(knots[column]) > 2]
+    knots = {column: _knots(dense[:, column], weight, most) for column in columns.tolist()}
+    curved = [column for column in knots if len(knots[column]) > 2]
     return QuantileKnots(curved, [knots[column].tolist() for column in curved])
 
 

@@ -24,5 +24,5 @@ def read_component(saved: Any) -> Component:
     return msgspec.convert(saved, Union[kinds])  # noqa: UP007
 
 
-for builtin in (LinearLearner(), AdditiveLearner(), TreeLearner(), KernelLearner()):
+for builtin in (LinearLearner(), AdditiveLearner(), KernelLearner(), TreeLearner()):
     register(builtin)

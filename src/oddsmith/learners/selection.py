@@ -130,10 +130,12 @@ def _has_safe_link(loss: Loss) -> bool:
 
 
 def _choose(task: Task, learners: list[Learner]) -> _Choice:
-    candidates = (candidate for learner in learners for candidate in _announced(learner, task, learners))
     if not task.judging:
-        return _Choice([(1.0, _Trial(next(candidates), None, None))], None)
-    trials = _improved(task, [_trial(task, candidate) for candidate in candidates])
+        return _Choice([(1.0, _Trial(next(iter(_announced(learners[0], task, learners))), None, None))], None)
+    tried = [
+        (learner, _trial(task, one)) for learner in learners for one in _announced(learner, task, learners)
+    ]
+    trials = _improved(task, [trial for _, trial in tried], [learner for learner, _ in tried])
     shares, comparison = _compare(task, trials) if len(trials) > 1 else (np.ones(1), None)
     return _Choice([pair for pair in zip(shares.tolist(), trials, strict=True) if pair[0]], comparison)
 
@@ -167,17 +169,23 @@ def _stack(task: Task, trials: list[_Trial]) -> Stack:
     return Stack.of([np.asarray(trial.log_odds) for trial in trials], task.judged_rows)
 
 
-def _improved(task: Task, trials: list[_Trial]) -> list[_Trial]:
-    """Spend more on cheap first versions, the most promising first, for as long as they add anything."""
-    while cheap := [place for place, trial in enumerate(trials) if trial.candidate.improve]:
-        stack, others = _stack(task, trials), np.delete(np.arange(len(trials)), cheap)
-        best = stack.best()
-        if len(others) and stack.best(others).total - best.total <= WORTH * best.total:
-            break
-        place = max(cheap, key=lambda place: best.shares[place])
-        improve = trials[place].candidate.improve
-        assert improve is not None
-        trials = [*trials[:place], _trial(task, improve()), *trials[place + 1 :]]
+def _improved(task: Task, trials: list[_Trial], learners: list[Learner]) -> list[_Trial]:
+    """Spend more on each learner's cheap first versions, for as long as they add to the other candidates.
+
+    The cost grows with the number of scores, and so must the gain. `learners` has each trial's own.
+    """
+    trials = trials.copy()
+    for learner in dict.fromkeys(learners):
+        while cheap := [
+            at for at, one in enumerate(trials) if learners[at] is learner and one.candidate.improve
+        ]:
+            stack, others = _stack(task, trials), np.delete(np.arange(len(trials)), cheap)
+            best = stack.best()
+            if len(others) and stack.best(others).total - best.total <= WORTH * task.outputs * best.total:
+                break
+            improve = trials[place := max(cheap, key=lambda at: best.shares[at])].candidate.improve
+            assert improve is not None
+            trials[place] = _trial(task, improve())
     return trials
 
 

@@ -11,7 +11,7 @@ from oddsmith.errors import InputError
 from oddsmith.solvers.implicit import HessianProducts
 from oddsmith.solvers.newton import ACCEPTED, LIMIT, PRECISE, ExactHessian, Model, newton
 from oddsmith.solvers.problem import Point, Problem
-from oddsmith.solvers.sampled import SampledHessian, hessian_cost, sample_size
+from oddsmith.solvers.sampled import SampledHessian, hessian_cost, is_joint, sample_size
 from oddsmith.solvers.solution import Solution
 
 SMALL = 2e6  # cells read for one exact Hessian, up to which plain Newton to machine precision is cheap
@@ -32,7 +32,7 @@ def has_hessian(problem: Problem) -> bool:
 def is_small(problem: Problem) -> bool:
     design = problem.design
     cells = design.rows * (10 + (design.cells_per_row or design.width))
-    return has_hessian(problem) and cells * hessian_cost(problem) <= SMALL
+    return has_hessian(problem) and is_joint(problem) and cells * hessian_cost(problem) <= SMALL
 
 
 def solve_smooth(

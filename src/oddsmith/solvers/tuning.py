@@ -53,14 +53,14 @@ def tune(
         freeing = -math.inf if guess else math.log(_frees_every_column(problems[0]), STRIDE)
         warm = [move_origin(coef, origins[0]) for coef in guess.starts if coef is not None] if guess else []
         trials = {first: validator.trial(STRIDE**first, Trial(math.nan, math.nan, warm) if warm else None)}
+        # Two equal rows vouch for each other at any C, and would otherwise be fitted with certainty.
+        toll = CAUTION * _loss_of_one_row(problems[0])
         for direction in (1, -1):
             for place in range(first + direction, first + direction * FARTHEST, direction):
-                if not _may_improve(trials, place - direction, direction, freeing):
+                if not _may_improve(trials, place - direction, direction, freeing, toll):
                     break
                 announce(f"Choosing the penalty: C = {STRIDE**place:.3g}")
                 trials[place] = validator.trial(STRIDE**place, trials[place - direction])
-        # Two like rows vouch for each other at any C, and would otherwise earn certainty for next to nothing.
-        toll = CAUTION * _loss_of_one_row(problems[0])
         charged = {place: trial.loss + toll * max(place - first, 0) for place, trial in trials.items()}
         best = min(charged, key=lambda place: (charged[place], place))
         C = STRIDE ** (best + _vertex(charged, best))
@@ -97,9 +97,9 @@ def _frees_every_column(problem: Problem) -> float:
     return float(4 / (problem.design.rows * variances[variances > 0].min()))
 
 
-def _may_improve(trials: dict[int, Trial], end: int, direction: int, freeing: float) -> bool:
+def _may_improve(trials: dict[int, Trial], end: int, direction: int, freeing: float, toll: float) -> bool:
     here, before = trials[end], trials.get(end - direction)
-    falling = before is None or before.loss - here.loss > FLAT * here.loss
+    falling = before is None or before.loss - here.loss > max(FLAT * here.loss, toll * (direction > 0))
     if direction < 0:
         return falling
     # The path is level wherever the penalty pins some columns and has stopped mattering to the rest.

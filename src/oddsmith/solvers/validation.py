@@ -11,13 +11,15 @@ from oddsmith.design import ArrayDesign, Block
 from oddsmith.design.sampling import class_rates, inflation
 from oddsmith.solvers.leave_one_out import LeaveOneOut
 from oddsmith.solvers.problem import Problem
+from oddsmith.solvers.sampled import is_joint
 from oddsmith.solvers.smooth import has_hessian, hessian_near
 from oddsmith.solvers.solve import solve
 
 ROUGH = 1e-6  # the tolerance of fits that are only compared
 KINKED_ROUGH, LOCAL_ROUGH = 1e-3, 3e-2  # with kinks, and with kinks in a loss that is not convex
+CLASSWISE_ROUGH = 1e-4  # with a Hessian for each class, whose last digits come slowly
 OPTIMISM_ROWS = 5000
-ENOUGH_EVENTS = 2000  # tested rows outside the commonest class; further folds would hardly move the choice
+ENOUGH_EVENTS = 2000  # tested rows outside the commonest class, times the bits in a label
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,8 @@ class FoldValidator:
     def __init__(self, problems: list[Problem], folds: Folds, tolerance: float) -> None:
         kinked, convex = problems[0].kinked, problems[0].convex
         self.tolerance = max(tolerance, LOCAL_ROUGH if kinked and not convex else ROUGH)
-        self.trial_tolerance = max(self.tolerance, KINKED_ROUGH) if kinked else self.tolerance
+        slow = KINKED_ROUGH if kinked else 0.0 if is_joint(problems[0]) else CLASSWISE_ROUGH
+        self.trial_tolerance = max(self.tolerance, slow)
         labels: Any = sum(
             problem.design.per_row(lambda block: block.labels).astype(int) * (place + 1)
             for place, problem in enumerate(problems)
@@ -106,7 +109,9 @@ class FoldValidator:
         ]
         tested = np.cumsum([len(test) - np.bincount(labels[test]).max() for _, test in folds])
         self.count = len(problems)
-        self.judging = self.count * (1 + int(np.searchsorted(tested, ENOUGH_EVENTS)))
+        self.judging = self.count * (
+            1 + int(np.searchsorted(tested * np.log2(len(np.unique(labels))), ENOUGH_EVENTS))
+        )
 
     def _fit(
         self, C: float, near: Trial | None, splits: int, tolerance: float

@@ -13,8 +13,8 @@ from oddsmith.data.features import Features
 from oddsmith.data.streamed import StreamedDataset
 from oddsmith.learners.additive.curves import Curves, CurveTerms
 from oddsmith.learners.additive.evidence import VarianceGroups, maximize_evidence
-from oddsmith.learners.base import Candidate, Learner, Task
-from oddsmith.learners.basis import MOST_NUMBERS, Basis, Positive
+from oddsmith.learners.base import FEWEST_ROWS_TO_COMPARE, Candidate, Learner, Task
+from oddsmith.learners.basis import Basis, Positive
 from oddsmith.learners.fitting import LinearFit, fit_design
 from oddsmith.learners.knots import learn_knots
 from oddsmith.learners.regression import (
@@ -67,10 +67,10 @@ class AdditiveLearner(Learner):
     components = (AdditiveModel,)
 
     def is_worth_trying(self, task: Task) -> bool:
-        return task.is_tabular
+        return task.is_tabular and task.rows_a_score >= FEWEST_ROWS_TO_COMPARE
 
     def fit(self, task: Task) -> Iterator[Candidate]:
-        curves, variances = _learn_shape(task.basis, task.shaping.sample(SHAPING_ROWS, task.seed))
+        curves, variances = _learn_shape(task)
 
         def fit(task: Task) -> tuple[AdditiveModel, LinearFit]:
             design = task.data.design(partial(additive_matrix, task.basis, curves, np.float32))
@@ -79,7 +79,7 @@ class AdditiveLearner(Learner):
             )
             return AdditiveModel(**fitted_fields(fit), curves=curves, ridge=(1 / variances).tolist()), fit
 
-        dense_columns = len(task.basis.common_columns(task.data)) + curves.width
+        dense_columns = len(task.dense_columns) + curves.width
         yield candidate_within(task, task.memory // (8 * dense_columns), fit)
 
 
@@ -92,12 +92,13 @@ def additive_matrix(basis: Basis, curves: Curves, dtype: type, features: Feature
     return hstack([straight, csr_array(waves)], format="csr")
 
 
-def _learn_shape(basis: Basis, data: Dataset[Features]) -> tuple[Curves, Floats]:
+def _learn_shape(task: Task) -> tuple[Curves, Floats]:
     """The curves that a logistic fit finds any need of, and the prior variance of each coefficient."""
-    curves = _all_curves(basis, data)
+    basis, data = task.basis, task.shaping.sample(SHAPING_ROWS, task.seed)
+    curves = _all_curves(task, data)
     groups = _variance_groups(basis, curves)
     design = data.design(partial(additive_matrix, basis, curves, np.float32))
-    joint = np.append(basis.common_columns(data), basis.width + np.arange(curves.width))
+    joint = np.append(task.dense_columns, basis.width + np.arange(curves.width))
     first = np.where(groups.family < _WAVE, FIRST_SLOPE, FIRST_WAVE)
     found = maximize_evidence(design, groups, joint, first, ROUNDS, STEPS)
 
@@ -109,10 +110,10 @@ def _learn_shape(basis: Basis, data: Dataset[Features]) -> tuple[Curves, Floats]
     return curves.shortened(waves), found.variances[groups.of_column][kept]
 
 
-def _all_curves(basis: Basis, data: Dataset[Features]) -> Curves:
+def _all_curves(task: Task, data: Dataset[Features]) -> Curves:
     """As fine as the rows can support, within a budget that few-valued columns leave to the others."""
-    numbers, size = range(min(len(basis.scalings), MOST_NUMBERS)), data.effective_size
-    dense, budget = basis.dense(data.features), min(MOST_WAVES, 60 + size / 8)
+    numbers, size = task.leading_numbers, data.effective_size / task.outputs
+    dense, budget = task.basis.dense(data.features), min(MOST_WAVES, 60 + size / 8)
     wanted = np.diff(learn_knots(dense, data.mass, numbers, int(min(8 + 1.5 * size**0.5, 160))).starts) - 1
     most = max(limit for limit in range(1, 160) if limit == 1 or np.minimum(wanted, limit).sum() <= budget)
     knots = learn_knots(dense, data.mass, numbers, max(most + 1, 12))

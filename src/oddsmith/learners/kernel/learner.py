@@ -1,5 +1,6 @@
 """The kernel models of a table, which let columns act together: their length scales, centres and fit."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -16,7 +17,7 @@ from oddsmith.design.sampling import class_rates
 from oddsmith.kernels import Expansion, Kernel, Laplace, Matern, kernel_scores
 from oddsmith.kernels.distances import FEW_VALUES
 from oddsmith.learners.base import Candidate, Learner, Task
-from oddsmith.learners.basis import MOST_NUMBERS, Basis
+from oddsmith.learners.basis import Basis
 from oddsmith.learners.fitting import LinearFit
 from oddsmith.learners.kernel.centers import KernelInputs, Place, Points, distinct_rows
 from oddsmith.learners.kernel.fitting import fit_on_centers
@@ -40,6 +41,8 @@ RELEVANCE_ROWS, RELEVANCE_CENTERS = 3000, 200
 TUNING_ROWS = 14_000
 PILOT_ROWS, PILOT_CENTERS = 3000, 200
 FEWEST_CENTERS, MOST_CENTERS = 350, 1200
+MOST_HESSIAN_CELLS = 20_000_000  # of all the classes together, which bounds memory and time
+FEWEST_ROWS_A_SCORE = 10  # with fewer, a class has under two centres
 MOST_FINE_INPUTS = 40  # of the rough kernel, which pays for each column that has many values
 
 Coordinates = Annotated[list[Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]], msgspec.Meta(min_length=1)]
@@ -140,12 +143,13 @@ class KernelLearner(Learner):
     components = (SmoothKernel, RoughKernel)
 
     def is_worth_trying(self, task: Task) -> bool:
-        return task.is_tabular and not task.loss.kinks
+        return task.is_tabular and task.rows_a_score >= FEWEST_ROWS_A_SCORE and not task.loss.kinks
 
     def fit(self, task: Task) -> Iterator[Candidate]:
         announce("Finding a length scale for each column")
         space = _InputSpace(task)
         count = int(np.clip(11 * space.data.effective_size**0.5, FEWEST_CENTERS, MOST_CENTERS))
+        count = min(count, math.isqrt(MOST_HESSIAN_CELLS // task.outputs))
         for kind in self.components:
             full = partial(space.candidate, kind, TUNING_ROWS, count)
             if task.judging and len(task.data) > PILOT_ROWS:
@@ -160,8 +164,8 @@ class _InputSpace:
     def __init__(self, task: Task) -> None:
         self.task, self.data = task, task.data.sample(TUNING_ROWS, task.seed)
         basis, dense = task.basis, task.basis.dense(self.data.features)
-        knots = learn_knots(dense, self.data.mass, range(min(len(basis.scalings), MOST_NUMBERS)), KNOTS)
-        self.inputs = KernelInputs(basis.common_columns(self.data).tolist(), knots)
+        knots = learn_knots(dense, self.data.mass, task.leading_numbers, KNOTS)
+        self.inputs = KernelInputs(task.dense_columns.tolist(), knots)
         self.points, self.which = distinct_rows(self.inputs.matrix(basis, self.data.features, dense))
         self.random = np.random.default_rng(task.seed)
         self.relevance = self._learn_relevance()

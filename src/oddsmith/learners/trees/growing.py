@@ -15,7 +15,7 @@ from oddsmith.losses import Loss
 
 STRIDE = 5  # rounds between looks at the held-out loss
 PATIENCE = 20  # rounds without a gain, after which growing stops
-MOST_ROUNDS = 600
+MOST_ROUNDS, MOST_TREES = 600, 1500  # of one sequence, which bounds the time to score a row
 RATE = 0.1
 EXTRA = {}
 
@@ -30,6 +30,7 @@ STYLES: tuple[dict[str, Any], ...] = (
 _SETTINGS = {
     "min_data_in_leaf": FEWEST_ROWS,
     "min_data_in_bin": FEWEST_ROWS,
+    "min_gain_to_split": 0.01,  # nats; without it, rows that are already certain go on being split
     "max_bin": 511,
     "bin_construct_sample_cnt": 30_000,
     "feature_pre_filter": False,
@@ -106,10 +107,11 @@ class Booster:
 
     def held_out_losses(self) -> Floats:
         """Grow until the test rows' loss stops falling. Gives it at the start and after each stride."""
-        losses = [self._held_out_loss()]
-        while (len(losses) - 1 - np.argmin(losses)) * STRIDE < PATIENCE and len(
-            losses
-        ) * STRIDE <= MOST_ROUNDS:
+        losses, most = (
+            [self._held_out_loss()],
+            min(MOST_ROUNDS, max(MOST_TREES // self.rows.outputs, PATIENCE)),
+        )
+        while (len(losses) - 1 - np.argmin(losses)) * STRIDE < PATIENCE and len(losses) * STRIDE <= most:
             self.grow(STRIDE)
             losses.append(self._held_out_loss())
         return np.array(losses)

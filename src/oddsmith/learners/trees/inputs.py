@@ -6,9 +6,9 @@ import msgspec
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features
 from oddsmith.data.ranges import FEWEST_ROWS
+from oddsmith.learners.base import Task
 from oddsmith.learners.basis import MOST_INDICATORS, Basis, Count
 from oddsmith.learners.level_statistics import LevelStatistics
 
@@ -63,9 +63,9 @@ class TreeInputs(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
         )
 
 
-def plain_inputs(data: Dataset[Features]) -> TreeInputs:
+def plain_inputs(task: Task) -> TreeInputs:
     """All but the statistics, in the order of their names, so that the table's own order changes nothing."""
-    features, schema, levels = data.features, data.features.schema, []
+    features, schema, levels = task.data.features, task.data.features.schema, []
     for category in np.argsort(schema.categories).tolist():
         counts = np.bincount(features.codes[:, category] + 1, minlength=2)[1:]  # past an unseen level's code
         common = np.argsort(-counts, kind="stable")[
@@ -78,4 +78,4 @@ def plain_inputs(data: Dataset[Features]) -> TreeInputs:
         sparse = np.argsort(-counts, kind="stable")[
             : min(MOST_INDICATORS, (counts >= FEWEST_ROWS).sum())
         ].tolist()
-    return TreeInputs(np.argsort(schema.numbers).tolist(), levels, sparse)
+    return TreeInputs(sorted(task.leading_numbers.tolist(), key=schema.numbers.__getitem__), levels, sparse)

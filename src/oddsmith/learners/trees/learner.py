@@ -12,7 +12,7 @@ from oddsmith.arrays import Floats, Ints, softmax
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features
 from oddsmith.errors import InputError
-from oddsmith.learners.base import Candidate, Component, Learner, Task
+from oddsmith.learners.base import FEWEST_ROWS_TO_COMPARE, Candidate, Component, Learner, Task
 from oddsmith.learners.basis import Basis
 from oddsmith.learners.key_search import find_keys
 from oddsmith.learners.regression import Coefficient
@@ -34,7 +34,7 @@ from oddsmith.scoring import Step, WeightedSum
 from oddsmith.threads import parallel_map
 
 FEWEST_RATED_LEVELS = 5
-FEWEST_ROWS_A_SCORE = 50
+PILOT_ROUNDS = 15
 FURTHER = 2
 STRETCH = 1.15
 SLIGHT = 0.15
@@ -59,7 +59,7 @@ class TreeLearner(Learner):
     most_rows = 2_000_000  # they cannot be refitted, so they take all that the budget holds
 
     def is_worth_trying(self, task: Task) -> bool:
-        enough = task.data.effective_size >= FEWEST_ROWS_A_SCORE * task.outputs
+        enough = task.rows_a_score >= FEWEST_ROWS_TO_COMPARE
         return task.is_tabular and enough and task.loss.has_link and not task.loss.kinks
 
     def fit(self, task: Task) -> Iterator[Candidate]:
@@ -68,17 +68,18 @@ class TreeLearner(Learner):
                 f"Trees are grown by a loss's curvature, and {task.loss.name} has a kink. "
                 "Use a smooth loss such as logistic or squared_hinge, or another model."
             )
-        announce("Growing trees")
-        yield _Ensemble(task).candidate()
+        ensemble = _Ensemble(task)
+        yield ensemble.pilot() if task.judging and task.outputs > 1 else ensemble.candidate()
 
 
 class _Ensemble:
     """Sequences that each leave out a fold say how long to grow each style, and how far to trust it."""
 
     def __init__(self, task: Task) -> None:
-        self.task, self.inputs = task, plain_inputs(task.data)
+        self.task, self.inputs = task, plain_inputs(task)
         self.keys = find_keys(task, FEWEST_RATED_LEVELS)
         self.folds = replace(task, judging=True).folds
+        self.binned = parallel_map(self._fold, self.folds)
 
     def _encoded(self, rows: Dataset[Features]) -> tuple[TreeInputs, Dataset[Floats]]:
         statistics, own = self.keys.learn(rows, self.task.seed) if self.keys.keys else (None, None)
@@ -92,8 +93,21 @@ class _Ensemble:
         held_out = inputs(test.features)
         return BinnedRows(rows, test.with_features(held_out), self.task.loss), held_out
 
+    def pilot(self) -> Candidate:
+        """A few rounds, since with many classes trees are dear and often add nothing."""
+        task, held_out = self.task, np.zeros((len(self.task.data), self.task.outputs))
+        boosters = [Booster.start(rows, STYLES[0], task.seed) for rows, _ in self.binned]
+        parallel_map(lambda booster: booster.grow(PILOT_ROUNDS), boosters)
+        for booster, (_, x), (_, test) in zip(boosters, self.binned, self.folds, strict=True):
+            held_out[test] = booster.scores(x, PILOT_ROUNDS)
+        completed = partial(self._completed, [(STYLES[0], 1.0, PILOT_ROUNDS, boosters)])
+        return Candidate(
+            TreeLearner.name, held_out[task.judged], completed, len(task.data), improve=self.candidate
+        )
+
     def candidate(self) -> Candidate:
-        task, folds = self.task, parallel_map(self._fold, self.folds)
+        announce("Growing trees")
+        task, folds = self.task, self.binned
         boosters = [
             [Booster.start(rows, style, task.seed + place) for place, (rows, _) in enumerate(folds)]
             for style in STYLES

@@ -84,7 +84,7 @@ class Inference:
         if not (keep or asked) and (reason := identifiers.of_labels(name, rows)):
             raise Unusable(reason)
         # A bare code means nothing outside its owner's books, and to pool those of amazon_access costs 3%.
-        codes = declared and all(label.isdecimal() and not identifiers.is_personal(label) for label in rows)
+        codes = asked and all(label.isdecimal() and not identifiers.is_personal(label) for label in rows)
         named = [label for label in rows if keep or codes or rows[label] >= self.fewest]
         if not (keep or asked):
             named = [label for label in named if not identifiers.is_personal(label)]

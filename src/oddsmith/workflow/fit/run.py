@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import Any
@@ -169,6 +170,7 @@ def fit(
             source, given, seed, options.most_rows, always_sample=device is not None
         )
         table, roles = training.table, training.roles
+        options = replace(options, disclosed=frozenset(table.select(keep)))
         labels = roles.outcomes(table, positive)
         policy = Policy.of(labels.codes, len(labels.classes), roles.weights(table))
         policy = policy.with_sampling(negatives_kept, base_rate)
