@@ -8,10 +8,12 @@ from oddsmith.lazy import exports
 if TYPE_CHECKING:
     from oddsmith import calibrators, decisions, kernels, losses, metrics, plots, regret, theory
     from oddsmith.errors import InputError, InputWarning
+    from oddsmith.estimators.boosted import BoostedClassifier
     from oddsmith.estimators.calibrated import CalibratedClassifier
     from oddsmith.estimators.decision import DecisionClassifier
     from oddsmith.estimators.kernel import KernelClassifier
     from oddsmith.estimators.linear import LinearClassifier
+    from oddsmith.estimators.table import TableClassifier
     from oddsmith.workflow.audit import audit
     from oddsmith.workflow.calibrate import calibrate
     from oddsmith.workflow.fit import fit
@@ -23,6 +25,7 @@ __version__ = "0.1.0"
 views.connect("oddsmith.display.registry")
 
 __all__ = [
+    "BoostedClassifier",
     "CalibratedClassifier",
     "DecisionClassifier",
     "InputError",
@@ -30,6 +33,7 @@ __all__ = [
     "KernelClassifier",
     "LinearClassifier",
     "Model",
+    "TableClassifier",
     "audit",
     "calibrate",
     "calibrators",
@@ -47,6 +51,7 @@ __all__ = [
 __getattr__ = exports(
     __name__,
     {
+        "BoostedClassifier": "estimators.boosted",
         "CalibratedClassifier": "estimators.calibrated",
         "DecisionClassifier": "estimators.decision",
         "InputError": "errors",
@@ -54,6 +59,7 @@ __getattr__ = exports(
         "KernelClassifier": "estimators.kernel",
         "LinearClassifier": "estimators.linear",
         "Model": "workflow.model",
+        "TableClassifier": "estimators.table",
         "audit": "workflow.audit",
         "calibrate": "workflow.calibrate",
         "fit": "workflow.fit",

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from sklearn.base import clone
 
 import oddsmith
-from oddsmith import KernelClassifier, LinearClassifier
+from oddsmith import BoostedClassifier, KernelClassifier, LinearClassifier, TableClassifier
 from tests.solvers.oracle import table
 
 TUNED = [
@@ -16,7 +16,13 @@ TUNED = [
     LinearClassifier(C="auto", l1_ratio=0.5),
     LinearClassifier("squared_hinge", C="auto"),
     KernelClassifier(C="auto"),
+    BoostedClassifier(),
+    TableClassifier("linear"),
 ]
+
+
+def scores(estimator, x):
+    return getattr(estimator, "decision_function", getattr(estimator, "predict_proba", None))(x)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -25,8 +31,9 @@ def test_the_unit_of_the_weights_changes_no_tuned_estimator(estimator, classes):
     x, y, _ = table(0, 100, 4, classes)
     weight = np.arange(100) % 9 + 1
     plain, scaled = (clone(estimator).fit(x, y, weight * unit) for unit in (1, 0.01))
-    assert_allclose(scaled.decision_function(x), plain.decision_function(x), atol=1e-5)
-    assert pytest.approx(100 * plain.C_) == scaled.C_
+    assert_allclose(scores(scaled, x), scores(plain, x), atol=1e-5)
+    if hasattr(plain, "C_"):
+        assert pytest.approx(100 * plain.C_) == scaled.C_
 
 
 @pytest.mark.parametrize("estimator", TUNED, ids=repr)
@@ -34,7 +41,7 @@ def test_a_count_equals_repeated_rows(estimator):
     (x, y, _), count = table(1, 80, 4), np.arange(80) % 4
     repeated = clone(estimator).fit(x.repeat(count, axis=0), y.repeat(count))
     counted = clone(estimator).fit(x, y, count=count)
-    assert_allclose(counted.decision_function(x), repeated.decision_function(x), atol=1e-9)
+    assert_allclose(scores(counted, x), scores(repeated, x), atol=1e-9)
 
 
 def test_vast_counts_give_the_intervals_of_so_many_rows():

@@ -73,7 +73,7 @@ def test_a_curve_is_smooth_and_quotes_no_row_and_its_band_holds_the_truth(model)
     assert not np.isin(values.round(6), frame.a.round(6)).any()
     assert sum(curve.rows) == len(frame)
     truth = np.exp(2 * np.cos(2 * values) - 2 * np.cos(2 * frame.a.median()))
-    assert np.mean((np.array(curve.low[0]) <= truth) & (truth <= curve.high[0])) >= 0.7
+    assert np.mean((np.array(curve.low[0]) <= truth) & (truth <= curve.high[0])) >= 0.8
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -165,3 +165,12 @@ def test_the_progress_of_a_fit_only_advances():
         fit(table("straight", 100), report=True)
     assert shares == sorted(shares) and shares[0] == 0 and 0.9 < shares[-1] <= 1
     assert "Check 2 of 5. Fitting the linear model" in heard
+
+
+def test_with_no_penalty_a_level_of_one_outcome_is_named_but_one_in_a_fold_alone_stops_nothing():
+    frame = table("straight")
+    frame.loc[frame.index[frame.y][:9], "kind"] = "sure"
+    with pytest.raises(oddsmith.InputError, match="separated along 'kind'"):
+        fit(frame, penalty="none")
+    frame.loc[frame.index[~frame.y][0], "kind"] = "sure"
+    assert fit(frame, penalty="none", report=True).audit.metrics["auc"].value > 0.7

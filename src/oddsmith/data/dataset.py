@@ -161,3 +161,11 @@ class Dataset(Generic[X]):
             return drawn
         factors = (rates.min() / rates)[drawn.labels]
         return replace(drawn, weight=factors if drawn.weight is None else drawn.weight * factors)
+
+
+def unitless(weight: Floats | None) -> Floats | None:
+    """Weights so rounded that not even their last digit depends on their unit. Equal ones are then none."""
+    if weight is None:
+        return None
+    weight = np.maximum(weight / weight.max(), 1e-30).astype(np.float32).astype(np.float64)
+    return weight if np.ptp(weight) else None

@@ -190,9 +190,13 @@ def _drivers(drivers: Drivers) -> report.Layout:
 def stand_in_sentences(stand_ins: StandIns) -> list[str]:
     sentences = []
     for protected in stand_ins.protected:
-        own = [one.column for one in stand_ins.found if one.protected == protected]
+        own = [wording.name(one.column) for one in stand_ins.found if one.protected == protected]
         verb = "stands" if len(own) == 1 else "stand"
-        found = f"but {names(own, 5)} {verb} in for it" if own else "and no single input stands in for it"
+        found = (
+            f"but {wording.listed(own, 5)} {verb} in for it"
+            if own
+            else "and no single input stands in for it"
+        )
         sentences.append(f"{wording.name(protected)} is not an input, {found}.")
     return sentences
 

@@ -6,11 +6,19 @@ from typing import Self
 from msgspec.structs import replace
 
 from oddsmith.data.features import Features
+from oddsmith.data.labels import listing
 from oddsmith.data.streamed import StreamedDataset
 from oddsmith.learners.base import Candidate, Learner, Task
 from oddsmith.learners.basis import Basis
 from oddsmith.learners.fitting import LinearFit, fit_design
-from oddsmith.learners.regression import LinearTerms, Regression, candidate_within, fitted_fields, tuning
+from oddsmith.learners.regression import (
+    LinearTerms,
+    Regression,
+    SeparationError,
+    candidate_within,
+    fitted_fields,
+    tuning,
+)
 from oddsmith.scoring import Step, WeightedSum
 from oddsmith.solvers import Status
 
@@ -42,4 +50,12 @@ class LinearLearner(Learner):
 
 def _fit(task: Task) -> tuple[LinearModel, LinearFit]:
     fit = fit_design(task.data.design(task.basis.matrix), **tuning(task, guess=1.0))
+    if fit.separating.any():
+        schema = task.data.features.schema
+        names = [*schema.sources, *(source for source, _ in schema.sparse)]
+        blamed = list(dict.fromkeys(names[feature] for feature in task.basis.sources[fit.separating]))
+        raise SeparationError(
+            f"The classes are separated along {listing(blamed)}, as by a level with only one outcome, so "
+            "with no penalty no finite estimate exists. Drop or regroup that, or leave out --penalty none."
+        )
     return LinearModel(**fitted_fields(fit)), fit

@@ -24,6 +24,10 @@ TRIAL_TOLERANCE, FINAL_TOLERANCE = 1e-4, 1e-7
 Coefficient = Annotated[float, msgspec.Meta(ge=-LARGEST, le=LARGEST)]
 
 
+class SeparationError(InputError):
+    """With no penalty, these rows have no finite estimate."""
+
+
 class Regression(Component, frozen=True):
     """The minimiser of a squared norm of the coefficients, halved, plus C * sum(weight * loss)."""
 
@@ -95,7 +99,7 @@ def tuning(task: Task, guess: float) -> dict[str, Any]:
 def fitted_fields(fit: LinearFit, coef: Floats | None = None) -> dict[str, Any]:
     """The fields of a `Regression`. `coef` is given where the fit's own are in another basis."""
     if fit.solution.status == Status.SEPARATED:
-        raise InputError(fit.solution.advice)
+        raise SeparationError(fit.solution.advice)
     coef = fit.coef if coef is None else coef
     return {
         "C": min(fit.C, 1e300),  # JSON has no infinity

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from oddsmith.inspection.effects import EffectCurve
 
 _BARS = 0.13  # the share of the height that the rows' bars may take
-_WIDEST = 20  # times the curve's own range, past which a band is cut off
+_WIDEST = 4  # times the curve's own range, past which a band is cut off
 
 
 def effect_curve(curve: "EffectCurve", ax: Axes | None = None) -> Axes:

@@ -12,6 +12,7 @@ from oddsmith.data.labels import Labels
 from oddsmith.data.twins import TimeOrder, Twins
 from oddsmith.decisions import with_cost_columns
 from oddsmith.errors import InputError
+from oddsmith.learners.regression import SeparationError
 from oddsmith.learners.selection import Options, select
 from oddsmith.progress import announce, stage
 from oddsmith.scoring import ClipProbabilities
@@ -26,6 +27,7 @@ from oddsmith.workflow.policy import Policy
 # From this many rows on, the check costs no more than the fit. It holds out one fifth if that has enough
 # events to judge a calibration curve by (200 at least; Van Calster and others 2016), and else each half.
 MANY_ROWS, ENOUGH_EVENTS = 10_000, 400
+FAINT_PENALTY = 100.0  # a C that leaves a well-fixed coefficient as it is, and the others within about 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,6 +135,10 @@ def _predict(train: Dataset[Features], test: Features, options: Options) -> Floa
     known: Floats = np.ones(1)
     if present.sum() > 1:
         own = replace(train, labels=(np.cumsum(present) - 1)[train.labels], classes=int(present.sum()))
-        known = select(own, options).predictor.probabilities(test)
+        try:
+            selection = select(own, options)
+        except SeparationError:  # of these rows alone, since the whole table was fitted
+            selection = select(own, replace(options, C=FAINT_PENALTY))
+        known = selection.predictor.probabilities(test)
     prob[:, present] = known * (1 - prob[:, ~present].sum(axis=1, keepdims=True))
     return ClipProbabilities()(prob)

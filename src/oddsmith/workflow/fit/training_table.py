@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.data.dataset import Dataset
+from oddsmith.data.dataset import Dataset, unitless
 from oddsmith.data.features import Features
 from oddsmith.data.labels import Labels
 from oddsmith.design.cluster import is_dask
@@ -115,10 +115,7 @@ class TrainingTable:
     def dataset(self, encoder: Encoder, labels: Labels, table: Table | None = None) -> Dataset[Features]:
         table, roles = self.weighed_back(table)
         codes = labels.codes if len(table) == len(labels.codes) else roles.outcomes_like(table, labels)
-        if (weight := roles.weights(table)) is not None:
-            # Rounded, so that not even its last digit depends on the unit. Equal weights are then none.
-            weight = np.maximum(weight / weight.max(), 1e-30).astype(np.float32).astype(np.float64)
-            weight = weight if np.ptp(weight) else None
+        weight = unitless(roles.weights(table))
         features, group, time = encoder.encode(table), roles.groups(table), roles.times(table)
         return Dataset(features, codes, len(labels.classes), weight, None, group, time)
 
