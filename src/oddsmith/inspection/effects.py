@@ -155,7 +155,7 @@ class Prober:
             features.numbers[present, feature].clip(scaling.low, scaling.high) - scaling.center
         ) / scaling.scale
         most = int(np.clip(len(values) ** 0.5 / 1.5, FEWEST_POINTS, MOST_POINTS))
-        if not len(values) or not (knots := learn_knots(values[:, None], None, range(1), most).values):
+        if not len(values) or not (knots := learn_knots(values[:, None], None, np.arange(1), most).values):
             return None
         points = np.array(knots[0])
         nearest = np.searchsorted((points[1:] + points[:-1]) / 2, values)
