@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from oddsmith.arrays import Floats
 from oddsmith.decisions import CostMatrix, Decisions, ErrorCosts
+from oddsmith.tables.cost_file import cost_column
 
 if TYPE_CHECKING:
     from oddsmith.tables.table import Table
@@ -37,7 +38,7 @@ class ReadAmount:
     column: str
 
     def __call__(self, table: "Table") -> Floats:
-        return table.sizes(self.column)
+        return table.sizes(cost_column(table, self.column))
 
 
 @dataclass(frozen=True)

@@ -45,3 +45,13 @@ def _costs(table: "Table", name: str) -> list[Any]:
     for row, number in zip(numeric, table.take(numeric).numbers(name).tolist(), strict=True):
         cells[row] = number
     return cells
+
+
+def cost_column(table: "Table", name: str) -> str:
+    """The column that a cost names, with an error that also suits a mistyped number."""
+    try:
+        return table.find(name)
+    except InputError as error:
+        raise InputError(
+            f"The cost {name[:40]!r} is not a number, so it must name a column. {error}"
+        ) from None

@@ -16,6 +16,7 @@ from oddsmith.data.subgroups import MAX_GROUPS
 from oddsmith.decisions import cost_columns, with_cost_columns
 from oddsmith.errors import InputError
 from oddsmith.tables import arrow, spellings
+from oddsmith.tables.cost_file import cost_column
 from oddsmith.tables.options import listed
 from oddsmith.tables.reading import refuse_repeated
 from oddsmith.tables.table import Table
@@ -59,7 +60,7 @@ class NamedColumns:
         for key in columns.keys() - SUBGROUPS:
             refuse_repeated(table, columns[key])
         if in_matrix := cost_columns(given.get("costs")):
-            columns["cost_columns"] = list(map(table.find, in_matrix))
+            columns["cost_columns"] = [cost_column(table, name) for name in in_matrix]
         subgroups = {key: named[key] for key in SUBGROUPS if key in named}
         return cls(columns, subgroups, {key: given[key] for key in given.keys() - named}, allow_missing)
 

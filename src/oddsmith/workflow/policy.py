@@ -132,7 +132,7 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def costs_in(self, table: Table) -> dict[str, Any]:
         """The keywords of `decide` and `audit`, with the values of any cost columns."""
-        return self._costs_with(table.sizes)
+        return self._costs_with(lambda name: ReadAmount(name)(table))
 
     def _costs_with(self, read: Any) -> dict[str, Any]:
         pair = {"cost_miss": self.cost_miss, "cost_false_alarm": self.cost_false_alarm}

@@ -90,6 +90,7 @@ def rare():
 def test_down_sampling_is_allowed_for_exactly_once(run, tmp_path, rare, method, kept):
     frame, sample, model = rare
     fix = calibrate(data=sample if kept else frame, y="y", using=model, method=method, negatives_kept=kept)
+    assert fix.classes == [False, True]
     fix.save(path := tmp_path / "two.json")
     prob = oddsmith.load(path).predict_proba(frame)[:, 1]
     assert prob.mean() == pytest.approx(frame.y.mean(), rel=0.06)
@@ -154,7 +155,7 @@ def test_a_cost_matrix_may_name_columns_in_every_command(run, recent):
         ({"using": "absent.json"}, "no such file"),
         ({"data": None}, "needs rows"),
         ({"y": "purpose"}, "not among the classes"),
-        ({"costs": {"good": {"a": 0, "b": "fee"}, "bad": {"a": 1, "b": 1}}}, "fee"),
+        ({"costs": {"good": {"a": 0, "b": "fee"}, "bad": {"a": 1, "b": 1}}}, "cost 'fee' is not a number"),
     ],
 )
 def test_what_does_not_go_with_the_model_is_refused(model, loans, change, message):

@@ -137,6 +137,8 @@ def calibrate(
         name=target,
         allow_missing=True,
     )
+    if using is not None:  # as the model spells them, which the table may not
+        labels = replace(labels, classes=tuple(using.classes))
     column = columns[-1] if columns and labels.binary else None
     values = outputs.values if column is None else outputs.against_the_rest(column)
     sampled, kept = Dataset.checked(
