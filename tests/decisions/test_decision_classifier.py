@@ -62,7 +62,7 @@ def test_tensors_are_decided_and_scored_as_arrays_are(positive):
     model = DecisionClassifier(LinearClassifier(), cost_miss=3, positive=positive)
     expected = clone(model).fit(X, y).predict(X)
     assert np.array_equal(model.fit(x, labels).predict(x), expected)
-    assert model.score(x, labels, torch.ones(300)) == np.mean(expected == y)
+    assert model.score(x, labels, torch.ones(300)) == pytest.approx(np.mean(expected == y))
 
 
 def test_metadata_is_routed_to_the_classifier():

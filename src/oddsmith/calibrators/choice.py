@@ -20,6 +20,7 @@ from oddsmith.progress import announce
 RICHER = 0.5  # by which the best map must beat a simpler one
 AT_ALL = 1.25  # by which it must beat doing nothing
 CLEAR = 3.0  # by which it must lower the Brier score to go more than half way; at 2.5, few events do harm
+LARGE = 0.03  # a share of that score: a gain that is likely to pass it needs one standard error less
 NEGLIGIBLE = 1e-4  # a share of the loss that is a tie, however many rows measure it
 
 # The most outputs to compare on: a million two-class cases show any gain that is not negligible. The rows of
@@ -152,7 +153,9 @@ def _against_doing_nothing(losses: HeldOutLosses, candidates: list[int]) -> MapC
     simplest, best = _simplest_of_the_best(losses, harmless)
     if not _beats(losses, "log_loss", best, 0, AT_ALL):
         return MapChoice(0)
-    return MapChoice(simplest, not _beats(losses, "brier", simplest, 0, CLEAR))
+    gain, variance = losses.gain("brier", simplest, over=0)
+    needed = (CLEAR - 1) * variance.error + min(variance.error, LARGE * losses.mean("brier", 0))
+    return MapChoice(simplest, halfway=bool(gain <= needed))
 
 
 def _simplest_of_the_best(losses: HeldOutLosses, candidates: list[int]) -> tuple[int, int]:

@@ -85,7 +85,7 @@ def evidence_for(
     )
 
 
-def held_out_probabilities(search: CalibratorSearch) -> tuple[Dataset[Ints], list[Floats]]:
+def held_out_probabilities(search: CalibratorSearch) -> tuple[Dataset[Any], list[Floats]]:
     """The held-out cases, with their rows' numbers as features, and their probabilities before and after."""
     pairs, folds = before_and_after(search), search.folds
     tests = [np.flatnonzero(folds.fold == test) for test in pairs]
