@@ -18,8 +18,9 @@ from oddsmith.export.trees import BinaryTree, Split, binary_search
 
 # PostgreSQL raises an error if EXP or a product overflows or underflows. Within this, not even two EXPs do.
 _WIDEST_EXPONENT = 300
-# Of one sum or call. SQLite and DuckDB nest expressions 1,000 deep, and PostgreSQL passes 100 arguments.
-_MOST_OPERANDS = 50
+# Of one sum or call. SQLite and DuckDB nest expressions 1,000 deep and PostgreSQL passes 100 arguments, but
+# DuckDB plans 1,800 trees a quarter sooner in groups of 8 than of 50.
+_MOST_OPERANDS = 8
 _MOST_BRANCHES = 40  # of a CASE that looks a value up, which tries each in turn; a longer one becomes a join
 _BEYOND_ALL = 1e308  # stands for an empty number in a tree
 _ASCII_LOWER = str.maketrans(letters.ascii_uppercase, letters.ascii_lowercase)
