@@ -34,7 +34,7 @@ def write(
     if taken := kept.keys() & outputs.keys():
         raise InputError(f"The query makes a column called {min(taken)}, so it cannot keep one of that name.")
     select = Query(engine, kept | outputs).select_from(_table(table))
-    return select.sql(engine.name, copy=False, pretty=True, max_text_width=math.inf) + "\n"
+    return engine.preface + select.sql(engine.name, copy=False, pretty=True, max_text_width=math.inf) + "\n"
 
 
 def _table(name: str) -> Sql:

@@ -33,6 +33,7 @@ class Database:
     most_columns: float = math.inf  # of one SELECT
     least, greatest, position, type_of = "LEAST", "GREATEST", "STRPOS", "TYPEOF"
     text_types: tuple[str, ...]
+    preface = ""  # a comment for whoever runs the query
 
     def literal(self, number: float) -> Sql:
         return exp.Null() if math.isnan(number) else exp.Literal(this=repr(float(number)), is_string=False)
@@ -76,6 +77,7 @@ class DuckDB(Database):
 class PostgreSQL(Database):
     name = "postgres"
     most_columns = 1664
+    preface = "-- Run SET jit = off first: a large query can take longer to compile than to run.\n"
     type_of, text_types = "PG_TYPEOF", ("text", "character varying", "character")
 
     def as_double(self, literal: Sql) -> Sql:
