@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from oddsmith.estimators.table import TableClassifier
     from oddsmith.workflow.audit import audit
     from oddsmith.workflow.calibrate import calibrate
+    from oddsmith.workflow.compare import compare
     from oddsmith.workflow.fit import fit
     from oddsmith.workflow.model import Model
     from oddsmith.workflow.saved import load
@@ -37,6 +38,7 @@ __all__ = [
     "audit",
     "calibrate",
     "calibrators",
+    "compare",
     "decisions",
     "fit",
     "kernels",
@@ -62,6 +64,7 @@ __getattr__ = exports(
         "TableClassifier": "estimators.table",
         "audit": "workflow.audit",
         "calibrate": "workflow.calibrate",
+        "compare": "workflow.compare",
         "fit": "workflow.fit",
         "load": "workflow.saved",
     },

@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -38,9 +37,7 @@ def command(
     classes: options.Classes = None,
     by: options.By = None,
     protected: options.Protected = None,
-    group: Annotated[
-        Text, option("--group", "COL", "Rows that share this value are not independent.")
-    ] = None,
+    group: options.DependentRows = None,
     time: Annotated[Text, option("--time", "COL", "Check each period of this date or number.")] = None,
     cost_miss: options.CostMiss = None,
     cost_false_alarm: options.CostFalseAlarm = None,
@@ -71,9 +68,7 @@ def command(
     negatives_kept: options.NegativesKept = None,
     base_rate: options.BaseRate = None,
     report: options.Report = None,
-    table: Annotated[
-        Path | None, option("--table", "FILE", "Where to write every figure with its interval.")
-    ] = None,
+    table: options.FigureTable = None,
     strict: Annotated[bool, option("--strict", None, "Exit with 1 if the verdict is PROBLEM.")] = False,
     seed: options.Seed = 0,
     json: options.Json = False,

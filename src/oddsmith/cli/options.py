@@ -53,6 +53,7 @@ Protected = Annotated[Text, option("--protected", "COLS", "Compare how the decis
 Group = Annotated[
     Text, option("--group", "COL", "Hold out together the rows that share this column's value.")
 ]
+DependentRows = Annotated[Text, option("--group", "COL", "Rows that share this value are not independent.")]
 Time = Annotated[Text, option("--time", "COL", "Check on rows that are later than the ones fitted.")]
 NegativesKept = Annotated[
     float | None, option("--negatives-kept", "R", "The share of negative rows that down-sampling kept.")
@@ -70,6 +71,9 @@ CostFalseAlarm = Annotated[
 ]
 CostFile = Annotated[Path | None, _costs("--costs", "FILE", "A CSV of costs: true classes by actions.")]
 Report = Annotated[Path | None, option("--report", "FILE", "Where to write the HTML report.")]
+FigureTable = Annotated[
+    Path | None, option("--table", "FILE", "Where to write every figure with its interval.")
+]
 Seed = Annotated[int, option("--seed", "N", "The same seed gives the same result.")]
 Json = Annotated[bool, option("--json", None, "Print the result as JSON.")]
 Memory = Annotated[

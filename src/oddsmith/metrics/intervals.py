@@ -115,26 +115,30 @@ def total_limits(total: Any, variance: Any, step: Any, tail: float = TAIL) -> tu
     return quantile(total, variance, tail), quantile(total + step, variance + step**2, 1 - tail)
 
 
-def mean_of(data: Dataset[Any], amounts: Floats, *, unseen: float) -> Figure:
+def mean_of(data: Dataset[Any], amounts: Floats, *, unseen: float, tail: float = TAIL) -> Figure:
     """The mean of amounts that are never negative, of which one not yet seen could be of size `unseen`."""
     if math.isinf(largest := float(amounts.max())):
         return Figure(largest, largest, largest)
     if not (unit := max(unseen, largest)):
         return Figure(0.0, 0.0, 0.0)
-    mean, spread = mean_and_variance(data, amounts / unit)
+    mean, spread = mean_and_variance(data, amounts / unit, tail=tail)
     low, high = total_limits(
-        mean, spread.adjusted, unseen / unit * spread.design_effect / data.effective_size
+        mean, spread.adjusted, unseen / unit * spread.design_effect / data.effective_size, tail
     )
     return Figure(float(mean * unit), float(low * unit), float(high * unit)).within(0, math.inf)
 
 
-def signed_mean_of(data: Dataset[Any], amounts: Floats, *, unseen: tuple[float, float]) -> Figure:
+def signed_mean_of(
+    data: Dataset[Any], amounts: Floats, *, unseen: tuple[float, float], tail: float = TAIL
+) -> Figure:
     """The mean of gains and losses, of which one not yet seen could be as large as `unseen` (loss, gain).
 
     Each side gets its own skewed interval, and the two are combined as in Zou and Donner (2008).
     """
     sides = np.maximum([-amounts, amounts], 0)
-    loss, gain = (mean_of(data, side, unseen=most) for side, most in zip(sides, unseen, strict=True))
+    loss, gain = (
+        mean_of(data, side, unseen=most, tail=tail) for side, most in zip(sides, unseen, strict=True)
+    )
     joint = covariance(data, (sides.T - [loss.value, gain.value]) / (sides.max() or 1.0))
     scale = math.sqrt(joint[0, 0] * joint[1, 1])
     correlation = float(joint[0, 1] / scale) if scale else 0.0

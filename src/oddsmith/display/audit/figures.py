@@ -36,9 +36,13 @@ METRICS = {
 
 
 def table_of(audit: Audit) -> list[dict[str, Any]]:
+    return rows_of(_parts(audit))
+
+
+def rows_of(parts: Iterator[tuple[str, str, str, Mapping[str, Any]]]) -> list[dict[str, Any]]:
     """A plain count or share of these rows has the kind "exact", and no interval."""
     rows = []
-    for section, column, group, figures in _parts(audit):
+    for section, column, group, figures in parts:
         for name, found in figures.items():
             place = {"section": section, "column": column, "group": group, "figure": name}
             if isinstance(found, Figure):

@@ -168,25 +168,25 @@ def _with_actions(actions: Actions) -> Dataset[Ints]:
 
 
 def _cost(data: Dataset[Any], costs: Costs, action: Ints) -> Figure:
-    unseen = _unseen(data, _by_outcome(data, costs, action))
+    unseen = unseen_amount(data, by_outcome(data, costs, action))
     return mean_of(data, costs.incurred(data.labels, action), unseen=unseen)
 
 
 def _saving(data: Dataset[Any], costs: Costs, action: Ints, over: Ints) -> Figure:
     if np.array_equal(action, over):
         return Figure(0.0, 0.0, 0.0)
-    possible = _by_outcome(data, costs, over) - _by_outcome(data, costs, action)
+    possible = by_outcome(data, costs, over) - by_outcome(data, costs, action)
     saved = costs.incurred(data.labels, over) - costs.incurred(data.labels, action)
-    return signed_mean_of(data, saved, unseen=(_unseen(data, -possible), _unseen(data, possible)))
+    return signed_mean_of(data, saved, unseen=(unseen_amount(data, -possible), unseen_amount(data, possible)))
 
 
-def _by_outcome(data: Dataset[Any], costs: Costs, action: Ints) -> Floats:
+def by_outcome(data: Dataset[Any], costs: Costs, action: Ints) -> Floats:
     """What each row's action would have cost under each outcome. Of many, three outcomes will do."""
     outcomes = range(data.classes) if data.classes <= 20 else (data.labels, 0, 1)
     return np.array([costs.incurred(np.broadcast_to(outcome, len(data)), action) for outcome in outcomes])
 
 
-def _unseen(data: Dataset[Any], possible: Floats) -> float:
+def unseen_amount(data: Dataset[Any], possible: Floats) -> float:
     """The size of one more amount, which the rows happened not to show, under the dearest outcome.
 
     Where amounts differ by row it is their mean weighted by themselves, which is the size that a sum's

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Ints
+from oddsmith.data.dataset import Dataset
 from oddsmith.data.labels import column, factorize
 from oddsmith.data.subgroups import Grouping, bands, without_small_groups
 from oddsmith.workflow.audit.rule import Actions
@@ -39,6 +40,16 @@ def periods_of(actions: Actions, time: Any, kept: Any) -> tuple[Check | None, li
     check = decisive(map(_named, required), (_named(period) for table in tables for period in table))
     telling = [table for table in tables if check in map(_named, table)]
     return check, next(iter(telling + [table for table in tables if len(table) <= _SHOWN]), required)
+
+
+def shown_periods(rows: Dataset[Any], time: Any, kept: Any) -> list[Grouping]:
+    """The shortest periods of which a table has room for all, unless there is only one time."""
+    moment, values = _moments(time, kept)
+    return [
+        without_small_groups(Grouping("period", codes[moment], names), rows.count)
+        for codes, names in _divisions(values, np.bincount(moment, rows.count))
+        if 1 < len(names) <= _SHOWN
+    ][:1]
 
 
 def _named(period: Subgroup) -> Check:

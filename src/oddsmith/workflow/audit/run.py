@@ -154,7 +154,7 @@ def audit(
     if two_columns and positive is None and any(option is not None for option in one_sided):
         encode(rows.names, name=target)  # the columns' order does not say which class to flag
     if capacity is not None or scores is not None:
-        rows, kept = _a_row_for_each_case(rows, given, kept)
+        rows, kept = a_row_for_each_case(rows, given, kept)
     rows = weighted_back(rows, negatives_kept, base_rate)
     higher_is_safer = None if scores is None else is_higher_safer(rows)
     if higher_is_safer is not None:
@@ -169,7 +169,7 @@ def audit(
     actions = Actions(rows, rule.take(kept))
     if cutoff is not None:
         actions = actions.at_cutoff(cutoff, higher_is_safer=bool(higher_is_safer))
-    actions, rival = _as_decided(actions, columns, kept, capacity, limited)
+    actions, rival = as_decided(actions, columns, kept, capacity, limited)
 
     # Rows with no outcome yet go only now, as they took up capacity like any others.
     if without_outcome := rows.cases_where(rows.labels == MISSING):
@@ -198,7 +198,7 @@ def audit(
 
     announce("Measuring")
     periods = (None, []) if time is None else periods_of(actions, columns["time"], kept)
-    found = _measured(actions, rival, sample, split, guarded, periods)
+    found = measured(actions, rival, sample, split, guarded, periods)
     if recalibration is None or scores is not None:
         return found
     announce("Trying recalibration")
@@ -207,7 +207,7 @@ def audit(
     )
 
 
-def _measured(
+def measured(
     actions: Actions,
     rival: Actions | None,
     sample: Sample,
@@ -260,7 +260,7 @@ def _trial(rows: Predictions, split: list[Grouping], method: str, seed: int) -> 
     return try_recalibration(data, kind, rows.names, split, method=method, seed=seed)
 
 
-def _a_row_for_each_case(rows: Predictions, given: int, kept: Any) -> tuple[Predictions, Any]:
+def a_row_for_each_case(rows: Predictions, given: int, kept: Any) -> tuple[Predictions, Any]:
     """A capacity may have room for only some of a counted row's cases, and a fold takes only some."""
     if rows.count is None:
         return rows, kept
@@ -273,15 +273,15 @@ def _a_row_for_each_case(rows: Predictions, given: int, kept: Any) -> tuple[Pred
     return replace(rows, count=None).take(again), np.arange(given)[kept][again]
 
 
-def _as_decided(
+def as_decided(
     actions: Actions, columns: dict[str, Any], kept: Any, capacity: Any, limited: Any
 ) -> tuple[Actions, Actions | None]:
     """The actions as they were recorded or as a capacity leaves them, and the challenger's under the same."""
     given, challenger, decision, per = (
         len(columns["y"]),
-        columns["challenger"],
-        columns["decision"],
-        columns["per"],
+        columns.get("challenger"),
+        columns.get("decision"),
+        columns.get("per"),
     )
     rival = None if challenger is None else actions.challenged_by(challenger, given, kept)
     if capacity is None:

@@ -1,0 +1,117 @@
+"""`oddsmith compare`: is another model better than the one in use?"""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from oddsmith.cli import options
+from oddsmith.cli.options import Text, option
+from oddsmith.cli.output import labelled, print_json, showing_progress
+from oddsmith.files import check_outputs
+from oddsmith.tables.options import ReadOptions, listed
+
+_MODELS, _DECISIONS = "Models, the one to beat first", "Decisions"
+
+Several = list[str] | None
+
+
+@options.reads_tables
+def command(
+    data: options.Data,
+    target: options.Target,
+    prob: Annotated[
+        Several, option("--prob", "COLS", "A column a model: old,new. For more classes: 'a_*,b_*'.", _MODELS)
+    ] = None,
+    logits: Annotated[Several, option("--logits", "COLS", "The same, as logits.", _MODELS)] = None,
+    scores: Annotated[Several, option("--scores", "COLS", "The same, on any scales.", _MODELS)] = None,
+    using: Annotated[
+        Several, option("--using", "FILES", "Saved models, which come after any in --prob.", _MODELS)
+    ] = None,
+    positive: options.Positive = None,
+    classes: options.Classes = None,
+    by: options.By = None,
+    protected: options.Protected = None,
+    group: options.DependentRows = None,
+    time: Annotated[Text, option("--time", "COL", "Compare in each period of this date or number.")] = None,
+    cost_miss: options.CostMiss = None,
+    cost_false_alarm: options.CostFalseAlarm = None,
+    costs: options.CostFile = None,
+    threshold: Annotated[
+        float | None, option("--threshold", "P", "Every model flags from this probability.", _DECISIONS)
+    ] = None,
+    capacity: Annotated[
+        Text, option("--capacity", "N|SHARE", "The most rows to flag, such as 100 or 10%.", _DECISIONS)
+    ] = None,
+    per: Annotated[
+        Text, option("--per", "COL", "The capacity is for each value of this column.", _DECISIONS)
+    ] = None,
+    limited: Annotated[
+        Text, option("--limited", "ACTION", "Which action of a cost matrix it limits.", _DECISIONS)
+    ] = None,
+    weight: options.Weight = None,
+    count: options.Count = None,
+    negatives_kept: options.NegativesKept = None,
+    base_rate: options.BaseRate = None,
+    report: options.Report = None,
+    table: options.FigureTable = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+    memory: options.Memory = None,
+    scheduler: options.Scheduler = None,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Is another model better than the first? Says switch, stay, or too few to tell.
+
+    Example: oddsmith compare recent.csv --target risk --using model.json,other.json --report compare.html
+    """
+    from oddsmith import tables
+    from oddsmith.workflow.compare import compare
+
+    files = [file for one in using or [] for file in ([one] if Path(one).is_file() else listed(one))]
+    check_outputs([report, table], [*tables.files_of(data), costs, *map(Path, files)])
+    with showing_progress():
+        result = compare(
+            data=data,
+            using=files or None,
+            y=target,
+            prob=_models(prob),
+            logits=_models(logits),
+            scores=_models(scores),
+            positive=positive,
+            classes=classes,
+            by=by,
+            protected=protected,
+            groups=group,
+            time=time,
+            threshold=threshold,
+            cost_miss=cost_miss,
+            cost_false_alarm=cost_false_alarm,
+            costs=costs,
+            capacity=capacity,
+            per=per,
+            limited=limited,
+            weight=weight,
+            count=count,
+            negatives_kept=negatives_kept,
+            base_rate=options.shares(base_rate),
+            seed=seed,
+            memory=memory,
+            scheduler=scheduler,
+            reading=reading,
+        )
+        if table is not None:
+            result.to_table(table)
+        if report is not None:
+            result.to_html(report, command=shlex.join(["oddsmith", *sys.argv[1:]]))
+    if json:
+        return print_json(result.to_dict())
+    wrote = ", ".join(str(path) for path in (report, table) if path is not None)
+    print(labelled(result.lines() + [("Wrote", wrote)] * bool(wrote)))
+    return print(result.headline)
+
+
+def _models(given: Several) -> str | list[str] | None:
+    """An option that is given once lists the models. Given again and again, it has one each time."""
+    return given[0] if given and len(given) == 1 else given or None
