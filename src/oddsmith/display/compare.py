@@ -13,6 +13,7 @@ from oddsmith.metrics.intervals import Figure
 from oddsmith.views import to_builtins
 from oddsmith.workflow.audit import Audit
 from oddsmith.workflow.audit.rule import Pricing
+from oddsmith.workflow.audit.sample import Sample
 from oddsmith.workflow.compare.result import ModelComparison, Recommendation, SubgroupDifference
 
 MOST_DRAWN = 6  # as many curves as there are colours
@@ -40,7 +41,7 @@ class Measure(NamedTuple):
     def finding(self, figure: Figure) -> str:
         if figure.low == figure.high == 0:
             return "same"
-        if not (figure.low > 0 or figure.high < 0):
+        if not (figure.low > 0 or figure.high < 0 or math.isinf(figure.value)):
             return "unclear"
         return "better" if (figure.value > 0) == self.higher_is_better else "worse"
 
@@ -74,7 +75,7 @@ def conclusion(versus: ModelComparison) -> str:
     """Switch, stay, or too few to tell, in one sentence."""
     measure, leader = measures(versus)[versus.decided_by], ranked(versus)[0]
     added, old, new = versus.differences[leader][versus.decided_by], name(versus.incumbent), name(leader)
-    what = measure.title if versus.decided_by == "brier" else measure.title.lower()
+    what = f"the {measure.title}" if versus.decided_by == "brier" else measure.title.lower()
     what += " rows" * (versus.decided_by == "cost")
     size, low, high = (
         number(abs(measure.scale * value), 2) for value in (added.value, added.low, added.high)
@@ -91,6 +92,10 @@ def conclusion(versus: ModelComparison) -> str:
     return (
         f"Too few to tell: against {old}, {new}{closest} could lower {what} by {low} or raise it by {high}."
     )
+
+
+def checked(sample: Sample) -> str:
+    return sentences.checked(sample).replace("The audit", "The comparison", 1)
 
 
 def changes(versus: ModelComparison, model: str) -> str:
@@ -142,7 +147,7 @@ def notes(versus: ModelComparison) -> list[str]:
     if sample.from_scores:
         found.append("Each score was turned into probabilities by cross-validation on these rows.")
     if (count := len(versus.differences)) > 1:
-        found.append(f"Intervals are widened so that those of all {count} challengers hold together.")
+        found.append(f"Intervals are widened so that those of the {count} challengers hold together.")
     return found
 
 
@@ -162,7 +167,7 @@ class ModelComparisonView(views.View[ModelComparison]):
     def lines(self) -> list[tuple[str, str]]:
         versus = self.result
         first = versus.audits[versus.incumbent]
-        found = [("Checked", sentences.checked(first.sample)), *_labelled("Decision", rules(versus))]
+        found = [("Checked", checked(first.sample)), *_labelled("Decision", rules(versus))]
         for model in ranked(versus):
             found += _labelled(
                 "Challenger", [f"{name(model)}, against {name(versus.incumbent)}", *self._table(model)]
@@ -235,7 +240,7 @@ class ModelComparisonView(views.View[ModelComparison]):
 
     def page(self, command: str | None = None) -> str:
         versus = self.result
-        helpers: list[Callable[..., Any]] = [changes, losers, own_figures, worst_first]
+        helpers: list[Callable[..., Any]] = [changes, checked, losers, own_figures, worst_first]
         return report.render(
             "compare.html",
             versus=versus,
@@ -245,7 +250,6 @@ class ModelComparisonView(views.View[ModelComparison]):
             measures=measures(versus),
             notes=notes(versus),
             rules=rules(versus),
-            sentences=sentences,
             MOST_DRAWN=MOST_DRAWN,
             MOST_LISTED=MOST_LISTED,
             **{helper.__name__: helper for helper in helpers},

@@ -25,6 +25,8 @@ def overlay(result: ModelComparison, ax: Axes | None = None, *, curve: str = "ro
     ax = style.axes(ax)
     for model in [result.incumbent, *compare.ranked(result)][: compare.MOST_DRAWN]:
         _CURVES[curve](result.audits[model], ax, label=style.literal(model, 16).replace(r"\$", "$"))
+    for band in list(ax.patches):  # of good thresholds, which would be the first model's alone
+        band.remove()
     entries = sorted(zip(*ax.get_legend_handles_labels(), strict=True), key=lambda one: not one[0].get_gid())
     longest = max(len(text) for _, text in entries)
     handles, labels = zip(*entries, strict=True)  # the models first, and together
