@@ -86,7 +86,8 @@ def write(
         + " That is approximate, because the calibration is curved: use the table of totals."
         * (not is_straight),
         f"Rounding moves a total by at most {_rounded_up(np.abs(left_out - base).max(), 1)} points, and a "
-        f"probability by at most {_rounded_up(error, 4)}. A larger pdo makes the second smaller.",
+        f"probability by at most {_rounded_up(error, 4)}. "
+        + ("More bands make both smaller." if bands else "A larger pdo makes the second smaller."),
     ]
     table = list(map(Total, totals.tolist(), prob.tolist(), score.decisions(scores(0))))
     return Scorecard(base, rounded, table, error, notes)
