@@ -228,7 +228,7 @@ def from_one_hot(y: Any, classes: Iterable[Any] | None = None, *, name: str = "y
     A row with no 1 has no outcome.
     """
     first = y[0] if isinstance(y, list | tuple) and y else None
-    shape = getattr(y, "shape", (0, len(first)) if isinstance(first, list | tuple | np.ndarray) else ())
+    shape: Any = getattr(y, "shape", (0, len(first)) if isinstance(first, list | tuple | np.ndarray) else ())
     if len(shape) != 2 or shape[1] < 2:
         return y
     marks = as_numbers(y, name=name)

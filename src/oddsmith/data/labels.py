@@ -130,7 +130,8 @@ def as_array(values: Any, dtype: Any = None) -> NDArray[Any]:
     if is_tensor(values) or is_polars(values):
         return to_numpy(values)
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
-        return np.where(values.mask, np.nan if values.dtype.kind == "f" else None, values.data)
+        gap: Any = np.nan if values.dtype.kind == "f" else None
+        return np.where(values.mask, gap, values.data)
     if getattr(values, "null_count", 0) and hasattr(values, "to_pylist"):
         return np.array(values.to_pylist(), object)  # NumPy would read the nulls of a dictionary as a level
     return np.asarray(values, dtype)

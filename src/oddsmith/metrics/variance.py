@@ -111,7 +111,7 @@ def merged(data: Dataset[Any], key: Ints, size: int) -> Dataset[Ints]:
     return replace(pooled, features=pooled.features % size, group=pooled.features // size)
 
 
-def sums_by_label(data: Dataset[Any], key: Any, size: int) -> tuple[Floats, Floats | None]:
+def sums_by_label(data: Dataset[Any], key: Any, size: int) -> tuple[Floats, Any]:
     """The mass and, if there are weights, the squared weights of each label (rows) and key (columns)."""
     cell, shape = data.labels.astype(np.intp) * size + key, (data.classes, size)
     mass = np.bincount(cell, data.mass, data.classes * size).reshape(shape).astype(np.float64)
