@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import oddsmith
@@ -42,6 +43,15 @@ def test_every_level_and_column_is_given_and_the_page_shows_the_strongest():
         assert "band 18 against" in shown and "band 19 against" in shown
     assert "the 12 strongest of 19 effects" in page and "the 12 most important" in page
     assert all(f"x{column}" in page.partition("15 inputs:")[2].partition("</p>")[0] for column in range(14))
+
+
+def test_each_picture_can_be_drawn_after_another():
+    model = fit(frame := table("straight"))
+    bars = oddsmith.plots.importance(model.summary(frame), Figure().add_subplot())
+    assert bars.get_yticklabels()[0].get_text() == "a"
+    why = model.explain(frame[:2])
+    steps = oddsmith.plots.reasons(why, Figure().add_subplot(), row=1, most=2)
+    assert why.base + sum(bar.get_width() for bar in steps.patches) == pytest.approx(why.log_odds[1])
 
 
 def test_importance_is_the_spread_of_a_columns_term():

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import validate_data
 
+from oddsmith import losses
 from oddsmith.arrays import Floats
 from oddsmith.data.dataset import Dataset, unitless
 from oddsmith.data.features import Features, Schema
@@ -83,7 +84,7 @@ class BoostedClassifier(MarginClassifier):
         features, labels = _features(self._checked(given.pop("X"), reset=True)), self._encode(given.pop("y"))
         if len(labels) != len(features):
             raise InputError(f"X has {len(features)} rows but y has {len(labels)}. Give one label a row.")
-        loss = trainable(self.loss)
+        loss = losses.get(trainable(self.loss))
         if len(self.classes_) > 2:
             require_link(loss)  # without one, each class against the rest can pick the wrong class
         if given["weight"] is not None:

@@ -105,7 +105,7 @@ class TableClassifier(AccuracyMixin, BaseEstimator):
             raise InputError(
                 "A class has zero weight, or is another's misspelling. Mend y, or drop its rows."
             )
-        self.classes_, self._places = classes, places
+        self.classes_, self._places = classes, np.array(places)
         return self
 
     def predict_proba(self, X: Any) -> Floats:

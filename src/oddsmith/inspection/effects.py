@@ -88,7 +88,7 @@ class Prober:
         return found
 
     @cached_property
-    def _wholeness(self) -> tuple[list[bool], list[int]]:
+    def _wholeness(self) -> tuple[Any, Any]:
         """Whether each number is always whole, and how often it is empty."""
         numbers = self.sample.features.numbers
         return (~(numbers > np.floor(numbers)).any(axis=0)).tolist(), np.isnan(numbers).sum(axis=0).tolist()
@@ -179,7 +179,9 @@ class Prober:
             .round(6 - math.floor(math.log10(scaling.scale)))
             .tolist(),
             [self.labels[place] for place in shown],
-            *_exp(np.array([changes.T, low.T, high.T])).tolist(),
+            _exp(changes.T).tolist(),
+            _exp(low.T).tolist(),
+            _exp(high.T).tolist(),
             np.bincount(
                 np.searchsorted((places[1:] + places[:-1]) / 2, values), minlength=len(places)
             ).tolist(),

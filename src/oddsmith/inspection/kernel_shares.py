@@ -18,6 +18,7 @@ def kernel_shares(
 ) -> tuple[Floats, Floats]:
     """The scores at the `typical` rows' mean distances, and the values, as (columns, rows, scores)."""
     gamma = np.broadcast_to(np.asarray(kernel.gamma, float), centers.shape[1])
+    profile: Callable[[Floats], Floats]
     if isinstance(kernel, Laplace):
         distances, profile = minus_absolute(centers, gamma, False), np.exp
         means, weighed = _absolute(centers, typical)

@@ -24,7 +24,8 @@ def tree_shap(forest: Forest, x: Floats, players: Ints) -> tuple[Floats, Floats]
     sizes, inputs, outputs = (np.array(one, np.intp) for one in (forest.sizes, forest.inputs, forest.outputs))
     rows, leaves = np.array(forest.rows, float), np.array(forest.values, float)
     tree = np.repeat(np.arange(len(sizes)), sizes)
-    base = np.bincount(outputs[tree], leaves * rows / np.bincount(tree, rows)[tree], forest.scores)
+    means = leaves * rows / np.bincount(tree, rows)[tree]
+    base = np.bincount(outputs[tree], means, forest.scores).astype(float)
 
     starts = np.cumsum([0, *map(len, forest.thresholds)])
     thresholds = np.concatenate([[], *forest.thresholds])[starts[inputs] + np.array(forest.edges, np.intp)]

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Floats
+from oddsmith.arrays import Floats, Ints
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features, Schema
 from oddsmith.data.ranges import FEWEST_ROWS
@@ -46,7 +46,7 @@ class Background(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Made-up rows with no words, whose columns have their own spreads and are independent."""
         random, means = np.random.default_rng(0), self.column_means(basis)
 
-        def drawn(shares: Floats) -> Floats:
+        def drawn(shares: Floats | list[float]) -> Ints:
             quantiles = (random.permutation(count) + 0.5) / count * np.sum(shares)
             return np.searchsorted(np.cumsum(shares)[:-1], quantiles)
 

@@ -80,7 +80,7 @@ def reasons(
     ax.set_xlim(*limits)
     outcome = style.literal(why.classes[code], 16)
     if binary:
-        ticks = style.odds_ticks(*sigmoid(np.array(limits)), most=5)
+        ticks = style.odds_ticks(float(sigmoid(limits[0])), float(sigmoid(limits[1])), most=5)
         ax.set_xticks(np.log(ticks) - np.log1p(-np.array(ticks)), [f"{100 * tick:.6g}%" for tick in ticks])
     style.label(ax, f"Risk of {outcome} (bars in log odds)" if binary else f"Log odds of {outcome}")
     return ax
