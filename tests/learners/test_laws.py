@@ -78,7 +78,7 @@ def test_a_real_cluster_of_large_values_is_learnt(model):
     amount = np.where(large, random.uniform(20_000, 50_000, 2000), random.normal(100, 20, 2000))
     fraud = random.random(2000) < np.where(large, 0.9, 0.02)
     risk = fit({"amount": amount, "y": fraud}, model).predict_proba({"amount": amount})[:, 1]
-    assert risk[large].mean() == pytest.approx(fraud[large].mean(), abs=0.08)
+    assert risk[large].mean() == pytest.approx(0.9, abs=0.08)
 
 
 def test_one_mistyped_cell_wrecks_nothing_and_is_named(model):

@@ -42,6 +42,12 @@ def command(
     keep: Annotated[Text, option("--keep", "COLS", "Use these though they look like ids.", "Columns")] = None,
     categorical: Annotated[Text, option("--categorical", "COLS", "Codes, not amounts.", "Columns")] = None,
     text: Annotated[Text, option("--text", "COLS", "Free text, whose words are counted.", "Columns")] = None,
+    rising: Annotated[
+        Text, option("--rising", "COLS", "The risk may only rise with these.", "Columns")
+    ] = None,
+    falling: Annotated[
+        Text, option("--falling", "COLS", "The risk may only fall with these.", "Columns")
+    ] = None,
     weight: options.Weight = None,
     count: options.Count = None,
     negatives_kept: options.NegativesKept = None,
@@ -89,6 +95,8 @@ def command(
             keep=keep,
             categorical=categorical,
             text=text,
+            rising=rising,
+            falling=falling,
             test=test,
             group=group,
             time=time,

@@ -10,7 +10,7 @@ from oddsmith.display import encoding, report, wording
 from oddsmith.display.drivers import names, stand_in_sentences
 from oddsmith.inspection.stand_ins import StandIns
 from oddsmith.learners.linear import LinearModel
-from oddsmith.learners.predictor import ModelComparison
+from oddsmith.learners.predictor import Entry, ModelComparison
 from oddsmith.solvers.solution import ADVICE
 from oddsmith.workflow.fit import findings
 from oddsmith.workflow.model import Model
@@ -59,10 +59,16 @@ class ModelView(views.View[Model]):
 @views.register(ModelComparison)
 class ComparisonView(views.View[ModelComparison]):
     def headline(self) -> str:
-        shown = (
-            one for one in self.result.entries if "+" not in one.model or one.model == self.result.chosen
+        chosen, entries = self.result.chosen, self.result.entries
+        others = (one for one in entries if one.model != chosen)
+        return f"log loss against {chosen}: " + ", ".join(
+            f"{one.model} {self.excess(one):+z.1%}" for one in others
         )
-        return "log loss " + ", ".join(f"{one.model} {one.log_loss:.4f}" for one in shown)
+
+    def excess(self, entry: Entry) -> float:
+        """Its log loss over the chosen model's, less one. The audit's log loss is then the only one shown."""
+        chosen = next(one for one in self.result.entries if one.model == self.result.chosen)
+        return entry.log_loss / chosen.log_loss - 1
 
 
 @views.register(findings.Findings)
@@ -108,6 +114,25 @@ def _stand_ins(found: StandIns) -> str:
 
 
 @sentence.register
+def _nothing_found(_: findings.NothingFound) -> str:
+    return "No model beat the base rate on held-out rows, so every row is given the base rate."
+
+
+@sentence.register
+def _monotone(monotone: findings.Monotone) -> str:
+    parts = [
+        f"{verb} with {listing(names, 30)}"
+        for verb, sign in (("rises", 1), ("falls", -1))
+        if (names := [name for name, own in monotone.directions.items() if own == sign])
+    ]
+    said = f"The probability only {', and only '.join(parts)}."
+    if (price := monotone.price) is None:
+        return said
+    change, error = price.added / price.free, price.error / price.free
+    return f"{said} That changed the held-out log loss by {change:+z.1%} (standard error {error:.1%})."
+
+
+@sentence.register
 def _not_optimal(found: findings.NotOptimal) -> str:
     return ADVICE[found.status]
 
@@ -136,4 +161,10 @@ def _comparison(comparison: ModelComparison) -> report.Layout:
     lead = f"The best of the models and their blends, which clearly beat the {first} one: {chosen}."
     if chosen == first:
         lead = f"The {first} model, since no richer one was clearly better."
-    return report.Layout("comparison", "Which model was chosen?", lead, comparison)
+    return report.Layout(
+        "comparison",
+        "Which model was chosen?",
+        lead,
+        comparison,
+        {"excess": ComparisonView(comparison).excess},
+    )

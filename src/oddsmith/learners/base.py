@@ -1,7 +1,7 @@
 """What a learner is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -39,6 +39,11 @@ class Component(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
     def inverse_penalty(self) -> float | None:
         """Its C, if it is a plain ridge regression on the basis, and so has Wald's intervals."""
         return None
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether it found nothing, and gives every row the base rate."""
+        return False
 
     def scores(self, basis: Basis, features: Step, standardized: Step) -> Step:
         """The steps from a row's features, or its standardised numbers, to its scores.
@@ -81,6 +86,7 @@ class Task:
     judging: bool = False  # whether held-out scores are wanted, to compare candidates or to calibrate one
     memory: int = 2_000_000_000  # bytes, for a learner's largest matrix
     disclosed: frozenset[str] = frozenset()  # columns whose rare levels the user has asked to have saved
+    directions: Mapping[str, int] = field(default_factory=dict)  # 1 or -1: the risk may only rise, or fall
 
     @property
     def outputs(self) -> int:
@@ -94,17 +100,34 @@ class Task:
         return not words_alone and self.data.effective_size >= FEWEST_ROWS_TO_COMPARE
 
     @cached_property
+    def signs(self) -> Ints:
+        """For each column of the basis, the direction in which its effect must go, or 0."""
+        signs = np.zeros(self.basis.width, int)
+        signs[: len(self.basis.scalings)] = [
+            self.directions.get(name, 0) for name in self.data.features.schema.numbers
+        ]
+        return signs
+
+    @cached_property
     def folds(self) -> Folds:
-        """Those that tune a penalty. When judging, they are only the ones that judge."""
-        if not self.judging:
-            return self.data.folds(seed=self.seed)
+        """Those that tune a penalty. The last of them are the `judging_folds`."""
+        if self.judging and len(self.data) >= ONE_FOLD:
+            return self.judging_folds
+        return self.data.folds(FEWEST_FOLDS, self.seed)
+
+    @cached_property
+    def judging_folds(self) -> Folds:
         count = int(np.clip(len(self.data) // JUDGING_ROWS, FEWEST_FOLDS, MOST_FOLDS))
         return self.data.folds(count, self.seed)[-2 if len(self.data) < ONE_FOLD else -1 :]
 
     @cached_property
     def judged(self) -> Ints:
         """The rows whose held-out scores count. A class that has no others keeps its rows for shaping."""
-        rows = np.sort(np.concatenate([test for _, test in self.folds])) if self.judging else np.arange(0)
+        rows = (
+            np.sort(np.concatenate([test for _, test in self.judging_folds]))
+            if self.judging
+            else np.arange(0)
+        )
         spare = np.bincount(self.data.labels[rows], minlength=self.data.classes) < self.data.class_cases
         return rows[spare[self.data.labels[rows]]]
 
@@ -175,6 +198,7 @@ class Learner:
     # The largest sample that it wants of a table too large to hold. More hardly moves a choice of penalty or
     # shape, and a component's `refit` then learns from every row.
     most_rows: ClassVar[int] = 200_000
+    obeys_directions: ClassVar[bool] = False  # whether its scores keep to `Task.directions` for every row
 
     def is_worth_trying(self, task: Task) -> bool:
         """Whether `auto` tries it."""

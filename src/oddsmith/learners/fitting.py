@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith import losses
-from oddsmith.arrays import Bools, Floats, Folds, namespace, to_device_of, to_numpy
+from oddsmith.arrays import Bools, Floats, Folds, Ints, namespace, to_device_of, to_numpy
 from oddsmith.data.folds import make_folds
 from oddsmith.design import ArrayDesign, Block, Design
 from oddsmith.errors import InputError
@@ -61,6 +61,7 @@ def fit_design(
     tolerance: float | None = None,
     balanced: bool = False,
     pairs: bool = False,
+    signs: Ints | None = None,
 ) -> LinearFit:
     """`ridge` is the matrix of the squared norm, or its diagonal.
 
@@ -69,12 +70,11 @@ def fit_design(
     begins at `guess`, if there is one, and from `start`, which is like a solution's `coef`.
 
     `balanced` gives the two sides of each problem the same total weight. With `pairs`, many classes have
-    a score for each pair, which is positive for the earlier class.
+    a score for each pair, which is positive for the earlier class. `signs` are those of `Penalty`.
     """
     _check_penalty(C, l1_ratio)
-    problems = problems_of(
-        design, trainable(loss), Penalty(ridge * (1 - l1_ratio), l1_ratio), len(design.class_counts), pairs
-    )
+    penalty = Penalty(ridge * (1 - l1_ratio), l1_ratio, signs if np.any(signs) else None)
+    problems = problems_of(design, trainable(loss), penalty, len(design.class_counts), pairs)
     if balanced:
         problems = [replace(problem, design=_balanced(problem.design)) for problem in problems]
     starts: list[Any] = [start] * len(problems) if start is None or len(problems) == 1 else list(start)

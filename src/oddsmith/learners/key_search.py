@@ -36,7 +36,7 @@ def find_keys(task: Task, fewest_levels: int) -> Keys:
     numbers, schema = len(basis.scalings), data.features.schema
     names = [*schema.numbers, *schema.categories]
     columns = [KeyColumn(numbers + place, 0, size) for place, size in enumerate(basis.levels)]
-    columns += _whole_numbers(basis, data.features)
+    columns += [one for one in _whole_numbers(basis, data.features) if not task.signs[one.feature]]
     columns.sort(key=lambda column: names[column.feature])  # so that the table's order changes nothing
     keys: list[Key] = [
         (place,) for place, one in enumerate(columns) if one.feature >= numbers and one.size >= fewest_levels

@@ -1,5 +1,6 @@
 """Knots at a column's quantiles. Ranks against them make a skewed column as easy as an even one."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated
 
@@ -54,9 +55,9 @@ class QuantileKnots(msgspec.Struct, frozen=True, dict=True, forbid_unknown_field
         return known and bool((np.diff(self._line[-1]) > 0).all())
 
 
-def learn_knots(dense: Floats, weight: Floats | None, columns: Ints, most: int) -> QuantileKnots:
+def learn_knots(dense: Floats, weight: Floats | None, columns: Iterable[int], most: int) -> QuantileKnots:
     """For those of `columns` that have three knots or more."""
-    knots = {column: _knots(dense[:, column], weight, most) for column in columns.tolist()}
+    knots = {column: _knots(dense[:, column], weight, most) for column in map(int, columns)}
     curved = [column for column in knots if len(knots[column]) > 2]
     return QuantileKnots(curved, [knots[column].tolist() for column in curved])
 

@@ -11,7 +11,7 @@ import numpy as np
 from oddsmith.arrays import Floats, sigmoid, softmax
 from oddsmith.data.features import UNSEEN, Features
 from oddsmith.errors import InputError
-from oddsmith.learners.base import LARGEST, Candidate, Component, Task
+from oddsmith.learners.base import LARGEST, ONE_FOLD, Candidate, Component, Task
 from oddsmith.learners.basis import Basis, Positive
 from oddsmith.learners.fitting import LinearFit
 from oddsmith.losses import Loss
@@ -77,8 +77,10 @@ class LinearTerms:
         return scores
 
 
-def tuning(task: Task, guess: float) -> dict[str, Any]:
+def tuning(task: Task, guess: float, *, cheap: bool = False) -> dict[str, Any]:
     """The keywords of `fit_design` for a task. `guess` is at C, were the loss logistic.
+
+    A `cheap` model is tuned on every fold, and any other only on those that judge it.
 
     A loss with no link tells only which side of one threshold a risk is on. Balancing the classes puts that
     threshold at the base rate, and not at a half, which a rare outcome may never reach (Scott 2012).
@@ -88,9 +90,13 @@ def tuning(task: Task, guess: float) -> dict[str, Any]:
         "loss": loss,
         "balanced": not loss.has_link,
         "C": task.C,
-        "folds": task.folds if task.C == "auto" else None,
+        "folds": None
+        if task.C != "auto"
+        else task.folds
+        if cheap or not task.judging
+        else task.judging_folds,
         # Leaving out one row at a time costs several Hessians, which one large fold does not.
-        "independent": data.independent and not (task.judging and len(task.folds) == 1),
+        "independent": data.independent and not (task.judging and len(data) >= ONE_FOLD),
         "held_out": task.judging,
         "guess": guess * _like_logistic(loss),
     }

@@ -1,8 +1,8 @@
 """From labelled rows to a predictor: try the learners, blend them, and keep the simplest that is as good."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,15 +23,15 @@ from oddsmith.learners.predictor import Entry, Member, ModelComparison, Predicto
 from oddsmith.learners.registry import LEARNERS
 from oddsmith.learners.stacking import Blend, Stack
 from oddsmith.losses import CATALOGUE, Loss
-from oddsmith.metrics.variance import mean_and_variance
+from oddsmith.metrics.variance import Variance, mean_and_variance
 from oddsmith.progress import announce
 from oddsmith.scoring import Step
 from oddsmith.solvers import Status
 from oddsmith.threads import serial_blas
 
 AUTO = "auto"
-MARGIN = 1.0  # standard errors by which a blend must beat the simplest model
-WORTH = 0.001  # and the share of the log loss
+DOUBT = 0.16  # the most that luck may explain of a blend's lead over the simplest model: one standard error
+WORTH = 0.001  # and the least that the lead must be, as a share of the log loss
 LOST = 0.01  # the share of the log loss that a loss with no link may give away
 ENOUGH_TO_REPAIR = 250  # held-out rows of each class; with fewer, a repair that wins is mostly luck
 
@@ -44,6 +44,7 @@ class Options:
     seed: int = 0
     memory: int = Task.memory
     disclosed: frozenset[str] = frozenset()
+    directions: Mapping[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.model != AUTO and self.model not in LEARNERS:
@@ -51,12 +52,19 @@ class Options:
                 f"No model is called {self.model!r}. Choose from {', '.join([AUTO, *LEARNERS])}."
             )
 
+        if self.directions and not all(learner.obeys_directions for learner in self.learners):
+            able = ", ".join(name for name, learner in LEARNERS.items() if learner.obeys_directions)
+            raise InputError(
+                f"The {self.model} model cannot keep to --rising or --falling. Use auto, {able}."
+            )
+
     @property
     def learners(self) -> list[Learner]:
         """Models are compared while their penalties are chosen, so a given penalty is the simplest one's."""
         if self.model != AUTO:
             return [LEARNERS[self.model]]
-        return list(LEARNERS.values())[: None if self.C == AUTO else 1]
+        able = [learner for learner in LEARNERS.values() if learner.obeys_directions or not self.directions]
+        return able[: None if self.C == AUTO else 1]
 
     @property
     def most_rows(self) -> int:
@@ -64,10 +72,19 @@ class Options:
         return max(learner.most_rows for learner in self.learners)
 
 
+class Price(NamedTuple):
+    """Of the directions: the held-out log loss of the choice without them, and how much they add to it."""
+
+    free: float
+    added: float
+    error: float  # the standard error of `added`
+
+
 class Selection(NamedTuple):
     predictor: Predictor
     statuses: list[Status]  # of the solver, for each member
     rows: list[int]  # that each member was fitted to
+    price: Price | None
 
 
 class _Trial(NamedTuple):
@@ -89,21 +106,41 @@ class _Choice(NamedTuple):
 
 
 def select(
-    data: Dataset[Features], options: Options, population: StreamedDataset[Features] | None = None
+    data: Dataset[Features],
+    options: Options,
+    population: StreamedDataset[Features] | None = None,
+    *,
+    priced: bool = False,
 ) -> Selection:
-    """`data` has a row for each case, and some of every class. It may be a sample of a `population`."""
+    """`data` has a row for each case, and some of every class. It may be a sample of a `population`.
+
+    If `priced`, any directions are also dropped for a second choice, to see what they cost.
+    """
     task, learners = _task(data, options)
     with serial_blas():  # large products go to threads by blocks, and small ones would only wait
         choice = _choose(task, learners)
         if not task.loss.has_link:
             _require_probabilities(task, choice, _choose(replace(task, loss=CATALOGUE["logistic"]), learners))
+        price = _price(task, choice, options) if priced and task.directions and task.judging else None
         population = population or StreamedDataset.of(data, task.memory)
         members, statuses, rows = zip(
             *(_member(task, population, *one) for one in choice.trials), strict=True
         )
         calibrator = _repair(task, choice) if task.judging else None
     predictor = Predictor(task.loss.name, task.basis, list(members), calibrator, choice.comparison)
-    return Selection(predictor, list(statuses), list(rows))
+    return Selection(predictor, list(statuses), list(rows), price)
+
+
+def _price(task: Task, choice: _Choice, options: Options) -> Price:
+    free, learners = _task(task.data, replace(options, directions={}))
+    own, other = _side_by_side(task, choice, _choose(replace(free, judging=True), learners))
+    size = task.judged_rows.effective_size
+    return Price(other.total / size, (own.total - other.total) / size, _error(task, own, other))
+
+
+def _side_by_side(task: Task, *choices: _Choice) -> list[Blend]:
+    stack = Stack.of([choice.log_odds for choice in choices], task.judged_rows)
+    return [stack.blend(alone) for alone in np.eye(len(choices))]
 
 
 def _task(data: Dataset[Features], options: Options) -> tuple[Task, list[Learner]]:
@@ -116,12 +153,23 @@ def _task(data: Dataset[Features], options: Options) -> tuple[Task, list[Learner
     keys = {name: key for name in ("group", "time") if (key := getattr(data, name)) is not None}
     data = replace(data, **{name: None for name, key in keys.items() if not np.ptp(key)})
     task = Task(
-        data, basis, loss, options.C, options.seed, memory=options.memory, disclosed=options.disclosed
+        data,
+        basis,
+        loss,
+        options.C,
+        options.seed,
+        memory=options.memory,
+        disclosed=options.disclosed,
+        directions=options.directions,
     )
     first, *others = options.learners
     learners = [first, *(learner for learner in others if learner.is_worth_trying(task))]
     several = task.is_tabular and sum(len(learner.components) for learner in learners) > 1
-    return replace(task, judging=tuned and (several or not loss.score_is_log_odds)), learners
+    return replace(
+        task,
+        judging=tuned
+        and (several or not loss.score_is_log_odds or (bool(task.directions) and task.is_tabular)),
+    ), learners
 
 
 def _has_safe_link(loss: Loss) -> bool:
@@ -154,9 +202,8 @@ def _trial(task: Task, candidate: Candidate) -> _Trial:
 
 def _require_probabilities(task: Task, choice: _Choice, logistic: _Choice) -> None:
     """A loss with no link is accepted only where its scores, once calibrated, are seen to hold the risk."""
-    stack = Stack.of([choice.log_odds, logistic.log_odds], task.judged_rows)
-    own, reference = (stack.blend(alone) for alone in np.eye(2))
-    excess, size = own.total - reference.total, stack.weight.sum()
+    own, reference = _side_by_side(task, choice, logistic)
+    excess, size = own.total - reference.total, task.judged_rows.effective_size
     if excess > max(2 * _error(task, own, reference) * size, LOST * reference.total):
         raise InputError(
             f"The best score of {task.loss.name} tells only which side of one threshold a risk is on, so no "
@@ -196,7 +243,7 @@ def _compare(task: Task, trials: list[_Trial]) -> tuple[Floats, ModelComparison]
     finished = np.flatnonzero([trial.candidate.improve is None for trial in trials])
     best, simplest, size = stack.best(finished), blends[names[0]], float(stack.weight.sum())
     richest = " + ".join(np.compress(best.shares > 0, names))
-    needed = max(MARGIN * _error(task, simplest, best) * size, WORTH * best.total)
+    needed = max(_difference(task, simplest, best).margin(DOUBT) * size, WORTH * best.total)
     chosen = names[0] if simplest.total - best.total <= needed else richest
     if richest != names[0]:
         blends[richest] = best
@@ -205,9 +252,13 @@ def _compare(task: Task, trials: list[_Trial]) -> tuple[Floats, ModelComparison]
     return blends[chosen].shares, ModelComparison(entries, chosen, len(stack.labels))
 
 
+def _difference(task: Task, one: Blend, other: Blend) -> Variance:
+    """Of the difference of their mean losses."""
+    return mean_and_variance(task.judged_rows, one.losses - other.losses)[1]
+
+
 def _error(task: Task, one: Blend, other: Blend) -> float:
-    """The standard error of the difference of their mean losses."""
-    return float(mean_and_variance(task.judged_rows, one.losses - other.losses)[1].error)
+    return float(_difference(task, one, other).error)
 
 
 def _repair(task: Task, choice: _Choice) -> AnyCalibrator | None:

@@ -27,9 +27,10 @@ class LeaveOneOut:
 
     @classmethod
     def at(cls, problem: Problem, coef: Floats, hessian: Floats) -> "LeaveOneOut":
-        """Under an L1 penalty, coefficients at zero stay there."""
+        """Under an L1 penalty or a bound, coefficients at zero stay there."""
         assert isinstance(problem.criterion, Margin)
-        held = (coef == 0) & (problem.bounds.above > 0) if problem.bounds else np.zeros(len(coef), bool)
+        bounds = problem.bounds
+        held = (coef == 0) & (bounds.above + bounds.below > 0) if bounds else np.zeros(len(coef), bool)
         whitener = np.zeros((len(coef), np.count_nonzero(~held)))
         if held.all():
             return cls(problem.criterion, coef, whitener, single=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from oddsmith.arrays import Bools, Floats
+from oddsmith.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Penalty:
 
     l2: float | Floats = 0.0
     l1: float = 0.0
-    nonnegative: Bools | None = None  # columns whose coefficients may not fall below zero
+    signs: Ints | None = None  # of each column's coefficient: 1 if never negative, -1 if never positive, or 0
 
     def __bool__(self) -> bool:
         return bool(np.any(self.l2) or self.l1)
@@ -71,11 +71,12 @@ class Penalty:
         return hessian
 
     def bounds(self, shape: tuple[int, ...], columns: int) -> L1Bounds | None:
-        if not self.l1 and self.nonnegative is None:
+        if not self.l1 and self.signs is None:
             return None
         above = np.zeros(shape)
         above[..., :columns] = self.l1
         below = above.copy()
-        if self.nonnegative is not None:
-            below[..., np.flatnonzero(self.nonnegative)] = np.inf
+        if self.signs is not None:
+            below[..., np.flatnonzero(self.signs > 0)] = np.inf
+            above[..., np.flatnonzero(self.signs < 0)] = np.inf
         return L1Bounds(below, above)

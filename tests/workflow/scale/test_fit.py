@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import signal
 import sys
 import tempfile
@@ -16,6 +17,8 @@ from oddsmith import InputError, progress
 from oddsmith.data.dataset import Dataset
 from oddsmith.learners.fitting import fit_design
 from oddsmith.tables import read
+from oddsmith.tables.sampling import count_outcomes, draw
+from oddsmith.tables.source import Source
 from tests.learners.tables import regression_of
 
 ROWS, SMALL = 30_000, "1MB"
@@ -261,3 +264,25 @@ def test_an_interruption_that_duckdb_catches_is_still_one(failing, tmp_path, mon
     monkeypatch.setattr("duckdb.connect", interrupted)
     (path := tmp_path / "all.jsonl").write_text('{"y": 1}')
     assert failing(path).code == 130
+
+
+def test_partitions_with_one_file_name_draw_different_rows(tmp_path):
+    for month in range(6):
+        (tmp_path / f"month={month}").mkdir()
+        rows = {"customer": np.arange(3000), "y": np.arange(3000) % 2}
+        pd.DataFrame(rows).to_parquet(tmp_path / f"month={month}" / "part-0.parquet")
+    source = Source.of(tmp_path, None, ["y"], SMALL)
+    sample = draw(source, "y", count_outcomes(source, "y"), 1800, 0, lambda table: table).table
+    assert len(set(sample.texts("customer"))) == pytest.approx(3000 * (1 - 0.9**6), rel=0.05)
+
+
+def test_counts_too_large_to_spell_out_give_their_own_rates():
+    counts = {"x": list("aabb"), "y": [0, 1, 0, 1], "n": [9e9, 1e9, 6e9, 4e9]}
+    model = oddsmith.fit(counts, "y", count="n", model="linear", memory="5MB", report=False)
+    np.testing.assert_allclose(model.predict_proba({"x": ["a", "b"]})[:, 1], [0.1, 0.4], atol=1e-4)
+    assert model.record.rows == 2e10
+
+
+def test_trees_say_how_many_rows_the_budget_gave_them(folder):
+    model = oddsmith.fit(folder / "all.parquet", "y", model="trees", memory=SMALL, report=False)
+    assert re.fullmatch(r"The trees learnt from 2,\d+ of the 30,000 rows\..*", model.notes()[-1])

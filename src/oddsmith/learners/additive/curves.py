@@ -11,13 +11,14 @@ import msgspec
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.learners.basis import Basis
+from oddsmith.learners.basis import Basis, Count
 from oddsmith.learners.knots import MOST_KNOTS, QuantileKnots
 
 
 class Curves(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     knots: QuantileKnots
     waves: list[Annotated[int, msgspec.Meta(ge=1, lt=MOST_KNOTS)]]  # how many each curve has, slowest first
+    ramped: list[Count] = []  # the places of the curves that are sums of rising ramps, and not of waves
 
     @cached_property
     def starts(self) -> Ints:
@@ -29,7 +30,11 @@ class Curves(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
 
     @cached_property
     def _tables(self) -> list[Floats]:
-        return [_waves(len(knots), count) for knots, count in zip(self.knots.values, self.waves, strict=True)]
+        shapes = (_ramps if place in self.ramped else _waves for place in range(len(self.waves)))
+        return [
+            shape(len(knots), count)
+            for shape, knots, count in zip(shapes, self.knots.values, self.waves, strict=True)
+        ]
 
     def matrix(self, dense: Floats, dtype: type = np.float64) -> Floats:
         matrix: Floats = np.empty((len(dense), self.width), dtype)
@@ -75,3 +80,10 @@ def _waves(knots: int, count: int) -> Floats:
     """Wave k has height 1 / k, so that equal penalties make a curve a random walk, as rough as need be."""
     frequencies = np.arange(1, count + 1)
     return np.cos(np.pi * np.outer((np.arange(knots) + 0.5) / knots, frequencies)) / frequencies
+
+
+@cache
+def _ramps(knots: int, count: int) -> Floats:
+    """Overlapping smooth steps, so that a sum with coefficients of one sign is monotone (Ramsay 1988)."""
+    rises = np.clip((np.linspace(0, count, knots)[:, None] - np.arange(count) - 0.5) / 1.5 + 0.5, 0, 1)
+    return rises**2 * (3 - 2 * rises) - 0.5

@@ -34,6 +34,7 @@ MOST_WAVES = 400  # in all the curves together
 FIRST_SLOPE, FIRST_WAVE = 0.5, 0.1  # the variances that the search starts from
 NEGLIGIBLE = 0.15  # of a band: how many of its coefficients the data determine
 ROUNDS, STEPS = 2, 4
+MOST_RAMPS = 32
 SHAPING_ROWS = 14_000
 
 _NUMBER, _CATEGORY, _SPARSE, _WAVE = range(4)  # families of variances; each band adds one
@@ -58,24 +59,35 @@ class AdditiveModel(Regression, frozen=True, tag="additive"):
 
     def refit(self, task: Task, rows: StreamedDataset[Features]) -> tuple[Self, Status]:
         design = rows.design(partial(additive_matrix, task.basis, self.curves, np.float64))
-        fit = fit_design(design, ridge=np.array(self.ridge), tolerance=FINAL_TOLERANCE, **self.resumed(task))
+        fit = fit_design(
+            design,
+            ridge=np.array(self.ridge),
+            signs=_signs(task, self.curves),
+            tolerance=FINAL_TOLERANCE,
+            **self.resumed(task),
+        )
         return replace(self, **fitted_fields(fit)), fit.solution.status
 
 
 class AdditiveLearner(Learner):
     name = "additive"
     components = (AdditiveModel,)
+    obeys_directions = True
 
     def is_worth_trying(self, task: Task) -> bool:
         return task.is_tabular and task.rows_a_score >= FEWEST_ROWS_TO_COMPARE
 
     def fit(self, task: Task) -> Iterator[Candidate]:
-        curves, variances = _learn_shape(task)
+        curves, variances = _with_ramps(task, *_learn_shape(task))
 
         def fit(task: Task) -> tuple[AdditiveModel, LinearFit]:
             design = task.data.design(partial(additive_matrix, task.basis, curves, np.float32))
             fit = fit_design(
-                design, ridge=1 / variances, tolerance=TRIAL_TOLERANCE, **tuning(task, guess=2.0)
+                design,
+                ridge=1 / variances,
+                signs=_signs(task, curves),
+                tolerance=TRIAL_TOLERANCE,
+                **tuning(task, guess=2.0),
             )
             return AdditiveModel(**fitted_fields(fit), curves=curves, ridge=(1 / variances).tolist()), fit
 
@@ -108,6 +120,22 @@ def _learn_shape(task: Task) -> tuple[Curves, Floats]:
     np.maximum.at(waves, curve[needed], wave[needed] + 1)
     kept = np.append(np.ones(basis.width, bool), wave < waves[curve])
     return curves.shortened(waves), found.variances[groups.of_column][kept]
+
+
+def _with_ramps(task: Task, curves: Curves, variances: Floats) -> tuple[Curves, Floats]:
+    """Ramps in place of the waves of each curve that has a direction, with as much variance between them."""
+    straight, *by_curve = np.split(variances, task.basis.width + curves.starts[:-1])
+    ramped = np.flatnonzero(task.signs[curves.knots.columns]).tolist()
+    for place in ramped:
+        count = min(len(curves.knots.values[place]) - 1, MOST_RAMPS)
+        # Wave k rises and falls by 2 / k.
+        rise = by_curve[place] @ (2 / np.arange(1, len(by_curve[place]) + 1)) ** 2
+        by_curve[place] = np.full(count, rise / count)
+    return Curves(curves.knots, list(map(len, by_curve)), ramped), np.concatenate([straight, *by_curve])
+
+
+def _signs(task: Task, curves: Curves) -> Ints:
+    return np.append(task.signs, np.repeat(task.signs[curves.knots.columns], curves.waves))
 
 
 def _all_curves(task: Task, data: Dataset[Features]) -> Curves:

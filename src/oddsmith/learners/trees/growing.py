@@ -16,8 +16,7 @@ from oddsmith.losses import Loss
 STRIDE = 5  # rounds between looks at the held-out loss
 PATIENCE = 20  # rounds without a gain, after which growing stops
 MOST_ROUNDS, MOST_TREES = 600, 1500  # of one sequence, which bounds the time to score a row
-RATE = 0.1
-EXTRA = {}
+RATE = 0.13
 
 # Greedy trees find thresholds exactly. Trees whose thresholds are drawn at random (Geurts and others 2006)
 # suit smooth effects, and are less misled by the noise in statistics of levels.
@@ -30,7 +29,7 @@ STYLES: tuple[dict[str, Any], ...] = (
 _SETTINGS = {
     "min_data_in_leaf": FEWEST_ROWS,
     "min_data_in_bin": FEWEST_ROWS,
-    "min_gain_to_split": 0.01,  # nats; without it, rows that are already certain go on being split
+    "min_gain_to_split": 0.001,  # nats; without it, rows that are already certain go on being split
     "max_bin": 511,
     "bin_construct_sample_cnt": 30_000,
     "feature_pre_filter": False,
@@ -56,9 +55,10 @@ class Tree(NamedTuple):
 class BinnedRows:
     """Rows as LightGBM holds them, from which several sequences of trees can be grown."""
 
-    def __init__(self, rows: Dataset[Floats], test: Dataset[Floats] | None, loss: Loss) -> None:
+    def __init__(self, rows: Dataset[Floats], test: Dataset[Floats] | None, loss: Loss, signs: Ints) -> None:
         import lightgbm
 
+        self.constraints = {"monotone_constraints": signs.tolist()} if signs.any() else {}
         self.outputs = 1 if rows.classes == 2 else rows.classes
         self.objective = None if loss.score_is_log_odds else _AgainstTheRest(loss, self.outputs)
         self.intercept, self.size = _intercept(rows, loss), rows.effective_size
@@ -96,7 +96,7 @@ class Booster:
             "num_leaves": int(np.clip(rows.size**0.5 / 3, 8, MOST_LEAVES)),
             "seed": seed % 2**31,
         }
-        model = lightgbm.Booster(_SETTINGS | settings | style | EXTRA, rows.train)
+        model = lightgbm.Booster(_SETTINGS | settings | style | rows.constraints, rows.train)
         if rows.test is not None:
             model.add_valid(rows.test, "test")
         return cls(model, rows)

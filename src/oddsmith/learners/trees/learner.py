@@ -1,7 +1,6 @@
 """Boosted trees of a table: the mean of a few sequences, each stopped where held-out rows say."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -57,6 +56,7 @@ class TreeLearner(Learner):
     name = "trees"
     components = (TreeModel,)
     most_rows = 2_000_000  # they cannot be refitted, so they take all that the budget holds
+    obeys_directions = True
 
     def is_worth_trying(self, task: Task) -> bool:
         enough = task.rows_a_score >= FEWEST_ROWS_TO_COMPARE
@@ -78,7 +78,7 @@ class _Ensemble:
     def __init__(self, task: Task) -> None:
         self.task, self.inputs = task, plain_inputs(task)
         self.keys = find_keys(task, FEWEST_RATED_LEVELS)
-        self.folds = replace(task, judging=True).folds
+        self.folds = task.judging_folds
         self.binned = parallel_map(self._fold, self.folds)
 
     def _encoded(self, rows: Dataset[Features]) -> tuple[TreeInputs, Dataset[Floats]]:
@@ -86,12 +86,17 @@ class _Ensemble:
         inputs = msgspec.structs.replace(self.inputs, statistics=statistics)
         return inputs, rows.with_features(inputs(rows.features, own))
 
+    def _binned(self, inputs: TreeInputs, rows: Dataset[Floats], test: Dataset[Floats] | None) -> BinnedRows:
+        signs = np.zeros(inputs.width, int)
+        signs[: len(inputs.numbers)] = self.task.signs[inputs.numbers]
+        return BinnedRows(rows, test, self.task.loss, signs)
+
     def _fold(self, fold: tuple[Ints, Ints]) -> tuple[BinnedRows, Floats]:
         """A fold's test rows have no part in the statistics of its training rows, or of their own."""
         train, test = map(self.task.data.take, fold)
         inputs, rows = self._encoded(train)
         held_out = inputs(test.features)
-        return BinnedRows(rows, test.with_features(held_out), self.task.loss), held_out
+        return self._binned(inputs, rows, test.with_features(held_out)), held_out
 
     def pilot(self) -> Candidate:
         """A few rounds, since with many classes trees are dear and often add nothing."""
@@ -129,7 +134,7 @@ class _Ensemble:
     def _completed(self, styles: list[tuple[dict[str, Any], float, int, list[Booster]]]) -> TreeModel:
         announce("Growing trees on every row")
         task, (inputs, rows) = self.task, self._encoded(self.task.data)
-        binned, styles = BinnedRows(rows, None, task.loss), [one for one in styles if one[1]]
+        binned, styles = self._binned(inputs, rows, None), [one for one in styles if one[1]]
         seeds = range(task.seed + 2, task.seed + 2 + FURTHER // len(styles))
         further = [[Booster.start(binned, style, seed) for seed in seeds] for style, *_ in styles]
         work = [

@@ -195,17 +195,19 @@ def learn_encoder(
     keep: Collection[str] = (),
     categorical: Collection[str] = (),
     text: Collection[str] = (),
+    ordered: Collection[str] = (),
     target: str | None = None,
     tallies: Mapping[str, spellings.Tally] | None = None,
 ) -> Encoder:
     """The encoding of the columns `names`, less constant ones and ids.
 
     A column to `keep` is no id, and has all its levels saved. Of the `target`, only merged spellings are
-    noted. Where the table is a sample, `tallies` count the labels of some columns in all the rows.
+    noted. Where the table is a sample, `tallies` count the labels of some columns in all the rows. No
+    value of an `ordered` column is taken for a code.
     """
     from oddsmith.tables.columns.infer import Inference
 
-    inference = Inference(table, keep, len(names) == 1, tallies or {})
+    inference = Inference(table, keep, len(names) == 1, tallies or {}, ordered=ordered)
     if target is not None and (merged := table.merged(target)):
         inference.merged[target] = merged
     columns: list[Any] = []

@@ -54,6 +54,7 @@ class Inference:
     alone: bool = False  # whether the table has just one column to learn from
     tallies: Mapping[str, Tally] = field(default_factory=dict)  # of all the rows, where `table` is a sample
     merged: dict[str, list[str]] = field(default_factory=dict)  # gathers spellings that became one level
+    ordered: Collection[str] = ()  # columns along which the risk must rise or fall
 
     @cached_property
     def fewest(self) -> int:
@@ -68,7 +69,14 @@ class Inference:
             raise Unusable(Reason.COPY)
         if name in self.table.categorical or (quantity := _quantity(self.table, name)) is None:
             return self.category(name, asked=False)
-        return quantities.learn(self.table, quantity, self.fewest, keep=name in self.keep, alone=self.alone)
+        return quantities.learn(
+            self.table,
+            quantity,
+            self.fewest,
+            keep=name in self.keep,
+            alone=self.alone,
+            ordered=name in self.ordered,
+        )
 
     def category(self, name: str, *, asked: bool = True) -> Category:
         """Labels in few rows, and those that identify someone, get no level of their own unless kept."""

@@ -27,8 +27,13 @@ _CODE = re.compile(r"-[1-9]|-?9+[0-9]?(\.9+)?|-?(\d)\2{2,}|-?(255|3276[78]|65535
 _PERIODS: dict[Cycle, float] = {"hour": 1, "weekday": 7, "month": 365}
 
 
-def learn(table: Table, column: Quantity, fewest: int, *, keep: bool, alone: bool) -> Quantity:
-    """`column` with its fields filled in. Nothing is saved that stands for under `fewest` rows."""
+def learn(
+    table: Table, column: Quantity, fewest: int, *, keep: bool, alone: bool, ordered: bool = False
+) -> Quantity:
+    """`column` with its fields filled in. Nothing is saved that stands for under `fewest` rows.
+
+    If it is `ordered`, every number is a value on its scale, and none a code or a date.
+    """
     if isinstance(column, Date):
         column = _with_notation(table, column)
     values, special = _values(table, column, fewest)
@@ -48,10 +53,10 @@ def learn(table: Table, column: Quantity, fewest: int, *, keep: bool, alone: boo
             f"{table.where(column.name, row)} is {values[row]:.3g}, past the limit of 1e150. Correct it."
         )
     distinct = present[np.concatenate(([True], present[1:] != present[:-1]))]
-    if codes := _codes(column, present, distinct, fewest):
+    if codes := [] if ordered else _codes(column, present, distinct, fewest):
         values, present, distinct = (each[~np.isin(each, codes)] for each in (values, present, distinct))
         special = structs.replace(special or Special(0.0), codes=codes)
-    plain = isinstance(column, Number) and not column.unit
+    plain = isinstance(column, Number) and not column.unit and not ordered
     if plain and special is None and _are_days(distinct):
         return learn(table, Date(column.name), fewest, keep=keep, alone=alone)
     if (

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from oddsmith.learners.selection import Price
 from oddsmith.solvers import Status
 
 
@@ -28,6 +29,17 @@ class AlsoInputs:
 
     columns: list[str]
     subgroups: bool
+
+
+@dataclass(frozen=True)
+class NothingFound:
+    """No model beat the base rate on held-out rows."""
+
+
+@dataclass(frozen=True)
+class Monotone:
+    directions: dict[str, int]
+    price: Price | None
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ from oddsmith.tables.table import Table
 from oddsmith.workflow.columns import columns_named
 from oddsmith.workflow.fit import findings
 from oddsmith.workflow.fit.checking import MANY_ROWS, Checker
+from oddsmith.workflow.fit.directions import check_ordered, directions_of
 from oddsmith.workflow.fit.roles import Roles
 from oddsmith.workflow.fit.streaming import Population
 from oddsmith.workflow.fit.training_table import TrainingTable
@@ -73,6 +74,8 @@ def fit(
     keep: Columns = None,
     categorical: Columns = None,
     text: Columns = None,
+    rising: Columns = None,
+    falling: Columns = None,
     test: Any = None,
     group: Any = None,
     time: Any = None,
@@ -117,6 +120,8 @@ def fit(
         Whether to fit the linear model and give its equation as `Model.coefficients`, or a file for that too.
     drop, keep, categorical, text : str or list of str, optional
         Columns to leave out, to use though they look like ids, to treat as codes, and to count the words of.
+    rising, falling : str or list of str, optional
+        Numeric columns along which the probability may only rise, or only fall, whatever the other columns.
     test : path, frame, array or dict, optional
         Rows to check the model on, in place of training rows that are held out.
     group : str or array, optional
@@ -170,8 +175,9 @@ def fit(
             source, given, seed, options.most_rows, always_sample=device is not None
         )
         table, roles = training.table, training.roles
-        options = replace(options, disclosed=frozenset(table.select(keep)))
         labels = roles.outcomes(table, positive)
+        directions = directions_of(table, labels, rising, falling)
+        options = replace(options, disclosed=frozenset(table.select(keep)), directions=directions)
         policy = Policy.of(labels.codes, len(labels.classes), roles.weights(table))
         policy = policy.with_sampling(negatives_kept, base_rate)
         policy = policy.with_costs(labels.classes, cost_miss, cost_false_alarm, read_costs(costs, reading))
@@ -183,11 +189,12 @@ def fit(
             "keep": keep,
             "categorical": categorical,
             "text": text,
+            "ordered": list(directions),
         }
         learn = partial(_encoder, training.source_roles, described)
         encoder = learn(table, {})
         rows = training.dataset(encoder, labels)
-        twins = twins_of(table, rows, encoder, {*table.select(keep), *table.select(categorical)})
+        twins = twins_of(table, rows, encoder, {*table.select(keep), *table.select(categorical), *directions})
         encoder, population = without_identifiers(encoder, twins), None
         if training.sample is not None:
             learn = partial(learn, twins=twins)
@@ -196,20 +203,23 @@ def fit(
             encoder, rows = population.encoder, population.rows.sample
         else:
             rows = held_together(training.dataset(encoder, labels) if twins.identifiers else rows, twins)
+        check_ordered(directions, encoder)
         judged = training if test is None else training.like(test, encoder, seed, options.most_rows)
         checker = Checker.of(*judged.weighed_back(), labels, policy, named) if report else None
         # Of the progress bar. The check repeats the fit five times on a small table, and once on a large.
         share = 1.0 if not report else 0.8 if test is not None else 0.2 if len(rows) < MANY_ROWS else 0.5
         with stage(0.0, share):
-            selection = select(rows, options, None if population is None else population.rows)
+            selection = select(rows, options, None if population is None else population.rows, priced=True)
 
     found = [*twins.findings, *_findings(training, rows, selection)]
+    found += [findings.Monotone(directions, selection.price)] * bool(directions)
     found += _also_inputs(table, encoder, policy, subgroups)
     own_rows = rows.take(slice(len(table)))
     stand_ins = find_stand_ins(own_rows.features, table, hidden) if hidden else None
     notes = views.view(findings.Findings([*found, *filter(None, [stand_ins])])).lines()
     classes, predictor = list(labels.classes), with_background(selection.predictor, rows)
     used = {"model": model, "loss": predictor.loss, "C": str(C), "seed": options.seed, "protected": hidden}
+    used |= {"rising": table.select(rising), "falling": table.select(falling)}
     used |= vars(training.source_roles) | {name: table.select(one) for name, one in described.items()}
     record = ModelRecord(
         roles.target,
@@ -299,6 +309,7 @@ def _findings(training: TrainingTable, rows: Dataset[Features], selection: Selec
     found += [
         findings.NotOptimal(one) for one in dict.fromkeys(selection.statuses) if one != Status.CONVERGED
     ]
+    found += [findings.NothingFound()] * all(component.is_constant for component in predictor.components)
     if sample is not None and not sample.whole:
         words = rows.features.sparse is not None
         found.append(findings.ChosenOnSample(len(sample.table), cases, sample.factors is not None, words))
