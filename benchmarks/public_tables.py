@@ -19,11 +19,12 @@ class PublicTable:
     drop: tuple = ()
     codes: str = "$^"  # a pattern for the columns of numbers that stand for categories
     reading: dict = field(default_factory=dict)
+    many_classes: bool = False
     set_aside: bool = False  # never looked at while the learners were designed and tuned
 
 
 _HEADLESS = {"header": None}
-_STUDENT_CODES = "Marital|Application.mode|Course|Nacionality|Nationality|qualification$|occupation"
+_STUDENT_CODES = "Marital|Application.mode|Course|Nacionality|qualification$|occupation"
 
 TABLES = {
     "german": PublicTable("german_credit_tidy.csv", "risk"),
@@ -51,9 +52,13 @@ TABLES = {
         codes="OperatingSystems|Browser|Region|TrafficType",
         set_aside=True,
     ),
-    "satimage": PublicTable("satimage_train.data.gz", 36, reading=_HEADLESS | {"sep": " "}),
-    "letter": PublicTable("letter.csv.gz", "Letter"),
-    "dropout": PublicTable("student_dropout.csv.gz", "Status", codes=_STUDENT_CODES, set_aside=True),
+    "satimage": PublicTable(
+        "satimage_train.data.gz", 36, reading=_HEADLESS | {"sep": " "}, many_classes=True
+    ),
+    "letter": PublicTable("letter.csv.gz", "Letter", many_classes=True),
+    "dropout": PublicTable(
+        "student_dropout.csv.gz", "Status", codes=_STUDENT_CODES, many_classes=True, set_aside=True
+    ),
 }
 
 

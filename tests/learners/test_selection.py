@@ -1,5 +1,6 @@
 """What `auto` claims of its choice holds on fresh rows, whatever the weights, the width or the loss."""
 
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -85,7 +86,15 @@ def test_hinge_finds_the_likeliest_of_three_classes_though_none_has_a_majority()
     assert fit(counts, "y", count="n", loss="hinge").decide({"group": ["a", "b"]}).tolist() == ["r", "p"]
 
 
-def test_a_loss_that_cannot_hold_the_risks_is_refused_with_the_reason():
+def test_hinge_tells_apart_levels_on_one_side_of_its_threshold():
     counts = {"level": list("aabbccdd"), "y": [0, 1] * 4, "n": [1980, 20, 1400, 600, 600, 1400, 20, 1980]}
+    with suppress(InputError):  # a refusal is right too, and wrong risks are not
+        risk = fit(counts, "y", count="n", loss="hinge").predict_proba({"level": list("abcd")})[:, 1]
+        assert_allclose(risk, [0.01, 0.3, 0.7, 0.99], atol=0.05)
+
+
+def test_a_loss_that_cannot_hold_the_risks_is_refused_with_the_reason():
+    random = np.random.default_rng(0)
+    side, x = random.choice([-3, 3], 6000), random.normal(size=6000)
     with pytest.raises(InputError, match="which side of one threshold"):
-        fit(counts, "y", count="n", loss="hinge")
+        fit({"side": side, "x": x}, random.logistic(size=6000) < side + 1.5 * x, loss="hinge", model="linear")

@@ -71,5 +71,5 @@ def test_any_smooth_loss_gives_the_true_probabilities(loss):
 
 
 def test_a_kinked_loss_is_refused():
-    with pytest.raises(InputError, match="has a kink"):
+    with pytest.raises(InputError, match="need a smooth loss"):
         oddsmith.fit(table("stepped"), "y", model="trees", loss="hinge")

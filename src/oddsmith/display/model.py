@@ -149,6 +149,11 @@ def _chosen_on_sample(sample: findings.ChosenOnSample) -> str:
 
 @sentence.register
 def _fitted_on_sample(part: findings.FittedOnSample) -> str:
+    if part.for_calibration:
+        return (
+            f"The {part.component} model learnt from {part.rows:,} of the {part.cases:,} rows, and others "
+            "calibrated it, since this loss has no link from scores to probabilities."
+        )
     return (
         f"The {part.component} learnt from {part.rows:,} of the {part.cases:,} rows. "
         "A larger --memory gives them more."

@@ -168,13 +168,18 @@ class Task:
         return np.append(numbers, basis.starts[0] + np.sort(commonest))
 
     @property
+    def can_refit(self) -> bool:
+        """Scores with no link change their scale from fit to fit, so the one that is calibrated is kept."""
+        return self.loss.has_link
+
+    @property
     def rows_a_score(self) -> float:
         """The evidence for each score, on which a richer model's promise depends."""
         return self.data.effective_size / self.outputs
 
     def within(self, rows: int) -> "Task":
-        """This task, or one on a sample of its shaping rows if it has more than so many."""
-        if len(self.data) <= rows:
+        """This task, or one on some of its shaping rows if it has more than so many or cannot be refitted."""
+        if len(self.data) <= rows and self.can_refit:
             return self
         return replace(self, data=self.shaping.sample(rows, self.seed), judging=False)
 

@@ -52,7 +52,6 @@ class Regression(Component, frozen=True):
         start = np.column_stack([self.coef, self.intercept])
         return {
             "loss": task.loss,
-            "balanced": not task.loss.has_link,
             "C": self.C if self.penalized else math.inf,
             "start": start[0] if len(start) == 1 else start,
         }

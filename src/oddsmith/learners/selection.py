@@ -280,7 +280,7 @@ def _member(
 ) -> tuple[Member, Status, int]:
     candidate = trial.candidate
     component, status = candidate.component(), None
-    if candidate.rows < population.cases or population.device is not None:
+    if task.can_refit and (candidate.rows < population.cases or population.device is not None):
         announce(f"Fitting the {component.name} model to every row")
         component, status = component.refit(task, population)
     rows = candidate.rows if status is None else population.cases

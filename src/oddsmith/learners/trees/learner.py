@@ -63,10 +63,10 @@ class TreeLearner(Learner):
         return task.is_tabular and enough and task.loss.has_link and not task.loss.kinks
 
     def fit(self, task: Task) -> Iterator[Candidate]:
-        if task.loss.kinks:
+        if task.loss.kinks or not task.loss.has_link:
             raise InputError(
-                f"Trees are grown by a loss's curvature, and {task.loss.name} has a kink. "
-                "Use a smooth loss such as logistic or squared_hinge, or another model."
+                f"Trees need a smooth loss whose scores tell the risk, and {task.loss.name} is not one. "
+                "Use a loss such as logistic or squared_hinge, or another model."
             )
         ensemble = _Ensemble(task)
         yield ensemble.pilot() if task.judging and task.outputs > 1 else ensemble.candidate()

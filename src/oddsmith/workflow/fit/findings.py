@@ -57,11 +57,12 @@ class ChosenOnSample:
 
 @dataclass(frozen=True)
 class FittedOnSample:
-    """A component that cannot be refitted learnt from only as many rows as the budget holds."""
+    """A component that cannot be refitted learnt from only some of the rows."""
 
     component: str
     rows: int
     cases: int
+    for_calibration: bool  # whether the other rows were kept to calibrate a loss with no link
 
 
 @dataclass(frozen=True)

@@ -314,7 +314,7 @@ def _findings(training: TrainingTable, rows: Dataset[Features], selection: Selec
         words = rows.features.sparse is not None
         found.append(findings.ChosenOnSample(len(sample.table), cases, sample.factors is not None, words))
     return found + [
-        findings.FittedOnSample(component.name, fitted, cases)
+        findings.FittedOnSample(component.name, fitted, cases, not predictor.margin_loss.has_link)
         for component, fitted in zip(predictor.components, selection.rows, strict=True)
         if fitted < cases
     ]
