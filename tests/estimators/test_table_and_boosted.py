@@ -88,5 +88,5 @@ def test_time_stops_the_trees_where_the_past_misleads():
 
 
 def test_a_loss_with_a_kink_is_refused():
-    with pytest.raises(InputError, match="kink"):
+    with pytest.raises(InputError, match="smooth loss"):
         BoostedClassifier("hinge").fit([[0], [1]] * 10, [0, 1] * 10)

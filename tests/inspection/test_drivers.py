@@ -184,3 +184,20 @@ def test_with_no_penalty_a_level_of_one_outcome_is_named_but_one_in_a_fold_alone
         fit(frame, penalty="none")
     frame.loc[frame.index[~frame.y][0], "kind"] = "sure"
     assert fit(frame, penalty="none", report=True).audit.metrics["auc"].value > 0.7
+
+
+@pytest.mark.parametrize("model", ["additive", "trees"])
+def test_the_curve_and_the_contributions_of_a_rising_column_only_rise(model):
+    fitted = fit(frame := table("straight"), model=model, rising="a")
+    (ratios,) = fitted.summary(frame).columns[0].curve.odds_ratios
+    why = fitted.explain(frame.iloc[[0] * 50].assign(a=np.linspace(-3, 3, 50)))
+    for heights in (np.log(ratios), why.contributions[:, 0]):
+        assert np.diff(heights).min() > -1e-9 and np.ptp(heights) > 1
+
+
+def test_a_model_of_the_base_rate_claims_no_intervals():
+    frame = table("straight", 200).assign(y=np.arange(200) % 2)[["a", "y"]]
+    frame["a"] = frame.a.to_numpy()[::2].repeat(2)
+    summary = fit(frame, model="auto").summary(frame)
+    assert summary.headline == "No column stands out."
+    assert summary.columns[0].effects[0].low is None

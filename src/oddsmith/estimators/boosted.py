@@ -17,19 +17,18 @@ from oddsmith.learners.base import Task
 from oddsmith.learners.basis import learn_basis
 from oddsmith.learners.fitting import trainable
 from oddsmith.learners.trees.learner import TreeLearner
-from oddsmith.theory import require_link
 from oddsmith.threads import serial_blas
 
 
 class BoostedClassifier(MarginClassifier):
-    """Boosted trees for any smooth calibrated loss, on numbers of which some may be NaN.
+    """Boosted trees for any smooth loss that has a link, on numbers of which some may be NaN.
 
     These are the trees of `oddsmith.fit`. Held-out rows say how long to grow them, so nothing needs tuning.
 
     Parameters
     ----------
     loss : str or Loss, default "logistic"
-        A catalogue name or a formula in the margin `u`, with no kink.
+        A catalogue name or a formula in the margin `u`, with a link and no kink.
     random_state : int, default 0
         The same seed gives the same trees on any number of threads.
 
@@ -85,8 +84,6 @@ class BoostedClassifier(MarginClassifier):
         if len(labels) != len(features):
             raise InputError(f"X has {len(features)} rows but y has {len(labels)}. Give one label a row.")
         loss = losses.get(trainable(self.loss))
-        if len(self.classes_) > 2:
-            require_link(loss)  # without one, each class against the rest can pick the wrong class
         if given["weight"] is not None:
             given["weight"] = self._weights(given["weight"], labels)
         rows = Dataset.checked(features, labels, len(self.classes_), **given)[0]

@@ -28,7 +28,7 @@ class TableClassifier(AccuracyMixin, BaseEstimator):
     loss : str or Loss, default "logistic"
     C : float or "auto", default "auto"
         The inverse of the penalty. Given a number, `model="auto"` is linear.
-    drop, keep, categorical, text, protected : str or list of str, optional
+    drop, keep, categorical, text, protected, rising, falling : str or list of str, optional
         Columns, as in `oddsmith.fit`.
     random_state : int, default 0
         The seed.
@@ -60,6 +60,8 @@ class TableClassifier(AccuracyMixin, BaseEstimator):
         categorical: Columns = None,
         text: Columns = None,
         protected: Columns = None,
+        rising: Columns = None,
+        falling: Columns = None,
         random_state: int = 0,
     ) -> None:
         self.model = model
@@ -70,6 +72,8 @@ class TableClassifier(AccuracyMixin, BaseEstimator):
         self.categorical = categorical
         self.text = text
         self.protected = protected
+        self.rising = rising
+        self.falling = falling
         self.random_state = random_state
 
     def fit(

@@ -33,7 +33,9 @@ LUCK = 1.0
 
 class LinearModel(Regression, frozen=True, tag="linear"):
     @property
-    def inverse_penalty(self) -> float:
+    def inverse_penalty(self) -> float | None:
+        if self.is_constant:  # its zeros were chosen, and not estimated
+            return None
         return self.C if self.penalized else float("inf")
 
     @property
