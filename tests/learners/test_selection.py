@@ -95,6 +95,7 @@ def test_hinge_tells_apart_levels_on_one_side_of_its_threshold():
 
 def test_a_loss_that_cannot_hold_the_risks_is_refused_with_the_reason():
     random = np.random.default_rng(0)
-    side, x = random.choice([-3, 3], 6000), random.normal(size=6000)
+    a, b = random.normal(size=(6000, 2)).T
+    y = random.logistic(size=6000) < 3 * np.tanh(5 * a) + 1.5 * b
     with pytest.raises(InputError, match="which side of one threshold"):
-        fit({"side": side, "x": x}, random.logistic(size=6000) < side + 1.5 * x, loss="hinge", model="linear")
+        fit({"a": a > 0, "b": b}, y, loss="hinge", model="linear")

@@ -37,6 +37,7 @@ from oddsmith.scoring import Step, WeightedSum
 from oddsmith.solvers import Status
 
 KNOTS = 24
+SMOOTH_REACH, ROUGH_REACH = 0.7, 1.3
 RELEVANCE_ROWS, RELEVANCE_CENTERS = 3000, 200
 TUNING_ROWS = 14_000
 PILOT_ROWS, PILOT_CENTERS = 3000, 200
@@ -115,7 +116,7 @@ class SmoothKernel(KernelModel, frozen=True, tag="smooth kernel"):
 
     @classmethod
     def adapted(cls, relevance: Relevance, centers: Floats) -> tuple[Floats, float]:
-        return 0.7 * relevance.scales, 4 * relevance.variance
+        return SMOOTH_REACH * relevance.scales, 4 * relevance.variance
 
 
 class RoughKernel(KernelModel, frozen=True, tag="rough kernel"):
@@ -127,7 +128,7 @@ class RoughKernel(KernelModel, frozen=True, tag="rough kernel"):
 
     @classmethod
     def adapted(cls, relevance: Relevance, centers: Floats) -> tuple[Floats, float]:
-        """Scales in the same proportions, under which two centres' absolute differences add up to 1.3."""
+        """Scales in the same proportions, under which two centres' absolute differences add up to the reach."""
         ordered, count, scales = np.sort(centers, axis=0), len(centers), relevance.scales
         gaps = scales * (
             2 * (2 * np.arange(count) + 1 - count) @ ordered / count**2
@@ -135,7 +136,7 @@ class RoughKernel(KernelModel, frozen=True, tag="rough kernel"):
         fine = np.flatnonzero(np.count_nonzero(np.diff(ordered, axis=0), axis=0) >= FEW_VALUES)
         kept = np.ones(len(scales))
         kept[fine[np.argsort(-gaps[fine])[MOST_FINE_INPUTS:]]] = 0
-        return 1.3 * kept * scales / max(float(gaps @ kept), 1e-6), relevance.variance
+        return ROUGH_REACH * kept * scales / max(float(gaps @ kept), 1e-6), relevance.variance
 
 
 class KernelLearner(Learner):

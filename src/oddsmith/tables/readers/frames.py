@@ -17,6 +17,8 @@ from oddsmith.tables.readers.header import check_width, numbered, told_apart
 from oddsmith.tables.table import Table
 
 _FEW_ROWS = 1000  # below which one copy of a frame is quicker than a view of each column
+_HANDFUL = 10  # rows, whose cells are quicker to take as Python's own values than a series at a time
+_AS_PYTHON = (np.float64, np.int64, np.bool_, np.object_, str)  # which those values hold unchanged
 _NAMELESS_INDEX = re.compile(
     r"__index_level_\d+__|__null_dask_index__"
 )  # as pandas, Spark and Dask store one
@@ -123,9 +125,17 @@ def _from_pandas(frame: Any, notation: Notation) -> Table:
     numeric = len(frame) <= _FEW_ROWS and all(
         isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in kinds
     )
+    plain = len(frame) <= _HANDFUL and all(kind.type in _AS_PYTHON for kind in kinds)
+    cells = frame.to_numpy(object).T if plain and not numeric else None
+
+    def column(place: int) -> Any:
+        if cells is not None:
+            return cells[place].tolist()
+        return frame[labels[place]] if unique else frame.iloc[:, place]
+
     return _table(
         labels if named else numbered(len(labels)),
-        lambda place: frame[labels[place]] if unique else frame.iloc[:, place],
+        column,
         len(frame),
         named=named,
         notation=notation,
