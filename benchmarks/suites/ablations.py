@@ -1,4 +1,4 @@
-"""What each tuning constant of the learners earns: the change in test log loss when it is halved or doubled."""
+"""What each of the learners' constants earns: the change in test log loss when it is halved or doubled."""
 
 from importlib import import_module
 from unittest.mock import patch

@@ -128,7 +128,7 @@ class RoughKernel(KernelModel, frozen=True, tag="rough kernel"):
 
     @classmethod
     def adapted(cls, relevance: Relevance, centers: Floats) -> tuple[Floats, float]:
-        """Scales in the same proportions, under which two centres' absolute differences add up to the reach."""
+        """Scales in the same proportions, under which two centres lie about `ROUGH_REACH` apart."""
         ordered, count, scales = np.sort(centers, axis=0), len(centers), relevance.scales
         gaps = scales * (
             2 * (2 * np.arange(count) + 1 - count) @ ordered / count**2
