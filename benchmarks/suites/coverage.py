@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 import oddsmith
+from benchmarks import guarantee_trials
 from oddsmith import regret
 from oddsmith.arrays import logit, sigmoid
 
@@ -251,3 +252,28 @@ def tightness():
                 f"  {prevalence:.0%} of {rows:,}, costs at {even}, cut too {'low' if side < 0 else 'high'}: "
                 f"{ratio:.2f}x the true {true}; target 2x {'met' if ratio <= 2 else 'MISSED'}"
             )
+
+
+def certified_rules():
+    print(f"\nPer cent of {RUNS:,} runs that certified a rule, and that certified a false promise")
+    for title, trial in guarantee_trials.RULES.items():
+        random = np.random.default_rng(0)
+        certified, broken = np.mean([trial(random) for _ in range(RUNS)], axis=0)
+        print(f"  {title:<62}{certified:>8.1%}{broken:>8.1%}  {_at_most_5_per_cent(broken, RUNS)}")
+
+
+def equal_models(runs=RUNS // 5):
+    print(f"\nPer cent of {runs:,} comparisons of equally good models that say switch, and that say stay")
+    for title, trial in guarantee_trials.EQUAL_MODELS.items():
+        random = np.random.default_rng(0)
+        verdicts = [oddsmith.compare(**trial(random)).verdict for _ in range(runs)]
+        switch, stay = (verdicts.count(name) / runs for name in ("switch", "stay"))
+        print(f"  {title:<62}{switch:>8.1%}{stay:>8.1%}  {_at_most_5_per_cent(switch + stay, runs)}")
+
+
+def _at_most_5_per_cent(share, runs):
+    """An exact test fails 5% of the time, so half of all simulations of it show a little more."""
+    noise = 2 * np.sqrt(0.05 * 0.95 / runs)
+    return "target 5% " + (
+        "met" if share <= 0.05 else "met within noise" if share <= 0.05 + noise else "MISSED"
+    )

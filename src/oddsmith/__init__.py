@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from oddsmith.estimators.table import TableClassifier
     from oddsmith.workflow.audit import audit
     from oddsmith.workflow.calibrate import calibrate
+    from oddsmith.workflow.certify import certify
     from oddsmith.workflow.compare import compare
     from oddsmith.workflow.fit import fit
     from oddsmith.workflow.model import Model
@@ -38,6 +39,7 @@ __all__ = [
     "audit",
     "calibrate",
     "calibrators",
+    "certify",
     "compare",
     "decisions",
     "fit",
@@ -64,6 +66,7 @@ __getattr__ = exports(
         "TableClassifier": "estimators.table",
         "audit": "workflow.audit",
         "calibrate": "workflow.calibrate",
+        "certify": "workflow.certify",
         "compare": "workflow.compare",
         "fit": "workflow.fit",
         "load": "workflow.saved",

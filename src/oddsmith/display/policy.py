@@ -7,9 +7,18 @@ from typing import Any
 import msgspec
 
 from oddsmith.decisions import CostColumn, Costs, ErrorCosts
-from oddsmith.display.wording import listed, name, threshold
+from oddsmith.display.wording import listed, name, threshold, trimmed
 from oddsmith.scoring.rules import DecisionRule, Threshold
+from oddsmith.scoring.rules.certified import CertifiedRule, CertifiedThreshold, Promise
 from oddsmith.workflow.policy import Policy
+
+_PROMISES = {
+    "precision": "a precision of at least {}",
+    "recall": "a recall of at least {}",
+    "false_alarm_rate": "a false-alarm rate of at most {}",
+    "max_error": "at most {} of answers wrong",
+    "coverage": "a coverage of at least {}",
+}
 
 
 def decision(policy: Policy, classes: Sequence[Any]) -> str:
@@ -38,6 +47,35 @@ def rule(stated: DecisionRule, costs: Costs) -> str:
 @rule.register
 def _threshold(stated: Threshold, costs: Costs) -> str:
     return f"{name(costs.actions[1])} at risk >= {threshold(stated.threshold)}"
+
+
+@rule.register
+def _certified_threshold(stated: CertifiedThreshold, costs: Costs) -> str:
+    does = f"{name(costs.actions[1])} at risk >= {exactly(stated.threshold)}"
+    return f"{does}, certified for {promise(stated.promise)}"
+
+
+@rule.register
+def _certified(stated: CertifiedRule, costs: Costs) -> str:
+    if stated.promise.coverage is not None:
+        does = "a set of classes"
+    elif stated.promise.max_error is not None:
+        does = "the likeliest class, or abstain"
+    else:
+        does = f"{name(costs.actions[1])} at its group's threshold"
+    within = "class" if stated.by is None else f"group of {name(stated.by)}"
+    each = f" in each {within}" * isinstance(stated.threshold, list | dict)
+    return f"{does}, certified for {promise(stated.promise, each)}"
+
+
+def promise(stated: Promise, within: str = "") -> str:
+    targets = listed([_PROMISES[key].format(exactly(rate)) for key, rate in stated.targets.items()])
+    surety = "on average" if stated.confidence is None else f"with {exactly(stated.confidence)} confidence"
+    return f"{targets}{within}, {surety}"
+
+
+def exactly(share: float) -> str:
+    return f"{trimmed(100 * share, 8)}%"
 
 
 def base_rate(policy: Policy) -> list[tuple[str, str]]:

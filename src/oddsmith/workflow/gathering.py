@@ -38,6 +38,7 @@ def gathered(
     remote: bool,
     takes: Collection[str],
     allow_missing: bool,
+    every_row: bool = False,
 ) -> dict[str, Any]:
     """`given`, with values in memory in place of columns' names and Dask collections.
 
@@ -60,6 +61,11 @@ def gathered(
     counts = count_outcomes(source, named.target, partial(_waiting_as_a_class, named))
     if counts.total() <= source.capacity(named.all):
         return named.values(stacked(list(source.tables(named.all).each(named.checked)), source.name))
+    if every_row:
+        raise InputError(
+            f"A guarantee needs every row in memory, and {source.name} has {counts.total():,}. "
+            "Raise --memory, or give a random sample of it."
+        )
     if "capacity" in given:
         raise InputError(
             f"A capacity needs every row in memory, and {source.name} has {counts.total():,}. "

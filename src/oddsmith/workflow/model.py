@@ -30,6 +30,7 @@ from oddsmith.workflow import saved
 from oddsmith.workflow.policy import Policy
 from oddsmith.workflow.predict import warnings_of
 from oddsmith.workflow.provenance import Provenance
+from oddsmith.workflow.seen import RowsChecksum
 
 if TYPE_CHECKING:
     from oddsmith.inspection.coefficients import CoefficientTable
@@ -54,6 +55,7 @@ class ModelRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     recalibrations: list[AnyCalibrator] = []  # of the predictor's probabilities, in order
     rows_held: int = 0  # training rows among the centres, in a file that the first release wrote
     provenance: Provenance | None = None
+    calibrated_on: list[RowsChecksum] = []  # the tables that `recalibrations` were fitted to
 
 
 class Scoring(NamedTuple):

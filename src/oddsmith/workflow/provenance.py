@@ -11,6 +11,7 @@ import numpy as np
 from oddsmith import __version__
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features
+from oddsmith.workflow.seen import RowsChecksum, row_hashes
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Provenance:
     options: dict[str, Any]  # of `fit`, but no paths and no values for each row
     sha256: str  # of the training rows as they were read, whatever their file's format
     hashed_rows: int  # fewer than were fitted, if the table was too large to hold
+    checksum: RowsChecksum | None = None  # of the same rows in any order, by which `certify` knows them
 
 
 def provenance_of(rows: Dataset[Features], inputs: list[str], options: dict[str, Any]) -> Provenance:
@@ -38,4 +40,5 @@ def provenance_of(rows: Dataset[Features], inputs: list[str], options: dict[str,
             digest.update(np.where(np.isnan(values), np.inf, values + 0.0).astype("<f8", copy=False).data)
     given = {name: value for name, value in options.items() if value not in (None, [])}
     today = datetime.now(UTC).date().isoformat()
-    return Provenance(__version__, today, inputs, given, digest.hexdigest(), len(rows))
+    checksum = RowsChecksum.of(row_hashes(features, rows.labels))
+    return Provenance(__version__, today, inputs, given, digest.hexdigest(), len(rows), checksum)

@@ -19,7 +19,8 @@ def takes_tables(function: Function) -> Function:
 
     `function` takes `notes`. It declares `data`, `memory`, `scheduler` and `reading` for editors to see,
     and is never passed them. Its `using` is the opened model, and its `stated_costs`, if it takes those, are
-    the costs as the caller gave them, with their columns' names. Rows are pooled only if it takes `count`.
+    the costs as the caller gave them, with their columns' names. Its `checksum` is that of the table as
+    the model reads it. Rows are pooled only if it takes `count`.
     """
     return _reading_for(function, allow_missing=False)
 
@@ -29,7 +30,12 @@ def takes_partly_labelled_tables(function: Function) -> Function:
     return _reading_for(function, allow_missing=True)
 
 
-def _reading_for(function: Function, *, allow_missing: bool) -> Function:
+def takes_unseen_tables(function: Function) -> Function:
+    """The same, for a guarantee. No row is pooled or sampled, or one that `using` learnt from."""
+    return _reading_for(function, allow_missing=True, for_guarantee=True)
+
+
+def _reading_for(function: Function, *, allow_missing: bool, for_guarantee: bool = False) -> Function:
     signature = inspect.signature(function)
 
     @wraps(function)
@@ -46,6 +52,8 @@ def _reading_for(function: Function, *, allow_missing: bool) -> Function:
             given["costs"] = read_costs(given["costs"], reading)
         if using is not None:
             data, given = _scored_with(using, data, given, signature.parameters, reading, memory, scheduler)
+            if for_guarantee:
+                given = data.with_declared_groups(given)
         if "stated_costs" in signature.parameters:
             given["stated_costs"] = {
                 key: given.get(key) for key in ("cost_miss", "cost_false_alarm", "costs")
@@ -60,6 +68,7 @@ def _reading_for(function: Function, *, allow_missing: bool) -> Function:
 
         signature.bind(**given)  # so that a misspelt keyword is refused before any reading
         left_out: list[str] = []
+        named = given.get("y"), given.get("count")
         with connected(scheduler), noting(left_out.append):
             given = gathered(
                 data,
@@ -69,7 +78,15 @@ def _reading_for(function: Function, *, allow_missing: bool) -> Function:
                 remote=scheduler is not None,
                 takes=signature.parameters.keys(),
                 allow_missing=allow_missing,
+                every_row=for_guarantee,
             )
+            if using is not None:
+                from oddsmith.workflow import seen
+
+                if for_guarantee:
+                    seen.refuse_seen_rows(given["using"], data.unscored, *named)
+                if "checksum" in signature.parameters:
+                    given["checksum"] = seen.checksum_of(given["using"], data.unscored, *named)
         given["notes"] = (*given.get("notes", ()), *left_out)
         if using is not None:
             from oddsmith.workflow.using import notes_on

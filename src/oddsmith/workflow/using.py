@@ -73,25 +73,31 @@ class ScoredSource(Source):
         classes = self.models[name].classes
         return [f"({name}) {column}" for column in probability_columns(np.empty((0, len(classes))), classes)]
 
+    def with_declared_groups(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Rows that were declared to belong together when a model was fitted still do."""
+        origins = filter(None, (getattr(model.record, "provenance", None) for model in self.models.values()))
+        declared = [name for one in origins if (name := one.options.get("group")) and self.head.has(name)]
+        return given | {"groups": declared[0]} if declared and given.get("groups") is None else given
+
     @cached_property
-    def _unscored(self) -> Source:
+    def unscored(self) -> Source:
         return Source(**{one.name: getattr(self, one.name) for one in fields(Source)})
 
     @cached_property
     def head(self) -> Table:
-        return _scored(self._unscored.head, self._added, None)
+        return _scored(self.unscored.head, self._added, None)
 
     def read(self, only: Only = None) -> Table:
         added = self._added
         self.warned.clear()
-        parts = [_scored(table, added, self.warned).only(only) for table in self._unscored.batches()]
+        parts = [_scored(table, added, self.warned).only(only) for table in self.unscored.batches()]
         return reading.joined(parts, self.name)
 
     def tables(self, only: Only = None) -> Items:
         added = self._added
-        if only is not None and all(map(self._unscored.head.has, only)):
-            return self._unscored.tables(only)
-        return self._unscored.tables().mapped(lambda table: _scored(table, added, None).only(only))
+        if only is not None and all(map(self.unscored.head.has, only)):
+            return self.unscored.tables(only)
+        return self.unscored.tables().mapped(lambda table: _scored(table, added, None).only(only))
 
     @property
     def _added(self) -> list[tuple[str, Servable, list[str]]]:

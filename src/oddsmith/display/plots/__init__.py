@@ -18,6 +18,7 @@ _PICTURES = {
     "reasons": "explanation",
     "recalibration": "recalibration",
     "reliability": "probabilities",
+    "risk_coverage": "certified",
     "roc": "probabilities",
     "simplex": "loss",
     "subgroups": "groups",

@@ -3,8 +3,14 @@
 from typing import TypeAlias
 
 from oddsmith.scoring.rules.base import DecisionRule
+from oddsmith.scoring.rules.certified import (
+    CertifiedAbstention,
+    CertifiedByGroup,
+    CertifiedSets,
+    CertifiedThreshold,
+)
 from oddsmith.scoring.rules.threshold import Threshold
 
-AnyRule: TypeAlias = Threshold
+AnyRule: TypeAlias = Threshold | CertifiedThreshold | CertifiedByGroup | CertifiedAbstention | CertifiedSets
 
 __all__ = ["AnyRule", "DecisionRule", "Threshold"]

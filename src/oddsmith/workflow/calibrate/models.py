@@ -14,6 +14,7 @@ from oddsmith.data.dataset import Dataset
 from oddsmith.errors import InputError
 from oddsmith.workflow.policy import Policy
 from oddsmith.workflow.predict import Servable
+from oddsmith.workflow.seen import RowsChecksum
 
 
 def policy_after(old: Policy, fitted: AnyCalibrator, own: Policy) -> Policy:
@@ -26,7 +27,9 @@ def policy_after(old: Policy, fitted: AnyCalibrator, own: Policy) -> Policy:
     )
 
 
-def recalibrated(model: Servable, fitted: AnyCalibrator, policy: Policy) -> Servable:
+def recalibrated(
+    model: Servable, fitted: AnyCalibrator, policy: Policy, rows: RowsChecksum | None
+) -> Servable:
     """The map was fitted to the population's probabilities, so the old change of base rate goes before it."""
     if (factors := model.policy.prior_factors) is not None:
         logs, source = np.log(factors).tolist(), OutputSource("prob", *FLOAT_LIMITS)
@@ -34,7 +37,10 @@ def recalibrated(model: Servable, fitted: AnyCalibrator, policy: Policy) -> Serv
         if len(logs) == 2:
             shift = Intercept(logs[1] - logs[0], source=source)
         model = model.recalibrated(shift, policy)
-    return model.recalibrated(fitted, policy)
+    after: Any = model.recalibrated(fitted, policy)
+    if rows is None or isinstance(fitted, Identity):
+        return after
+    return type(after)(replace(after.record, calibrated_on=[*after.record.calibrated_on, rows]))
 
 
 def refuse_unstated_sampling(policy: Policy, data: Dataset[Any]) -> None:

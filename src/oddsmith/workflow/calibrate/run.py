@@ -30,6 +30,7 @@ from oddsmith.workflow.calibrate.notes import notes_on
 from oddsmith.workflow.calibrate.record import CalibratorRecord
 from oddsmith.workflow.calibrate.result import Calibration
 from oddsmith.workflow.policy import Policy
+from oddsmith.workflow.seen import RowsChecksum
 from oddsmith.workflow.tabular import takes_partly_labelled_tables
 
 LEAST_SHARE = 1e-12  # stands for a class that has no rows
@@ -64,6 +65,7 @@ def calibrate(
     scheduler: str | None = None,
     reading: Any = None,
     stated_costs: Mapping[str, Any] | None = None,
+    checksum: RowsChecksum | None = None,
 ) -> Calibration:
     """Learn a map from a model's outputs, on rows that it was not fitted to, to trustworthy probabilities.
 
@@ -197,7 +199,7 @@ def calibrate(
         notes=notes,
     )
     context = CalibrationContext(sampled, search, split, priced.of_rows(kept), policy.threshold)
-    return Calibration(record, context, using and recalibrated(using, fitted, policy))
+    return Calibration(record, context, using and recalibrated(using, fitted, policy, checksum))
 
 
 def _savable(policy: Policy) -> Policy:

@@ -11,6 +11,7 @@ from oddsmith.tables.cost_file import read_costs
 from oddsmith.tables.source import Source
 from oddsmith.workflow.compare import models
 from oddsmith.workflow.predict import Servable
+from oddsmith.workflow.seen import refuse_seen_rows
 from oddsmith.workflow.tabular import takes_partly_labelled_tables
 from oddsmith.workflow.using import ScoredSource, keywords_from, notes_on
 
@@ -36,7 +37,7 @@ def from_table(
             raise InputError("Beside saved models, give each other model as one column, of P(positive).")
         source = ScoredSource.scoring(source, saved)
         columns |= {name: source.columns_of(name) for name in saved}
-        given = _with_policies(saved, given)
+        given = source.with_declared_groups(_with_policies(saved, given))
 
     @takes_partly_labelled_tables
     def with_values(*, logits: Any = None, scores: Any = None, notes: Any = (), **values: Any) -> Any:
@@ -45,6 +46,8 @@ def from_table(
             remedy = "Give a pattern for each model, as in 'old_*,new_*'."
             models.refuse_one_model(np.asarray(read), listing(read.column_names, 3), remedy)
         if isinstance(source, ScoredSource):
+            for name, model in saved.items():
+                refuse_seen_rows(model, source.unscored, given["y"], given.get("count"), repr(name))
             notes = [
                 *notes,
                 *(f"{name}: {note}" for name in saved for note in notes_on(source, name, values)),

@@ -1,0 +1,93 @@
+"""The rows that a guarantee can rest on: independent cases that weigh alike, and the groups among them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Ints
+from oddsmith.data.inputs import check_length
+from oddsmith.data.labels import MISSING
+from oddsmith.data.subgroups import MAX_GROUPS, SMALLEST, named_columns
+from oddsmith.errors import InputError
+from oddsmith.metrics.predictions import Predictions
+from oddsmith.scoring.selective import groups_in
+from oddsmith.tables.cells import spell
+from oddsmith.workflow.certify.result import table_of
+
+
+def independent_cases(rows: Predictions, kept: Ints, seed: int) -> tuple[Predictions, Ints, list[str]]:
+    """The rows to certify on, their places among those that were given, and notes on any left out."""
+    notes = []
+    if waiting := rows.cases_where(rows.labels == MISSING):
+        known = np.flatnonzero(rows.labels != MISSING)
+        rows, kept = rows.take(known), kept[known]
+        notes.append(
+            f"Left out {waiting:,} of the rows, which have no outcome yet. "
+            "The promise is about rows like the rest."
+        )
+    if not len(rows):
+        raise InputError("No row has both an outcome and any weight. Check again when some have.")
+    if rows.weight is not None and np.ptp(rows.weight):
+        raise InputError(
+            "A guarantee needs rows that weigh alike. If the weights count repeated rows, give them as count "
+            "(--count); if they undo down-sampling, give negatives_kept (--negatives-kept). "
+            "Otherwise, audit gives an estimate."
+        )
+    if rows.group is not None:
+        # Each case runs an exponential race, so a row wins its group's in proportion to its count.
+        race = np.random.default_rng(seed).exponential(size=len(rows)) / (
+            1 if rows.count is None else rows.count
+        )
+        order = np.lexsort((race, rows.group))
+        drawn = np.sort(order[np.unique(rows.group[order], return_index=True)[1]])
+        if len(drawn) < rows.cases:
+            notes.append(
+                f"One row was drawn from each of {len(drawn):,} groups, whose rows are not independent. "
+                "The promise is about such a row of a new group, so large groups count as much as small ones."
+            )
+        rows, kept = replace(rows, count=None).take(drawn), kept[drawn]
+    return replace(rows, weight=None, group=None), kept, notes
+
+
+@dataclass(frozen=True, eq=False)
+class Strata:
+    """The rows of each group that gets a threshold of its own. `left_out` cases are in groups too small."""
+
+    column: str
+    members: dict[str, Ints]
+    are_classes: bool = False
+    left_out: int = 0
+
+    @classmethod
+    def of(cls, by: Any, given: int, kept: Ints, rows: Predictions, target: str) -> "Strata":
+        (column, values), *more = named_columns(by).items() or [("", None)]
+        if more or values is None or len(getattr(values, "shape", ())) > 1:
+            raise InputError(
+                "A rule can differ by one column. Put the groups that you want in a column of their own."
+            )
+        check_length(values, given, name=column)
+        names, codes = groups_in(table_of({column: values}), column)
+        codes = codes[kept]
+        if len(names) > MAX_GROUPS:
+            raise InputError(
+                f"{column} has {len(names):,} values, and the limit is {MAX_GROUPS:,}. Use bands."
+            )
+        pairs = len(np.unique(codes.astype(np.int64) * rows.classes + rows.labels))
+        if column == target or 1 < pairs == len(np.unique(codes)) == np.count_nonzero(rows.class_cases):
+            return cls(
+                column,
+                dict(zip(map(spell, rows.names), _split(rows.labels, rows.classes), strict=True)),
+                True,
+            )
+        sizes = np.bincount(codes, rows.count, len(names))
+        each = zip(names, _split(codes, len(names)), sizes, strict=True)
+        if not (members := {name: own for name, own, size in each if size >= SMALLEST}):
+            raise InputError(
+                f"No value of {column} has {SMALLEST} rows. Cut it into bands, in a column of their own."
+            )
+        return cls(column, members, left_out=int(sizes[sizes < SMALLEST].sum()))
+
+
+def _split(codes: Ints, size: int) -> list[Ints]:
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes, minlength=size))[:-1])
