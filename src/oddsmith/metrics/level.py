@@ -11,7 +11,7 @@ from oddsmith.metrics.intervals import Figure, total_limits, typical_weights
 from oddsmith.metrics.predictions import Predictions, predictions
 from oddsmith.metrics.variance import TAIL, mean_and_variance, sums_by_label
 
-_BLOCK = 1 << 19  # cells of a matrix that are worked on at once
+_BLOCK = 1 << 21  # cells of a matrix that are worked on at once; narrower strips of it are slower to read
 
 
 @dataclass(frozen=True, eq=False)
