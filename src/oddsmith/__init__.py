@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from oddsmith.workflow.compare import compare
     from oddsmith.workflow.fit import fit
     from oddsmith.workflow.model import Model
+    from oddsmith.workflow.monitor import monitor
     from oddsmith.workflow.saved import load
 
 __version__ = "0.1.0"
@@ -47,6 +48,7 @@ __all__ = [
     "load",
     "losses",
     "metrics",
+    "monitor",
     "plots",
     "regret",
     "theory",
@@ -70,5 +72,6 @@ __getattr__ = exports(
         "compare": "workflow.compare",
         "fit": "workflow.fit",
         "load": "workflow.saved",
+        "monitor": "workflow.monitor",
     },
 )

@@ -10,7 +10,7 @@ from oddsmith.cli.output import print_note
 from oddsmith.cli.process import ending_cleanly
 from oddsmith.errors import noting
 
-COMMANDS = ("demo", "fit", "predict", "audit", "calibrate", "compare", "certify", "export", "loss")
+COMMANDS = ("demo", "fit", "predict", "audit", "calibrate", "compare", "certify", "export", "monitor", "loss")
 
 
 def _show_version(wanted: bool) -> None:

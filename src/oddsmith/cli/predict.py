@@ -14,6 +14,7 @@ from oddsmith.cli.options import Text, option
 from oddsmith.cli.output import labelled, print_json, showing_progress
 from oddsmith.files import check_outputs, replacing
 from oddsmith.tables.options import ReadOptions
+from oddsmith.views import to_builtins
 
 if TYPE_CHECKING:
     from oddsmith.workflow.predict import Job
@@ -77,7 +78,7 @@ def command(
         with showing_progress(), replacing(output) as scratch:
             summary = job.write(scratch)
     if json:
-        return print_json(vars(summary) | {"wrote": [output]})
+        return print_json(to_builtins(summary) | {"wrote": [output]})
     return print(
         labelled(
             [
@@ -109,4 +110,4 @@ def _print_predictions(job: "Job") -> None:
     for _, added in job.scored(summary):
         cells = zip(*(column.to_pylist() for column in added.values()), strict=True)
         rows += [dict(zip(added, row, strict=True)) for row in cells]
-    print_json(vars(summary) | {"predictions": rows})
+    print_json(to_builtins(summary) | {"predictions": rows})

@@ -1,6 +1,7 @@
 """What `predict` did to a table, in words."""
 
 from oddsmith.display import policy
+from oddsmith.display.drift import drift_lines
 from oddsmith.display.wording import counted, name, quoted, threshold
 from oddsmith.workflow.predict import Job, PredictionSummary
 
@@ -23,7 +24,10 @@ def lines(job: Job, summary: PredictionSummary) -> list[tuple[str, str]]:
         found.append(("Capacity", f"{amount}{each}, which left out {counted(summary.turned_away, 'row')}"))
     found += policy.base_rate(job.policy)
     found.append(("Warnings", f"{summary.warned:,} unlike the training rows" if summary.warned else "none"))
-    return found + [("", f"{count:,} {text}") for text, count in summary.warnings.most_common(_MOST_LISTED)]
+    found += [("", f"{count:,} {text}") for text, count in summary.warnings.most_common(_MOST_LISTED)]
+    if getattr(job.served.record, "provenance", True) is None:
+        found.append(("Drift", "not checked, as this older file has no baseline; fit again to save one"))
+    return found + drift_lines(summary.drift)
 
 
 def some(items: list[str]) -> str:

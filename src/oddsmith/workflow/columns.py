@@ -162,7 +162,7 @@ def noted(given: dict[str, Any], note: str) -> dict[str, Any]:
 def subgroup_columns(table: Table, patterns: Any) -> dict[str, Any]:
     """The columns that `patterns` name, as `by` takes them. "sex:region" gives both, to be crossed."""
     found = {}
-    for name, parts in _crossings(table, patterns).items():
+    for name, parts in crossings(table, patterns).items():
         values = [_subgroups(table, part) for part in parts]
         found[name] = values[0] if len(values) == 1 else np.column_stack(values)
     return found
@@ -170,7 +170,7 @@ def subgroup_columns(table: Table, patterns: Any) -> dict[str, Any]:
 
 def columns_named(table: Table, patterns: Any) -> list[str]:
     """Each column that such `patterns` name, alone or crossed with another."""
-    return list(dict.fromkeys(part for parts in _crossings(table, patterns).values() for part in parts))
+    return list(dict.fromkeys(part for parts in crossings(table, patterns).values() for part in parts))
 
 
 def times_of(table: Table, name: str) -> Any:
@@ -201,7 +201,8 @@ def _select(table: Table, key: str, names: Any) -> list[str]:
     return table.select(names) if key in ("y", *OUTPUTS, "challenger") else [table.find(names)]
 
 
-def _crossings(table: Table, patterns: Any) -> dict[str, list[str]]:
+def crossings(table: Table, patterns: Any) -> dict[str, list[str]]:
+    """Each column that `patterns` name, or pair such as "sex:region", with the columns that make it."""
     found = {}
     for pattern in [patterns] if isinstance(patterns, str) and table.has(patterns) else listed(patterns):
         if ":" in pattern and not table.has(pattern):

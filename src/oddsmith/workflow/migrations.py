@@ -35,8 +35,8 @@ def _one_struct_a_column(model: Document) -> None:
     day_first, columns = encoder.pop("day_first", None), {}
     for number in encoder.pop("numbers"):
         columns[number["name"]] = number
+        del number["sizes"]
         if number["kind"] != "number":
-            del number["sizes"]
             number.pop("unit", None)
         if number["kind"] == "date":
             number.update(cycles={}, day_first=day_first, first_year=1969, zone="UTC")

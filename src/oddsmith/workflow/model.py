@@ -13,12 +13,14 @@ from oddsmith import views
 from oddsmith.arrays import Floats
 from oddsmith.calibrators import AnyCalibrator
 from oddsmith.data.dataset import Dataset
+from oddsmith.data.features import Features
 from oddsmith.design.chunks import by_chunks
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.export import Exportable, Pipeline
 from oddsmith.files import FilePath
 from oddsmith.learners.predictor import Predictor, run_by_blocks
+from oddsmith.monitoring.baseline import Baseline, Binning
 from oddsmith.scoring import Calibrate, ClipProbabilities, Encode, Step
 from oddsmith.tables.columns.encoder import Encoder
 from oddsmith.tables.columns.kinds import RowWarning
@@ -56,6 +58,7 @@ class ModelRecord(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     rows_held: int = 0  # training rows among the centres, in a file that the first release wrote
     provenance: Provenance | None = None
     calibrated_on: list[RowsChecksum] = []  # the tables that `recalibrations` were fitted to
+    baseline: Baseline | None = None  # of the inputs; the first release saved none
 
 
 class Scoring(NamedTuple):
@@ -254,6 +257,11 @@ class Model(Exportable):
             prob = prob.then(ClipProbabilities()).then(Calibrate(calibrator))
         return Scoring(table, features, log_odds, prob.then(ClipProbabilities()))
 
+    @cached_property
+    def binning(self) -> Binning | None:
+        """How new rows are counted, to compare them with the training rows."""
+        return None if self.record.baseline is None else Binning(self.record.baseline, self.record.encoder)
+
     def steps(self) -> tuple[Step, Step]:
         """The steps that end in the probabilities and in the decision. Each starts from `scoring.table`."""
         return self.policy.steps(self.scoring.fitted, self.scoring.table, self.classes)
@@ -262,8 +270,10 @@ class Model(Exportable):
         return Pipeline(self.scoring.table, *self.steps(), self.classes)
 
     def assess(self, table: Table) -> tuple[Floats, Iterable[RowWarning]]:
+        return self.assess_features(self.scoring.features.run({self.scoring.table: table}))
+
+    def assess_features(self, features: Features) -> tuple[Floats, Iterable[RowWarning]]:
         scoring = self.scoring
-        features = scoring.features.run({scoring.table: table})
         return run_by_blocks(scoring.fitted, scoring.features, features), self.record.encoder.doubts(features)
 
     def _read(self, data: Any) -> Table:
@@ -280,6 +290,8 @@ def restore(content: msgspec.Raw) -> Model:
         raise InputError("its classes or features repeat")
     record.policy.check(classes)
     record.predictor.check(record.encoder.schema, len(classes))
+    if record.baseline is not None:
+        record.baseline.check(record.encoder)
     if not all(one.suits(len(classes)) for one in record.recalibrations):
         raise InputError("its calibrator does not match its classes")
     return Model(record)

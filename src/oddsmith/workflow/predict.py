@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,8 @@ from oddsmith.decisions import Decisions
 from oddsmith.decisions.capacity import Capacity, Queue, admitted
 from oddsmith.errors import InputError
 from oddsmith.files import FilePath
+from oddsmith.monitoring.baseline import BinCounts
+from oddsmith.monitoring.drift import ColumnChange
 from oddsmith.progress import announce
 from oddsmith.scoring import Step
 from oddsmith.tables import arrow
@@ -23,6 +25,7 @@ from oddsmith.tables.columns.kinds import RowWarning
 from oddsmith.tables.source import Source
 from oddsmith.tables.table import Table
 from oddsmith.tables.writers import Extended, write
+from oddsmith.workflow.drift import DriftCounter, has_baseline, sampled_counts
 from oddsmith.workflow.policy import Policy
 
 _MOST_WARNINGS = 5  # spelt out for one row
@@ -70,6 +73,7 @@ class PredictionSummary:
     warned: int = 0
     warnings: Counter[str] = field(default_factory=Counter)
     turned_away: int = 0  # for want of capacity
+    drift: list[ColumnChange] = field(default_factory=list)  # of the table as a whole
 
 
 @dataclass(frozen=True)
@@ -91,8 +95,9 @@ class Job:
 
     def scored(self, summary: PredictionSummary) -> Iterator[Extended]:
         """Each batch with the columns to add to it, which are counted in `summary` as they go by."""
-        granted = self._granted()
-        for table, prob, warnings, (actions, chosen) in self._decided():
+        granted, drift = self._granted(), DriftCounter(self.served, self.policy)
+        for table, prob, (_, warnings, bins), (actions, chosen) in self._decided():
+            drift.add(table, bins)
             if granted is not None:
                 queue = self._queue(table, prob, chosen)
                 refused = ~np.isin(summary.rows + queue.rows, granted)
@@ -113,12 +118,13 @@ class Job:
             summary.added = summary.added or _free_names(list(columns), table)
             announce(f"Scored {summary.rows:,} rows")
             yield table, dict(zip(summary.added, columns.values(), strict=True))
+        summary.drift = drift.drifted()
 
-    def _decided(self) -> Iterator[tuple[Table, Floats, Iterable[RowWarning], Decisions]]:
+    def _decided(self) -> Iterator[tuple[Table, Floats, "Assessed", Decisions]]:
         steps = self.policy.steps(fitted := Step(), cells := Step(), self.served.classes)
-        for table, (own, warnings) in assessed(self.served, self.source):
-            known = {fitted: own, cells: self.served.named(table)}
-            yield table, steps[0].run(known), warnings, steps[1].run(known)
+        for table, found in assessed(self.served, self.source):
+            known = {fitted: found.prob, cells: self.served.named(table)}
+            yield table, steps[0].run(known), found, steps[1].run(known)
 
     def _queue(self, table: Table, prob: Floats, chosen: Ints) -> Queue:
         costs = self.policy.ranking_costs(self.served.named(table), self.served.classes)
@@ -157,16 +163,28 @@ class Job:
         return np.array([numbers.setdefault(label_key(label), len(numbers)) for label in labels], int)[codes]
 
 
-def assessed(served: Servable, source: Source) -> Iterator[tuple[Table, tuple[Floats, Iterable[RowWarning]]]]:
-    """Each batch with its probabilities and warnings. A cluster's workers send back only those."""
+class Assessed(NamedTuple):
+    prob: Floats
+    warnings: Iterable[RowWarning]
+    counts: BinCounts | None  # to compare with a model's baseline
+
+
+def assessed(served: Servable, source: Source) -> Iterator[tuple[Table, Assessed]]:
+    """Each batch with what is made of it. A cluster's workers send back only that."""
+
+    def assess(table: Table) -> Assessed:
+        if not has_baseline(served):
+            return Assessed(*served.assess(table), None)
+        features = served.record.encoder.encode(table)
+        return Assessed(*served.assess_features(features), sampled_counts(served, table, features))
+
+    def assess_remotely(table: Table) -> Assessed:
+        found = assess(table)
+        return found._replace(warnings=[(rows, message) for rows, message in found.warnings if rows.any()])
+
     if not source.remote:
-        return ((table, served.assess(table)) for table in source.batches())
-
-    def assess(table: Table) -> tuple[Floats, list[RowWarning]]:
-        prob, warnings = served.assess(table)
-        return prob, [(rows, message) for rows, message in warnings if rows.any()]
-
-    return zip(source.batches(), source.tables().each(assess), strict=True)
+        return ((table, assess(table)) for table in source.batches())
+    return zip(source.batches(), source.tables().each(assess_remotely), strict=True)
 
 
 def warnings_of(warnings: Iterable[RowWarning], rows: int) -> tuple[list[str], Ints, Counter[str]]:

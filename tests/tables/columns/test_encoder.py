@@ -111,14 +111,12 @@ def test_rows_unlike_the_training_rows_are_doubted():
         "empty amount": [1],
         "unseen or empty category in kind": [2],
     }
-    assert list(doubts(encoder, usual | {"gaps": [None] * ROWS})) == ["the whole column gaps is empty"]
 
 
-def test_a_changed_unit_is_noticed_even_within_the_training_range():
+def test_the_warnings_of_a_row_do_not_depend_on_its_batch():
     amounts = np.append(np.random.default_rng(0).lognormal(7, 1, 500), 0)
-    encoder, _ = learnt({"amount": amounts})
-    (message,) = doubts(encoder, {"amount": amounts / 1000})
-    assert message.startswith("changed unit? amount")
+    encoder, _ = learnt({"amount": amounts, "gaps": [None, *amounts[1:]]})
+    assert doubts(encoder, {"amount": amounts / 1000, "gaps": [None] * len(amounts)}) == {}
 
 
 def test_too_many_categories_are_refused(monkeypatch):

@@ -9,7 +9,9 @@ _PICTURES = {
     "conditional_risks": "loss",
     "cost_curve": "acting",
     "differences": "models",
+    "drift": "timeline",
     "effect_curve": "effects",
+    "evidence": "timeline",
     "importance": "explanation",
     "loss_curve": "loss",
     "net_benefit": "acting",
@@ -22,6 +24,7 @@ _PICTURES = {
     "roc": "probabilities",
     "simplex": "loss",
     "subgroups": "groups",
+    "timeline": "timeline",
 }
 
 __all__ = list(_PICTURES)

@@ -34,7 +34,6 @@ CYCLES: dict[Cycle, list[str]] = {
 }
 ORDINARY, RARE = "(a value)", "(rare)"  # levels that stand for many different cells
 
-_ENOUGH = 20  # rows, to judge a column as a whole
 # Scripts that put no spaces between words, and the combining marks of others, which \w leaves out.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17d3\u3040-\u30ff\u3400-\u9fff"
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0df3"
@@ -48,12 +47,6 @@ class _Column(
 ):
     name: str
     empty: Share = 0.0  # of the training rows
-
-    def _emptiness(self, empty: Bools) -> Iterator[RowWarning]:
-        if self.empty == 0:
-            yield empty, f"empty {self.name}"
-        elif empty.all() and self.empty ** len(empty) < 1e-6 and len(empty) >= _ENOUGH:
-            yield empty, f"the whole column {self.name} is empty"
 
 
 class Special(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -177,7 +170,8 @@ class Quantity(_Column, frozen=True):
         return np.where(np.isnan(days), -1, places)
 
     def doubts(self, values: Floats, codes: Sequence[Ints]) -> Iterator[RowWarning]:
-        yield from self._emptiness(np.isnan(values))
+        if not self.empty:
+            yield np.isnan(values), f"empty {self.name}"
         if (outside := self._outside(values)).any():
             low, high = self.shown(self.low), self.shown(self.high)
             yield outside, f"out of range: {self.name} was {low} to {high} in training"
@@ -189,8 +183,6 @@ class Quantity(_Column, frozen=True):
 
 
 class Number(Quantity, frozen=True, tag="number"):
-    # The lowest, middle and highest tenth of the values that are not zero, to two figures.
-    sizes: tuple[float, float, float] = (0.0, 0.0, 0.0)
     unit: str = ""  # written after every number
 
     def parse(self, text: str, notation: Notation) -> float | None:
@@ -201,18 +193,6 @@ class Number(Quantity, frozen=True, tag="number"):
         if comparison and (limit := self.parse(number, notation)) is not None and math.isfinite(limit):
             return comparison + self.shown(limit), limit
         return super().label_of(text, notation)
-
-    def doubts(self, values: Floats, codes: Sequence[Ints]) -> Iterator[RowWarning]:
-        yield from super().doubts(values, codes)
-        if self._rescaled(values):
-            yield ~np.isnan(values), f"changed unit? {self.name} was typically {self.sizes[1]:.6g}"
-
-    def _rescaled(self, values: Floats) -> bool:
-        sizes = np.abs(values[:: 1 + len(values) // 2000])
-        if len(sizes := sizes[sizes > 0]) < _ENOUGH or not self.sizes[1]:
-            return False
-        lowest, middle, highest = self.sizes
-        return not min(lowest, middle / 2) <= np.median(sizes) <= max(highest, middle * 2)
 
 
 class Truth(Quantity, frozen=True, tag="truth"):
@@ -340,8 +320,6 @@ class Category(_Column, frozen=True, tag="category"):
         unseen = "unseen" if self.empty else "unseen or empty"
         rare = ("rare or " if self.empty else "rare, ") if self.rare else ""
         yield codes == self.other, f"{rare}{unseen} category in {self.name}"
-        if self.empty:
-            yield from self._emptiness(codes == self._codes.get(""))
 
 
 class Text(_Column, frozen=True, tag="text"):

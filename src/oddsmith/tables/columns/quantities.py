@@ -66,7 +66,7 @@ def learn(
     ):
         raise Unusable(reason)
     low, high = training_range(present)
-    fields = _particulars(column, present, distinct, fewest)
+    fields = _particulars(column, distinct)
     column = structs.replace(column, empty=empty, low=low, high=high, **fields)
     if special is None:
         return column
@@ -151,14 +151,8 @@ def _looks_like_a_code(column: Quantity, value: float) -> bool:
     return shown != "9" and _CODE.fullmatch(shown) is not None
 
 
-def _particulars(column: Quantity, present: Floats, distinct: Floats, fewest: int) -> dict[str, Any]:
+def _particulars(column: Quantity, distinct: Floats) -> dict[str, Any]:
     """The fields that only this kind of column has."""
-    if isinstance(column, Number):
-        sizes = np.abs(present[present != 0])
-        if len(sizes) < fewest:
-            return {}
-        sizes.sort()
-        return {"sizes": tuple([float(f"{sizes.item(len(sizes) * tenth // 10):.2g}") for tenth in (1, 5, 9)])}
     if isinstance(column, TimeOfDay):
         return {"hours": _seen(column, "hour", distinct)}
     if not isinstance(column, Date):

@@ -28,6 +28,7 @@ from oddsmith.inspection.leaks import giveaways
 from oddsmith.inspection.stand_ins import find_stand_ins
 from oddsmith.learners.linear import LinearLearner
 from oddsmith.learners.selection import AUTO, Options, Selection, select
+from oddsmith.monitoring.baseline import Baseline, learn_baseline
 from oddsmith.progress import announce, stage
 from oddsmith.solvers import Status
 from oddsmith.tables.columns.encoder import Encoder, learn_encoder
@@ -231,6 +232,7 @@ def fit(
         list(labels.rest),
         [text for _, text in notes],
         provenance=provenance_of(rows := own_rows, encoder.inputs, used),
+        baseline=_baseline(encoder, rows, policy, sampled=training.sample is not None),
     )
     equation = equation_of(predictor, rows, training.cases) if report or coefficients else None
     terms = _coefficients(equation, record, coefficients) if coefficients else None
@@ -254,6 +256,14 @@ def fit(
     announce("Finding what drives the model", 0.95)
     sections = [stand_ins, find_drivers(predictor, encoder, rows, classes, equation), predictor.comparison]
     return Model(record, audit.with_sections(*filter(None, sections)), terms)
+
+
+def _baseline(encoder: Encoder, rows: Dataset[Features], policy: Policy, *, sampled: bool) -> Baseline | None:
+    """Of the population's rows, so the weights that count are those that undo some sampling."""
+    weight = rows.weight if sampled else None
+    if (factors := policy.prior_factors) is not None:
+        weight = factors[rows.labels] * (1 if weight is None else weight)
+    return learn_baseline(encoder, rows.features, weight, rows.count)
 
 
 def _model_and_penalty(

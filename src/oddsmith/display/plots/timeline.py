@@ -1,0 +1,131 @@
+"""A monitor's history, along the rows in time order."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from oddsmith.display.plots import style
+from oddsmith.monitoring.limits import ODDS_TOLERANCE
+
+if TYPE_CHECKING:
+    from oddsmith.workflow.monitor import Monitoring
+
+MOST_COLUMNS = 12
+_MOST_POINTS = 40
+_EVIDENCE = (1e-4, 1e2)  # the part that is drawn
+
+
+def timeline(watch: "Monitoring", ax: Axes | None = None) -> Axes:
+    """The predicted and the observed rate in each period, and where any alarm sounded.
+
+    Parameters
+    ----------
+    watch : Monitoring
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    ax, periods = style.axes(ax), watch.periods
+    ends = np.array([(one.first_row + one.last_row) / 2 for one in periods])
+    seen = [one.observed for one in periods]
+    rows, predicted = _pooled(
+        ends, [one.expected.rate for one in periods], [one.expected.rows for one in periods]
+    )
+    odds = predicted / (1 - predicted)
+    low, high = (odds * factor / (1 + odds * factor) for factor in (1 / ODDS_TOLERANCE, ODDS_TOLERANCE))
+    ax.fill_between(rows, low, high, color=style.BAND, lw=0, label="Tolerated")
+    ax.plot(rows, predicted, color=style.BLUE, marker=".", ms=4, label="Predicted")
+    if watch.judged:
+        sizes = [one.rows if one else 0 for one in seen]
+        rows, rates = _pooled(ends, [one.rate if one else 0 for one in seen], sizes)
+        ax.plot(rows, rates, "o", color=style.INK, ms=4, label="Observed")
+    style.percent_axis(ax, "y", (0, min(1, 1.15 * ax.get_ylim()[1])))
+    _along_rows(watch, ax, "Positives" if watch.binary else "Top class right")
+    style.legend(ax)
+    return ax
+
+
+def evidence(watch: "Monitoring", ax: Axes | None = None) -> Axes:
+    """The evidence against the probabilities after each judged period, as a multiple of the alarm's level.
+
+    Parameters
+    ----------
+    watch : Monitoring
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    ax = style.axes(ax)
+    points = [(one.last_row, one.evidence) for one in watch.periods if one.evidence is not None]
+    rows, values = np.array(points).reshape(-1, 2).T
+    ax.plot(rows, values.clip(*_EVIDENCE), color=style.INK, marker=".", ms=5, clip_on=False, label="Evidence")
+    ax.axhline(1, color=style.RED, lw=1.2, ls="--", label="Alarm level")
+    ax.set(yscale="log", ylim=_EVIDENCE)
+    ax.set_yticks([1e-4, 1e-2, 1, 1e2], ["≤0.0001", "0.01", "1", "≥100"])
+    ax.minorticks_off()
+    _along_rows(watch, ax)
+    style.legend(ax)
+    return ax
+
+
+def drift(watch: "Monitoring", ax: Axes | None = None) -> Axes:
+    """For the inputs that changed, how far each moved the model in each period. Orange is enough to matter.
+
+    Parameters
+    ----------
+    watch : Monitoring
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    ax, columns = style.axes(ax), [one.worst.column for one in watch.columns[:MOST_COLUMNS]]
+    moved = np.full((max(len(columns), 1), len(watch.periods)), np.nan)
+    for place, period in enumerate(watch.periods):
+        for change in (change for change in period.changes if change.column in columns):
+            moved[columns.index(change.column), place] = change.log_odds_moved / np.log(ODDS_TOLERANCE)
+    stops = [(0, style.FAINT), (0.2, "#C9CFD6"), (0.2, "#F8CBA0"), (1, "#A03F00")]
+    edges = [0, *(one.last_row for one in watch.periods)]
+    colours = LinearSegmentedColormap.from_list("drift", stops)
+    ax.pcolormesh(edges, np.arange(len(moved) + 1), moved, cmap=colours, vmin=0, vmax=5, rasterized=True)
+    ax.set_yticks(np.arange(len(columns)) + 0.5, [style.literal(column, 18) for column in columns])
+    ax.hlines(np.arange(1, len(moved)), 0, watch.rows, color="white", lw=2)
+    ax.set_ylim(len(moved), 0)
+    ax.grid(visible=False)
+    _along_rows(watch, ax, marked=False)
+    return ax
+
+
+def _pooled(rows: Any, values: Any, sizes: Any) -> tuple[Any, Any]:
+    """Neighbouring periods as one point, where there are too many to draw."""
+    point = np.arange(len(rows)) // -(-len(rows) // _MOST_POINTS)
+    totals = np.bincount(point, sizes)
+    means = (
+        np.bincount(point, np.multiply(one, sizes))[totals > 0] / totals[totals > 0] for one in (rows, values)
+    )
+    return next(means), next(means)
+
+
+def _along_rows(watch: "Monitoring", ax: Axes, label: str = "", *, marked: bool = True) -> None:
+    ax.set_xlim(0, watch.rows)
+    if timed := watch.periods[0].start is not None:
+        firsts = [one.first_row - 1 for one in watch.periods]
+        places = np.unique(np.searchsorted(firsts, np.arange(4) / 4 * watch.rows, side="right") - 1).tolist()
+        ax.set_xticks(
+            [firsts[at] for at in places], [style.literal(watch.periods[at].start) for at in places]
+        )
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda row, _: f"{row:,.0f}"))
+    style.label(ax, "Time, spaced by rows" if timed else "Row", label)
+    if marked and watch.change is not None and watch.alarm is not None:
+        ax.axvspan(watch.change.began, watch.alarm, color=style.RED, alpha=0.12, lw=0)
+        ax.axvline(watch.alarm, color=style.RED, lw=1.4)

@@ -1,0 +1,229 @@
+"""Which inputs are no longer as they were in training, in what way, and how far that moves the model.
+
+A column has *changed* if its population stability index (PSI), less what sampling alone would give, is at
+least 0.1, and chance cannot explain that however often one looks. It has *drifted* if the change, on its own,
+also moves the odds of a typical row by more than the factor that the alarm on outcomes tolerates.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import msgspec
+import numpy as np
+
+from oddsmith.arrays import Floats, Ints, logit
+from oddsmith.data.features import Features
+from oddsmith.data.ranges import FEWEST_ROWS
+from oddsmith.monitoring.baseline import BinCounts, Binning, LevelBins, NumberBins
+from oddsmith.monitoring.limits import DRIFT_ALPHA, ODDS_TOLERANCE
+
+SMALLEST_PSI = 0.1  # the customary limit of "no real change" in credit scoring (Siddiqi 2006)
+
+_PRIOR = 0.5  # rows added to each bin (Krichevsky and Trofimov 1981)
+# Between units in common use: powers of ten, and those of time, bytes, mass and length.
+_LARGE_FACTORS = (*(10.0**power for power in (1, 2, 3, 4, 6, 9)), 7, 12, 24, 60, 365.25, 1024, 3600, 86_400)
+_SMALL_FACTORS = (1.609, 2.205, 2.54, 3.281)
+
+
+class ChangeKind(StrEnum):
+    EMPTIED = "emptied"
+    STUCK = "stuck"
+    NEW_LEVELS = "new_levels"
+    CHANGED_UNIT = "changed_unit"
+    HIGHER = "higher"
+    LOWER = "lower"
+    SHIFTED = "shifted"
+
+
+class ColumnChange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The effects are estimates, for rows that are like the training rows in every other column."""
+
+    column: str
+    kind: ChangeKind
+    psi: float
+    log_odds_moved: float  # on average, up or down
+    probability_moved: float  # likewise
+    decisions_changed: float  # as a share of the rows
+    share: float = 0.0  # of the rows: those that are empty, have a new level, or are outside the range
+    factor: float | None = None  # the new unit's values over the old one's
+
+    @property
+    def matters(self) -> bool:
+        return self.log_odds_moved > math.log(ODDS_TOLERANCE)
+
+
+class _Moves(NamedTuple):
+    """What moving a row from one of a feature's bins to another does."""
+
+    order: Ints  # of the bins, from the lowest log odds to the highest
+    sizes: Floats  # (3, bins, bins) in that order: the change in log odds, probability and decision
+
+
+@dataclass(frozen=True, eq=False)
+class DriftTest:
+    """`score` gives rows' probabilities, (rows, classes), and the codes of their decisions."""
+
+    TRIAL_ROWS: ClassVar[int] = 128  # made up, to try each bin's value on
+
+    binning: Binning
+    score: Callable[[Features], tuple[Floats, Ints]]
+    _moves: dict[int, _Moves] = field(default_factory=dict)
+
+    def psi(self, found: BinCounts) -> Floats:
+        """Of each feature, less its mean where nothing has changed (Yurdakul and Naranjo 2020)."""
+        old, new, starts = self.binning.counts, found.counts, self.binning.starts[:-1]
+        used, rows = old + new > 0, np.add.reduceat(old, starts)
+        bins, widths = np.add.reduceat(used, starts), np.diff(self.binning.starts)
+        before = (old + _PRIOR) / np.repeat(rows + _PRIOR * bins, widths)
+        after = (new + _PRIOR) / np.repeat(found.rows + _PRIOR * bins, widths)
+        index = np.add.reduceat(used * (after - before) * np.log(after / before), starts)
+        return np.maximum(index - (bins - 1) * (1 / np.maximum(rows, 1) + 1 / found.rows), 0)
+
+    def psi_by_column(self, found: BinCounts) -> dict[str, float]:
+        largest: dict[str, float] = {}
+        for column, psi in zip(self.binning.columns, self.psi(found).round(4).tolist(), strict=True):
+            largest[column] = max(psi, largest.get(column, 0.0))
+        return largest
+
+    def changes(self, found: BinCounts, alpha: float = DRIFT_ALPHA) -> list[ColumnChange]:
+        """The columns that changed, from the one that moves the model most.
+
+        With no change, the chance that any ever is listed as these rows grow is about `alpha` at most.
+        """
+        psi, changes = self.psi(found), dict[str, ColumnChange]()
+        for feature in np.flatnonzero(psi >= SMALLEST_PSI).tolist():
+            bins = slice(*self.binning.starts[feature : feature + 2])
+            old, new = self.binning.counts[bins], found.counts[bins]
+            if _log_evidence(old, new) >= math.log(len(psi) / alpha):
+                change = self._change(feature, old, new, found, psi.item(feature))
+                changes[change.column] = max(change, changes.get(change.column, change), key=_size)
+        return sorted(changes.values(), key=_size, reverse=True)
+
+    def _change(self, feature: int, old: Floats, new: Floats, found: BinCounts, psi: float) -> ColumnChange:
+        own, before, after = self.binning.features[feature], old / max(old.sum(), 1), new / found.rows
+        if isinstance(own, NumberBins):
+            kind, share, factor = _number_change(own, before, after, found.sizes[:, feature], found.rows)
+        else:
+            levels = self.binning.encoder.schema.levels[own.feature]
+            (kind, share), factor = (
+                _level_change(own, [levels[code] for code in own.codes], before, after),
+                None,
+            )
+        moves = self._moves_of(feature)
+        moved = (moves.sizes * _coupling(before[moves.order], after[moves.order])).sum(axis=(1, 2))
+        odds, prob, decisions = moved.tolist()
+        return ColumnChange(
+            self.binning.columns[feature], kind, psi, odds, prob, decisions, float(share), factor
+        )
+
+    def _moves_of(self, feature: int) -> _Moves:
+        if feature not in self._moves:
+            examples, rows = self.binning.examples(feature), np.arange(self.TRIAL_ROWS)
+            tried = self._trial_rows[np.tile(rows, len(examples))]
+            self._column(tried, feature)[:] = np.repeat(examples, self.TRIAL_ROWS)
+            by_class, decisions = (
+                one.reshape(len(examples), self.TRIAL_ROWS, -1) for one in self.score(tried)
+            )
+            prob = by_class[:, rows, by_class.mean(axis=0).argmax(axis=1)]  # of each row's likeliest class
+            order = np.argsort(logit(by_class[:, :, -1]).mean(axis=1), kind="stable")
+            prob, decisions = prob[order], decisions[order, :, 0]
+            sizes = [np.abs(one[:, None] - one) for one in (logit(prob), prob)]
+            self._moves[feature] = _Moves(order, np.mean([*sizes, decisions[:, None] != decisions], axis=3))
+        return self._moves[feature]
+
+    @cached_property
+    def _trial_rows(self) -> Features:
+        """Rows with no words, whose columns have the baseline's spreads and are independent."""
+        schema, random = self.binning.encoder.schema, np.random.default_rng(0)
+        numbers = np.empty((self.TRIAL_ROWS, len(schema.numbers)))
+        rows = Features(numbers, np.zeros((self.TRIAL_ROWS, len(schema.categories)), np.int32), None, schema)
+        for feature, own in enumerate(self.binning.features):
+            ranks = (random.permutation(self.TRIAL_ROWS) + 0.5) / self.TRIAL_ROWS * sum(own.counts)
+            bins = np.searchsorted(np.cumsum(own.counts)[:-1], ranks)
+            self._column(rows, feature)[:] = self.binning.examples(feature)[bins]
+        if not schema.sparse:
+            return rows
+        from scipy.sparse import csr_array
+
+        return replace(rows, sparse=csr_array((self.TRIAL_ROWS, len(schema.sparse))))
+
+    def _column(self, rows: Features, feature: int) -> Floats | Ints:
+        own = self.binning.features[feature]
+        return rows.numbers[:, feature] if isinstance(own, NumberBins) else rows.codes[:, own.feature]
+
+
+def _size(change: ColumnChange) -> float:
+    return change.log_odds_moved
+
+
+def _log_evidence(old: Floats, new: Floats) -> float:
+    """The log Bayes factor for `new` having shares of its own, against those that `old` was drawn from.
+
+    Where they are the same it is a martingale in the new rows, so it may be looked at after every one.
+    """
+    prior = np.full(len(old), _PRIOR)
+    return _log_beta(prior + new) - _log_beta(prior) - _log_beta(prior + old + new) + _log_beta(prior + old)
+
+
+def _log_beta(values: Floats) -> float:
+    return sum(map(math.lgamma, values.tolist())) - math.lgamma(values.sum())
+
+
+def _coupling(before: Floats, after: Floats) -> Floats:
+    """The share of rows that go from each bin to each other, if they keep their order."""
+    ends, new_ends = np.cumsum(before), np.cumsum(after)
+    return np.maximum(np.minimum.outer(ends, new_ends) - np.maximum.outer(ends - before, new_ends - after), 0)
+
+
+def _explains(bin_: int, before: Floats, after: Floats) -> bool:
+    """Whether one bin has gained most of the rows that moved."""
+    return bool(after[bin_] - before[bin_] > np.abs(after - before).sum() / 4)
+
+
+def _level_change(
+    own: LevelBins, levels: list[str], before: Floats, after: Floats
+) -> tuple[ChangeKind, float]:
+    if "" in levels and _explains(empty := levels.index(""), before, after):
+        return ChangeKind.EMPTIED, after[empty]
+    if _explains(-1, before, after):
+        return ChangeKind.NEW_LEVELS, after[-1]
+    return ChangeKind.STUCK if after[: len(own.codes)].max(initial=0) == 1 else ChangeKind.SHIFTED, 0.0
+
+
+def _number_change(
+    own: NumberBins, before: Floats, after: Floats, sizes: Floats, rows: int
+) -> tuple[ChangeKind, float, float | None]:
+    if _explains(-1, before, after):
+        return ChangeKind.EMPTIED, after[-1], None
+    sized, outside = sizes[0], after[-3] + after[-2]
+    mean, square = sizes[1:] / max(sized, 1)
+    deviation = math.sqrt(max(square - mean**2, 0))
+    if after.max() == 1 and sized in (0, rows) and deviation < 1e-6 * (1 + abs(mean)):  # rounding's own
+        return ChangeKind.STUCK, outside, None
+    if own.log_size and sized >= FEWEST_ROWS:
+        noise = own.log_size[1] * math.sqrt(1 / sized + 1 / sum(own.counts))
+        if factor := _unit_factor(mean - own.log_size[0], own.log_size[1], deviation, noise):
+            return ChangeKind.CHANGED_UNIT, outside, factor
+    in_order = [-3, *range(len(own.typical)), -2]
+    rise = np.cumsum(before[in_order] - after[in_order])
+    if abs(rise.sum()) < np.abs(rise).sum() / 2:  # it has widened or narrowed, more than it has moved
+        return ChangeKind.SHIFTED, outside, None
+    return ChangeKind.HIGHER if rise.sum() > 0 else ChangeKind.LOWER, outside, None
+
+
+def _unit_factor(shift: float, old_deviation: float, deviation: float, noise: float) -> float | None:
+    """A new unit moves every log size by one known amount, and so leaves their deviation as it was.
+
+    A small factor is believed only of a column so narrow that no population moves that far.
+    """
+    if abs(deviation - old_deviation) > old_deviation / 4 + 3 * noise:
+        return None
+    factors = [*_LARGE_FACTORS, *(one for one in _SMALL_FACTORS if math.log(one) > 3 * old_deviation)]
+    factor = min(factors, key=lambda one: abs(math.log(one) - abs(shift)))
+    if abs(math.log(factor) - abs(shift)) > min(3 * noise + old_deviation / 10, math.log(factor) / 4):
+        return None
+    return float(factor if shift > 0 else 1 / factor)
