@@ -9,7 +9,7 @@ MOST_LISTED = 6
 
 _WORDS = {
     ChangeKind.EMPTIED: "is empty in {share} of rows",
-    ChangeKind.STUCK: "is stuck at one value",
+    ChangeKind.STUCK: "is stuck at {value}",
     ChangeKind.NEW_LEVELS: "has new levels in {share} of rows",
     ChangeKind.CHANGED_UNIT: "may have changed unit: values are {factor}",
     ChangeKind.HIGHER: "is higher than in training",
@@ -24,7 +24,7 @@ def what(change: ColumnChange) -> str:
     words = _WORDS[change.kind]
     if change.share >= 0.5 and "{share}" not in words and change.factor is None:
         words += ", and out of range in {share} of rows"
-    return words.format(share=percent(change.share), factor=times)
+    return words.format(share=percent(change.share), factor=times, value=name(change.value))
 
 
 def sentence(change: ColumnChange) -> str:

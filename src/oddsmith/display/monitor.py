@@ -112,6 +112,9 @@ class MonitoringView(views.View[Monitoring]):
             return "Recalibrating is enough: the model still ranks the rows."
         if change.damage.slope < LEAST_SLOPE:
             return "A refit is needed: the model has lost most of its power to rank the rows."
+        if not change.subgroups:
+            outside = listed(list(map(name, change.out_of_range)), 5)
+            return f"A refit is needed: the model cannot follow {outside} out of the training range."
         apart = listed(list(map(name, change.subgroups)))
         return f"A refit is needed: no one map repairs both {apart} and the rest."
 

@@ -75,7 +75,7 @@ class BinCounts(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     rows: int
     counts: SavedArray  # every feature's bins, end to end
-    sizes: SavedArray  # (3, numbers): how many are not zero, and their sums of log |value| and its square
+    sizes: SavedArray  # (4, numbers): sums of the signs, of their squares, of log |value|, and of its square
 
     def __add__(self, other: "BinCounts") -> "BinCounts":
         return BinCounts(self.rows + other.rows, self.counts + other.counts, self.sizes + other.sizes)
@@ -84,7 +84,7 @@ class BinCounts(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class BinnedRows(NamedTuple):
     bins: Ints  # (features, rows), counted through every feature's bins
     log_sizes: Floats  # (numbers, rows), and 0 where there is none
-    sized: Ints  # (numbers, rows): whether there is one
+    signs: Ints  # (numbers, rows), likewise
 
     def take(self, rows: slice) -> "BinnedRows":
         return BinnedRows(*(array[:, rows] for array in self))
@@ -124,12 +124,13 @@ class Binning:
         for place, levels in enumerate(self.baseline.categories, len(values)):
             bins[place] = _level_bins(self.encoder, levels.feature, levels.codes, features)
         bins += self.starts[:-1, None].astype(np.int32)
-        sized = (sizes := np.abs(values)) > 0
-        return BinnedRows(bins, np.log(np.where(sized, sizes, 1)), sized.view(np.int8))
+        signs = (values > 0).view(np.int8) - (values < 0).view(np.int8)
+        return BinnedRows(bins, np.log(np.where(signs, np.abs(values), 1)), signs)
 
     def count(self, rows: BinnedRows) -> BinCounts:
         counts, logs = np.bincount(rows.bins.ravel(), minlength=self.starts[-1]), rows.log_sizes
-        sizes = np.array([rows.sized.sum(axis=1), logs.sum(axis=1), np.vecdot(logs, logs)])
+        sums = [one.sum(axis=1) for one in (rows.signs, np.abs(rows.signs), logs)]
+        sizes = np.array([*sums, np.vecdot(logs, logs)])
         return BinCounts(rows.bins.shape[1], counts.astype(float), sizes)
 
     def examples(self, feature: int) -> Floats:

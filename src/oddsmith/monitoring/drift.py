@@ -18,7 +18,7 @@ import numpy as np
 from oddsmith.arrays import Floats, Ints, logit
 from oddsmith.data.features import Features
 from oddsmith.data.ranges import FEWEST_ROWS
-from oddsmith.monitoring.baseline import BinCounts, Binning, LevelBins, NumberBins
+from oddsmith.monitoring.baseline import BinCounts, Binning, NumberBins
 from oddsmith.monitoring.limits import DRIFT_ALPHA, ODDS_TOLERANCE
 
 SMALLEST_PSI = 0.1  # the customary limit of "no real change" in credit scoring (Siddiqi 2006)
@@ -43,24 +43,39 @@ class ColumnChange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The effects are estimates, for rows that are like the training rows in every other column."""
 
     column: str
-    kind: ChangeKind
     psi: float
     log_odds_moved: float  # on average, up or down
     probability_moved: float  # likewise
     decisions_changed: float  # as a share of the rows
+    kind: ChangeKind
     share: float = 0.0  # of the rows: those that are empty, have a new level, or are outside the range
     factor: float | None = None  # the new unit's values over the old one's
+    value: str | None = None  # at which it is stuck
 
     @property
     def matters(self) -> bool:
         return self.log_odds_moved > math.log(ODDS_TOLERANCE)
+
+    @property
+    def left_range(self) -> bool:
+        """Whether most values have really moved to where the model holds them at the edge."""
+        return self.kind in (ChangeKind.HIGHER, ChangeKind.LOWER, ChangeKind.SHIFTED) and self.share >= 0.5
+
+
+class _Description(NamedTuple):
+    """The last fields of a `ColumnChange`."""
+
+    kind: ChangeKind
+    share: float = 0.0
+    factor: float | None = None
+    value: str | None = None
 
 
 class _Moves(NamedTuple):
     """What moving a row from one of a feature's bins to another does."""
 
     order: Ints  # of the bins, from the lowest log odds to the highest
-    sizes: Floats  # (3, bins, bins) in that order: the change in log odds, probability and decision
+    sizes: Floats  # (3, bins * bins) in that order: the change in log odds, probability and decision
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,19 +121,14 @@ class DriftTest:
     def _change(self, feature: int, old: Floats, new: Floats, found: BinCounts, psi: float) -> ColumnChange:
         own, before, after = self.binning.features[feature], old / max(old.sum(), 1), new / found.rows
         if isinstance(own, NumberBins):
-            kind, share, factor = _number_change(own, before, after, found.sizes[:, feature], found.rows)
+            described = _number_change(own, before, after, found.sizes[:, feature], found.rows)
         else:
             levels = self.binning.encoder.schema.levels[own.feature]
-            (kind, share), factor = (
-                _level_change(own, [levels[code] for code in own.codes], before, after),
-                None,
-            )
+            described = _level_change([levels[code] for code in own.codes], before, after)
         moves = self._moves_of(feature)
-        moved = (moves.sizes * _coupling(before[moves.order], after[moves.order])).sum(axis=(1, 2))
+        moved = moves.sizes @ _coupling(before[moves.order], after[moves.order]).ravel()
         odds, prob, decisions = moved.tolist()
-        return ColumnChange(
-            self.binning.columns[feature], kind, psi, odds, prob, decisions, float(share), factor
-        )
+        return ColumnChange(self.binning.columns[feature], psi, odds, prob, decisions, *described)
 
     def _moves_of(self, feature: int) -> _Moves:
         if feature not in self._moves:
@@ -132,7 +142,8 @@ class DriftTest:
             order = np.argsort(logit(by_class[:, :, -1]).mean(axis=1), kind="stable")
             prob, decisions = prob[order], decisions[order, :, 0]
             sizes = [np.abs(one[:, None] - one) for one in (logit(prob), prob)]
-            self._moves[feature] = _Moves(order, np.mean([*sizes, decisions[:, None] != decisions], axis=3))
+            means = np.mean([*sizes, decisions[:, None] != decisions], axis=3)
+            self._moves[feature] = _Moves(order, means.reshape(3, -1))
         return self._moves[feature]
 
     @cached_property
@@ -184,35 +195,33 @@ def _explains(bin_: int, before: Floats, after: Floats) -> bool:
     return bool(after[bin_] - before[bin_] > np.abs(after - before).sum() / 4)
 
 
-def _level_change(
-    own: LevelBins, levels: list[str], before: Floats, after: Floats
-) -> tuple[ChangeKind, float]:
+def _level_change(levels: list[str], before: Floats, after: Floats) -> _Description:
     if "" in levels and _explains(empty := levels.index(""), before, after):
-        return ChangeKind.EMPTIED, after[empty]
+        return _Description(ChangeKind.EMPTIED, after.item(empty))
     if _explains(-1, before, after):
-        return ChangeKind.NEW_LEVELS, after[-1]
-    return ChangeKind.STUCK if after[: len(own.codes)].max(initial=0) == 1 else ChangeKind.SHIFTED, 0.0
+        return _Description(ChangeKind.NEW_LEVELS, after.item(-1))
+    if after.max() == 1 and after.argmax() < len(levels):
+        return _Description(ChangeKind.STUCK, value=levels[after.argmax()])
+    return _Description(ChangeKind.SHIFTED)
 
 
-def _number_change(
-    own: NumberBins, before: Floats, after: Floats, sizes: Floats, rows: int
-) -> tuple[ChangeKind, float, float | None]:
+def _number_change(own: NumberBins, before: Floats, after: Floats, sizes: Floats, rows: int) -> _Description:
     if _explains(-1, before, after):
-        return ChangeKind.EMPTIED, after[-1], None
-    sized, outside = sizes[0], after[-3] + after[-2]
-    mean, square = sizes[1:] / max(sized, 1)
-    deviation = math.sqrt(max(square - mean**2, 0))
-    if after.max() == 1 and sized in (0, rows) and deviation < 1e-6 * (1 + abs(mean)):  # rounding's own
-        return ChangeKind.STUCK, outside, None
+        return _Description(ChangeKind.EMPTIED, after.item(-1))
+    (signs, sized, logs, squares), outside = sizes.tolist(), after.item(-3) + after.item(-2)
+    mean = logs / max(sized, 1)
+    deviation = math.sqrt(max(squares / max(sized, 1) - mean**2, 0))
+    is_constant = deviation < 1e-6 * (1 + abs(mean))  # but for rounding
+    if after.max() == 1 and is_constant and (not sized or abs(signs) == rows):
+        return _Description(ChangeKind.STUCK, outside, value=f"{signs / rows * math.exp(mean):.9g}")
     if own.log_size and sized >= FEWEST_ROWS:
         noise = own.log_size[1] * math.sqrt(1 / sized + 1 / sum(own.counts))
         if factor := _unit_factor(mean - own.log_size[0], own.log_size[1], deviation, noise):
-            return ChangeKind.CHANGED_UNIT, outside, factor
-    in_order = [-3, *range(len(own.typical)), -2]
-    rise = np.cumsum(before[in_order] - after[in_order])
-    if abs(rise.sum()) < np.abs(rise).sum() / 2:  # it has widened or narrowed, more than it has moved
-        return ChangeKind.SHIFTED, outside, None
-    return ChangeKind.HIGHER if rise.sum() > 0 else ChangeKind.LOWER, outside, None
+            return _Description(ChangeKind.CHANGED_UNIT, outside, factor)
+    rise = (before - after)[[-3, *range(len(own.typical)), -2]].cumsum()
+    if abs(net := rise.sum()) < np.abs(rise).sum() / 2:  # it has widened or narrowed, more than it has moved
+        return _Description(ChangeKind.SHIFTED, outside)
+    return _Description(ChangeKind.HIGHER if net > 0 else ChangeKind.LOWER, outside)
 
 
 def _unit_factor(shift: float, old_deviation: float, deviation: float, noise: float) -> float | None:

@@ -95,10 +95,15 @@ class Recorder:
 
     def record(self, batches: Callable[[], Iterable[ScoredRows]]) -> Delivery:
         """Add a file's rows to the history. Of those that it has already, only late outcomes are taken."""
-        segments, delivery = self.history.segments, Delivery()
+        segments = self.history.segments
         repeated = _repeated(segments, LeadingRows(iter(batches()))) if segments else range(0)
-        delivery.number = segments[-1].delivery + 1 if segments else 0
-        for place, pieces in groupby(self._pieces(batches(), repeated), lambda piece: piece.segment):
+        return self.add(batches(), repeated)
+
+    def add(self, batches: Iterable[ScoredRows], repeated: range = range(0)) -> Delivery:
+        """The rows start with those of the segments `repeated`, and the rest are new."""
+        segments = self.history.segments
+        delivery = Delivery(segments[-1].delivery + 1 if segments else 0)
+        for place, pieces in groupby(self._pieces(batches, repeated), lambda piece: piece.segment):
             segment = (self._again if place in repeated else self._new)(place, pieces, delivery)
             segments[place : place + 1] = [segment]
             delivery.segments.append(segment)

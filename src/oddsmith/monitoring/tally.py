@@ -138,10 +138,11 @@ class Tally(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             return math.nan
         return float(positives @ _share_below(negatives) / positives.sum())
 
-    def base_rate(self, old: float) -> Estimate:
+    def base_rate(self, old: float) -> Estimate | None:
         """The likeliest share of positives, if each class looks as it did when that was `old`.
 
-        It is the fixed point of Saerens, Latinne and Decaestecker (2002), found by bisection.
+        It is the fixed point of Saerens, Latinne and Decaestecker (2002), found by bisection. It is None
+        where that is 0 or 1, or the rows say nothing of it.
         """
         negative = (1 - self.prob) / (1 - old)
         gap, (low, high) = self.prob / old - negative, (0.0, 1.0)
@@ -149,7 +150,7 @@ class Tally(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             scores = gap / (negative + (rate := (low + high) / 2) * gap)
             low, high = (rate, high) if self.cells[:, 0] @ scores > 0 else (low, rate)
         information = self.cells[:, 0] @ scores**2
-        return Estimate(rate, 1 / math.sqrt(information) if information else math.inf)
+        return Estimate(rate, 1 / math.sqrt(information)) if information and low > 0 and high < 1 else None
 
     def recalibration(self) -> tuple[Floats, float]:
         """Each cell's probability by a logistic fit to the outcomes, and that fit's slope.

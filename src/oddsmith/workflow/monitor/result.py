@@ -83,6 +83,7 @@ class CalibrationChange:
     alarm_at: str | None
     in_all_rows: bool  # or only in some subgroups
     subgroups: list[str]  # that one map for all rows would not repair
+    out_of_range: list[str]  # inputs that have left the training range, where the model cannot follow them
     damage: Damage
     remedy: Remedy
 

@@ -40,7 +40,7 @@ class Summariser:
         latest = next(
             (one for one in periods[::-1] if total.rows - one.first_row >= PERIOD_ROWS - 1), periods[0]
         )
-        columns = _columns(periods, latest.first_row)
+        columns = _columns(periods, latest.first_row, alarmed=bool(alarms.any()))
         first = min(np.flatnonzero(alarms[:, 0]), key=lambda stream: alarms[stream, 0], default=None)
         return Monitoring(
             alarm=None if first is None else int(alarms[first, 0]),
@@ -50,7 +50,7 @@ class Summariser:
             missing=total.missing,
             binary=len(self.watched.classes) == 2,
             compares_inputs=bool(self.state.history.drift),
-            change=None if first is None else self._change(first),
+            change=None if first is None else self._change(first, columns),
             columns=columns,
             expected=self._with_base_rate(total),
             latest=self._with_base_rate(
@@ -120,7 +120,7 @@ class Summariser:
             if rows >= SMALLEST or alarm
         ]
 
-    def _change(self, stream: int) -> CalibrationChange:
+    def _change(self, stream: int, columns: list[ColumnHistory]) -> CalibrationChange:
         alarms, watched = self.state.history.bets.ledger.alarms, self.watched
         alarm, alarm_time, began, began_time = alarms[stream].tolist()
         began, began_time = min((began, began_time), (alarm, alarm_time))  # late outcomes come out of turn
@@ -132,9 +132,10 @@ class Summariser:
         in_all_rows = bool(alarms[0, 0])
         apart = streams_apart(tally, damage.slope) if in_all_rows else np.flatnonzero(alarms[:, 0]).tolist()
         names = [" = ".join(self.state.subgroups.names[place - 1]) for place in apart]
-        remedy = Remedy.REFIT if names or damage.slope < LEAST_SLOPE else Remedy.RECALIBRATE
+        outside = [one.worst.column for one in columns if one.ongoing and one.worst.left_range]
+        remedy = Remedy.REFIT if names or outside or damage.slope < LEAST_SLOPE else Remedy.RECALIBRATE
         times = self.time(began_time), self.time(alarm_time)
-        return CalibrationChange(int(began), *times, in_all_rows, names, damage, remedy)
+        return CalibrationChange(int(began), *times, in_all_rows, names, outside, damage, remedy)
 
 
 def shown_time(value: float, *, dated: bool) -> str:
@@ -149,25 +150,25 @@ def _observed(tally: Tally, expected: Expected) -> Observed:
     return Observed(tally.rows, tally.observed_rate, tally.observed_cost, tally.observed_auc, expected)
 
 
-def _columns(periods: list[MonitoredPeriod], latest_row: int) -> list[ColumnHistory]:
+def _columns(periods: list[MonitoredPeriod], latest_row: int, *, alarmed: bool) -> list[ColumnHistory]:
+    """After an alarm, an input that has left its range counts too, since the model cannot follow it."""
+
+    def counts(change: ColumnChange) -> bool:
+        return change.matters or (alarmed and change.left_range)
+
     changes: dict[str, list[tuple[ColumnChange, MonitoredPeriod]]] = defaultdict(list)
     for period in periods:
         for change in period.changes:
             changes[change.column].append((change, period))
     columns = []
     for own in changes.values():
-        worst, period = max(own[::-1], key=lambda pair: pair[0].log_odds_moved)
-        counted = [period for change, period in own if change.matters == worst.matters]
-        ongoing = counted[-1].first_row >= latest_row
+        drifted = any(counts(change) for change, _ in own)
+        own = [pair for pair in own if counts(pair[0]) == drifted]
+        # What is stuck at one value and then at another only moves in steps, as a quarterly figure does.
+        steps = len({change.value for change, _ in own} - {None}) > 1
+        worst, period = max(own[::-1], key=lambda pair: (steps and not pair[0].value, pair[0].log_odds_moved))
+        first, ongoing = own[0][1], own[-1][1].first_row >= latest_row
         columns.append(
-            ColumnHistory(
-                worst,
-                period.name,
-                counted[0].first_row,
-                counted[0].start,
-                len(counted),
-                worst.matters,
-                ongoing,
-            )
+            ColumnHistory(worst, period.name, first.first_row, first.start, len(own), drifted, ongoing)
         )
-    return sorted(columns, key=lambda one: -one.worst.log_odds_moved)
+    return sorted(columns, key=lambda one: (not one.drifted, -one.worst.log_odds_moved))
