@@ -59,9 +59,7 @@ def false_alarms(histories=1000, rows=4000):
         found.append(_ever_alarms(model, frame))
     found = np.array(found)
     print(f"\n{histories:,} histories of {rows:,} rows, with 20 subgroups, checked every 100 rows")
-    print(
-        f"  alarms on outcomes: {found[::2, 0].mean():.1%}, and at the band's edge {found[1::2, 0].mean():.1%}"
-    )
+    print(f"  alarms on outcomes: {found[::2, 0].mean():.1%}; at the edge {found[1::2, 0].mean():.1%}")
     print(
         f"  alarms on drift: {found[:, 1].mean():.1%}; on either: {found.any(axis=1).mean():.1%}; target 5%"
     )
