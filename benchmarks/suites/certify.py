@@ -13,7 +13,9 @@ from benchmarks.harness import DATA, on_public_data, race
 
 RUNS = int(os.environ.get("ODDSMITH_RUNS", 150))
 PRECISION, CONFIDENCE = 0.8, 0.95
-_SETTINGS = ("default", "bonferroni", "split", 1, 4, 10)  # a number is the starts of a fixed sequence
+# A number is the starts of a fixed sequence, on MAPIE's grid turned round to walk from strict to lenient.
+_SETTINGS = ("default", "split", 4, 10)
+_GRID = np.linspace(0, 0.99, 100)
 
 
 def _draw(rows, random):
@@ -29,12 +31,13 @@ def _mapie(y, prob, setting="default"):
     from mapie.risk_control import BinaryClassificationController
     from mapie.risk_control.fwer_control import FWERFixedSequenceTesting
 
-    methods = {"default": "bonferroni_holm", "bonferroni": "bonferroni", "split": "split_fixed_sequence"}
+    methods = {"default": "bonferroni_holm", "split": "split_fixed_sequence"}
     controller = BinaryClassificationController(
         lambda risk: np.column_stack([1 - risk, risk]),
         "precision",
         PRECISION,
         CONFIDENCE,
+        list_predict_params=_GRID if setting in methods else _GRID[::-1],
         fwer_method=methods.get(setting) or FWERFixedSequenceTesting(setting),
     )
     with warnings.catch_warnings(action="ignore"):

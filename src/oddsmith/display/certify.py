@@ -40,7 +40,7 @@ def rule(certificate: Certificate) -> str:
     if certificate.by is None:
         limit = cutoff(certificate, certificate.threshold)
     else:
-        limit = "at its own threshold" if certificate.by_class else "at its group's threshold"
+        limit = ">= its own threshold" if certificate.by_class else ">= its group's threshold"
     if certificate.promise.coverage is not None:
         return f"keep each class with probability {limit}"
     if certificate.promise.max_error is not None:

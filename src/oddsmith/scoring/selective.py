@@ -3,13 +3,13 @@
 A threshold is a number, a list with one for each class, or a column (rows, 1).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from oddsmith.arrays import Bools, Floats, Ints
+from oddsmith.arrays import Floats, Ints
 from oddsmith.data.subgroups import EMPTY
 from oddsmith.decisions import Decisions
 from oddsmith.tables import spellings
@@ -77,5 +77,5 @@ class PredictionSet:
         _, first, codes = np.unique(rows, return_index=True, return_inverse=True)
         return Decisions([self.text(kept[row]) for row in first] or [self.text([])], codes)
 
-    def text(self, kept: Bools | Sequence[int]) -> str:
+    def text(self, kept: Any) -> str:
         return "|".join(spell(self.classes[place]) for place in np.flatnonzero(kept)) or "(none)"

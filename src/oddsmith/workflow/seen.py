@@ -52,7 +52,7 @@ def _bits(values: Any) -> Hashes:
     return bits ^ (bits >> 32)  # a whole number's low bits are all 0, and a product would lose its high ones
 
 
-def _mixed(values: Hashes) -> Hashes:
+def _mixed(values: Any) -> Hashes:
     """The finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
     values = (values ^ (values >> 30)) * 0xBF58476D1CE4E5B9
     values = (values ^ (values >> 27)) * 0x94D049BB133111EB

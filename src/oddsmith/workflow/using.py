@@ -51,6 +51,9 @@ def keywords_from(model: Servable, given: Mapping[str, Any], accepted: Collectio
     stated = {key: given.pop(key, None) for key in ("cost_miss", "cost_false_alarm", "costs")}
     policy = model.policy.with_costs(classes, **stated)
     found |= {key: getattr(policy, key) for key in stated} | {"threshold": policy.threshold}
+    if "threshold" in accepted and policy.rule is not None and policy.threshold is None:
+        note = "The model's rule is not one threshold, so the costs decide here in its place."
+        given["notes"] = (*given.get("notes", ()), note)
     return {key: value for key, value in found.items() if key in accepted and value is not None} | given
 
 

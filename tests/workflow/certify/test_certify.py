@@ -190,6 +190,7 @@ def test_a_rounded_threshold_flags_the_same_rows(one, other):
         ({"precision": 90}, "such as 0.9 for 90%"),
         ({"recall": 0.9, "confidence": 1}, "confidence is 1"),
         ({"recall": 0.9, "weight": [1, 2] * 10}, "weigh alike"),
+        ({"recall": 0.9, "time": np.arange(20)}, "alike at all times"),
         ({"recall": 0.9, "by": [0, 1] * 10}, "is the outcome"),
         ({"recall": 0.9, "by": np.arange(20) / 7}, "Cut it into bands"),
     ],
@@ -197,3 +198,12 @@ def test_a_rounded_threshold_flags_the_same_rows(one, other):
 def test_what_would_void_a_guarantee_is_refused(given, message):
     with pytest.raises(InputError, match=message):
         certify(y=[0, 1] * 10, prob=[0.2, 0.8] * 10, **given)
+
+
+@pytest.mark.parametrize("promise", ["precision", "recall", "false_alarm_rate", "max_error", "coverage"])
+@pytest.mark.parametrize(("y", "prob"), [([0], [0.5]), ([0] * 99, [0.0] * 99), ([1] * 99, [1.0] * 99)])
+def test_rows_of_one_class_get_an_answer_and_no_promise_about_the_other(y, prob, promise):
+    rule = certify(y=y, prob=prob, **{promise: 0.5})
+    assert rule.to_dict()["summary"].startswith("Certified" if rule.certified else "Not certified")
+    if promise in (("false_alarm_rate",) if y[0] else ("precision", "recall")):
+        assert not rule.certified

@@ -140,3 +140,12 @@ def test_another_models_columns_get_a_file_too(models, run, tmp_path, monkeypatc
     assert (
         sum(grade in text.split("|") for grade, text in zip(sets.grade, sets.decision, strict=True)) == 2701
     )
+
+
+def test_a_table_too_large_to_hold_is_refused_since_pooling_would_move_its_scores(tmp_path):
+    random = np.random.default_rng(0)
+    pd.DataFrame({"y": random.integers(2, size=200_000), "p": random.random(200_000)}).to_parquet(
+        tmp_path / "t.parquet"
+    )
+    with pytest.raises(InputError, match="needs every row in memory"):
+        oddsmith.certify(data=tmp_path / "t.parquet", y="y", prob="p", recall=0.9, memory="1MB")

@@ -23,7 +23,7 @@ from oddsmith.arrays import Floats, Ints
 from oddsmith.data.subgroups import SMALLEST
 from oddsmith.metrics.counts import Counts
 
-STARTS = 4  # with one at each doubling of the rank, `benchmarks certify.recall` loses 5% at 3,000 rows
+STARTS = 4  # a start at each doubling of the rank gave 5% less recall on 3,000 rows, and no more on 20,000
 MOST_TIMES = 10_000  # as many rows again; past that, no estimate of the rows needed is given
 
 

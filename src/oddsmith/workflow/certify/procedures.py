@@ -170,7 +170,9 @@ class Covering(Procedure):
             fewest = math.log(alpha) / math.log(self.coverage)
         if not rank:
             return Search(None, math.ceil(fewest * (1 - _ROUNDING)))
-        return Search(float(_own_quantile(rows, (rank - 0.5) / rows.cases)) * (1 - _ROUNDING))
+        lowest_kept = float(_own_quantile(rows, (rank - 0.5) / rows.cases))
+        # Of two classes, the first one's probability is a difference from 1, which has fewer digits.
+        return Search(max(lowest_kept * (1 - _ROUNDING) - math.ulp(1) * rows.binary, 0.0))
 
     def observed(self, rows: Predictions, threshold: Any) -> dict[str, float]:
         kept = by_class(rows.prob) >= threshold

@@ -3,38 +3,31 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Floats, to_numpy
-from oddsmith.calibrators.choice import CalibratorSearch
-from oddsmith.calibrators.data import CalibrationData
-from oddsmith.calibrators.identity import Identity
-from oddsmith.calibrators.source import FLOAT_LIMITS, LARGEST, OutputSource
+from oddsmith.arrays import to_numpy
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.inputs import match_columns, matched
-from oddsmith.data.labels import Labels, encode
+from oddsmith.data.labels import encode
 from oddsmith.data.subgroups import SMALLEST
-from oddsmith.decisions import Costs, ErrorCosts, resolve_costs, sampling_weights
+from oddsmith.decisions import Costs, resolve_costs
 from oddsmith.errors import InputError, checked_seed
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.progress import announce
 from oddsmith.scoring.outputs import Outputs
 from oddsmith.scoring.rules.certified import Promise
 from oddsmith.workflow.calibrate.models import refuse_unstated_sampling
-from oddsmith.workflow.calibrate.record import CalibratorRecord
 from oddsmith.workflow.calibrate.result import Calibration
-from oddsmith.workflow.certify.binomial import round_number_between
-from oddsmith.workflow.certify.procedures import Abstaining, Covering, Flagging, Procedure
+from oddsmith.workflow.certify.procedures import Flagging, Procedure
+from oddsmith.workflow.certify.promises import CONFIDENCE, checked_promise, needs_base_rate, procedure_for
+from oddsmith.workflow.certify.reader import monotone_map, on_both_scales, reader_of
 from oddsmith.workflow.certify.result import Certificate, GroupCertificate
 from oddsmith.workflow.certify.sample import Strata, independent_cases
 from oddsmith.workflow.policy import Policy
 from oddsmith.workflow.tabular import takes_unseen_tables
-
-CONFIDENCE = 0.95
 
 
 @takes_unseen_tables
@@ -59,6 +52,7 @@ def certify(
     weight: Any = None,
     count: Any = None,
     groups: Any = None,
+    time: Any = None,
     negatives_kept: float | None = None,
     base_rate: Any = None,
     seed: int = 0,
@@ -96,6 +90,8 @@ def certify(
         Choose the cheapest of the certified thresholds.
     count, groups, weight
         Counts are so many rows. One row is drawn from each group, by `seed`. Unequal weights are refused.
+    time
+        Refused, since no promise survives a drift.
     negatives_kept, base_rate : float
         How the rows were down-sampled. Precision needs `negatives_kept`.
     target, notes, data, using, memory, scheduler, reading
@@ -120,7 +116,12 @@ def certify(
     False
     """
     announce("Checking the predictions")
-    promise = _checked_promise(Promise(precision, recall, false_alarm_rate, max_error, coverage, confidence))
+    promise = checked_promise(Promise(precision, recall, false_alarm_rate, max_error, coverage, confidence))
+    if time is not None:
+        raise InputError(
+            "A guarantee takes the rows to be alike at all times. Check that with audit, and then give the "
+            "period that is like the future, without time."
+        )
     is_table, target = target is not None, target or str(getattr(y, "name", None) or "y")
     y, prob, logits, scores, weight, count, groups, by, cost_miss, cost_false_alarm = matched(
         y=y, prob=prob, logits=logits, scores=scores, weight=weight, count=count, groups=groups, by=by,
@@ -133,7 +134,7 @@ def certify(
     )  # fmt: skip
     if using is not None:  # as the model spells them, which the table may not
         labels = replace(labels, classes=tuple(using.classes))
-    given, reader = len(labels.codes), _reader(outputs, labels, columns, target)
+    given, reader = len(labels.codes), reader_of(outputs, labels, columns, target)
     values = (
         outputs.values if reader.positive_column is None else outputs.against_the_rest(reader.positive_column)
     )
@@ -146,14 +147,14 @@ def certify(
     )
     strata = None if by is None else Strata.of(by, given, kept, raw, target)
     priced = resolve_costs(labels.classes, cost_miss, cost_false_alarm, costs, rows=given)
-    procedure = _procedure(promise, raw, strata, priced, outputs, negatives_kept, base_rate)
+    procedure = procedure_for(promise, raw, strata, priced, outputs, negatives_kept, base_rate)
     if isinstance(procedure, Flagging) and columns and positive is None:
         encode(labels.classes, name=target)  # the order of two columns does not say which class to flag
     if (
         using is not None
         and negatives_kept is None
         and base_rate is None
-        and _needs_base_rate(promise, strata)
+        and needs_base_rate(promise, strata)
     ):
         refuse_unstated_sampling(using.policy, raw)
 
@@ -161,7 +162,7 @@ def certify(
     alpha = 1 - (promise.confidence or CONFIDENCE)
     if scores is not None:
         # The map keeps the scores' order. It takes their direction from these rows, so each way has half.
-        alpha, reader = alpha / 2, msgspec.structs.replace(reader, map=_monotone_map(raw, target))
+        alpha, reader = alpha / 2, msgspec.structs.replace(reader, map=monotone_map(raw, target))
     rows = replace(raw, features=reader.map.predict(raw.features))
     is_cheapest = isinstance(procedure, Flagging) and any(
         cost is not None for cost in (cost_miss, cost_false_alarm, costs)
@@ -169,7 +170,7 @@ def certify(
     parts = _searched(procedure, rows, strata, alpha, priced.of_rows(kept) if is_cheapest else None)
     shown = parts
     if scores is not None:
-        shown, parts = _on_both_scales(parts, raw, rows, reader)
+        shown, parts = on_both_scales(parts, raw, rows, reader)
 
     model, certified = None, all(part.threshold is not None for part in parts)
     if certified:
@@ -202,99 +203,8 @@ def certify(
     )
 
 
-def _checked_promise(stated: Promise) -> Promise:
-    rates = {name: rate for name, rate in msgspec.structs.asdict(stated).items() if rate is not None}
-    for name, rate in rates.items():
-        if not (isinstance(rate, Real) and 0 < float(rate) < 1):
-            raise InputError(
-                f"{name} is {rate!r}. Give a share above 0 and below 1, such as 0.9 for 90%. "
-                "No number of rows can show that a rule never errs."
-            )
-    targets = stated.targets
-    if not targets or (len(targets) > 1 and targets.keys() & {"max_error", "coverage"}):
-        raise InputError(
-            "Say what to promise: any of precision (--precision), recall (--recall) and false_alarm_rate "
-            "(--false-alarm-rate); or max_error (--max-error) alone; or coverage (--coverage) alone."
-        )
-    default = {} if stated.coverage else {"confidence": CONFIDENCE}
-    return Promise(**default | {name: float(rate) for name, rate in rates.items()})
-
-
-def _needs_base_rate(promise: Promise, strata: Strata | None) -> bool:
-    """Recall, the false-alarm rate and a class's own coverage are the same whatever the classes' shares."""
-    is_within_classes = promise.targets.keys() <= {"recall", "false_alarm_rate"}
-    return not (is_within_classes or (strata is not None and strata.are_classes))
-
-
-def _procedure(
-    promise: Promise,
-    rows: Predictions,
-    strata: Strata | None,
-    costs: Costs,
-    outputs: Outputs,
-    negatives_kept: float | None,
-    base_rate: Any,
-) -> Procedure:
-    """The one for this promise, unless something that it assumes is false."""
-    if strata is not None and strata.are_classes and promise.coverage is None:
-        raise InputError(
-            f"{strata.column} is the outcome, which new rows lack. Only a coverage can be by class."
-        )
-    flags = promise.coverage is None and promise.max_error is None
-    factors = sampling_weights(
-        rows.labels, rows.classes, weight=rows.count, negatives_kept=negatives_kept, base_rate=base_rate
-    )
-    is_exact = flags and base_rate is None
-    if factors is not None and np.ptp(factors) and _needs_base_rate(promise, strata) and not is_exact:
-        raise InputError(
-            "This promise depends on the classes' shares, which down-sampling changed. Give rows that were "
-            f"not down-sampled{', or say how with negatives_kept (--negatives-kept)' * flags}."
-        )
-    if flags:
-        rows.needs_two_classes("A precision, a recall or a false-alarm rate")
-        if not isinstance(costs, ErrorCosts):
-            raise InputError(
-                "A rule that flags has two actions, and the cost matrix has others. "
-                "Give the costs as cost_miss (--cost-miss) and cost_false_alarm (--cost-false-alarm)."
-            )
-        return Flagging(promise, 1.0 if factors is None else float(factors[0] / factors[1]))
-    if outputs.kind == "scores":
-        raise InputError(
-            "Scores do not say which class is likeliest. Calibrate them on other rows, and use that file."
-        )
-    if promise.max_error is not None:
-        return Abstaining(promise, promise.max_error)
-    assert promise.coverage is not None
-    return Covering(promise, promise.coverage)
-
-
-def _reader(outputs: Outputs, labels: Labels, columns: list[int] | None, target: str) -> CalibratorRecord:
-    """A calibrator that changes nothing, so that a rule is applied and saved as any other is."""
-    source = OutputSource("prob", *FLOAT_LIMITS) if outputs.kind == "prob" else OutputSource("logits")
-    return CalibratorRecord(
-        target=target,
-        classes=list(labels.classes),
-        rest=list(labels.rest),
-        rows=len(labels.codes),
-        columns=outputs.headers or [],
-        width=1 if outputs.values.ndim == 1 else outputs.values.shape[1],
-        positive_column=columns[-1] if columns and labels.binary else None,
-        seen=(-LARGEST, LARGEST),
-        policy=Policy([1 / len(labels.classes)] * len(labels.classes)),
-        map=Identity(source=source),
-        notes=[],
-    )
-
-
 def _policy(rows: Predictions) -> Policy:
     return Policy([]).with_totals(np.maximum(rows.class_mass, 0.5))  # a share is never 0
-
-
-def _monotone_map(raw: Predictions, target: str) -> Any:
-    if not raw.class_cases.all():
-        raise InputError(f"{target} has only one class, so it cannot show which way the scores point.")
-    cases = CalibrationData.of(raw, "scores", may_fall=True)
-    return CalibratorSearch(cases, "logistic").fitted
 
 
 def _searched(
@@ -311,24 +221,6 @@ def _searched(
             observed.pop("set_size", None)  # it depends on the other classes' thresholds too
         parts.append(GroupCertificate(name, own.cases, threshold, needed, observed))
     return parts
-
-
-def _on_both_scales(
-    parts: list[GroupCertificate], raw: Predictions, rows: Predictions, reader: CalibratorRecord
-) -> tuple[list[GroupCertificate], list[GroupCertificate]]:
-    """The parts with a round score as each threshold, and with that score's probability."""
-    source = reader.map.source
-    rising: Floats = source.oriented(raw.features)
-    scores, probabilities = list(parts), list(parts)
-    for place, part in enumerate(parts):
-        if part.threshold is not None:
-            flagged = rows.prob >= part.threshold
-            lowest = float(rising[flagged].min())
-            highest_left = lowest if flagged.all() else float(rising[~flagged].max())
-            score = source.oriented(np.array([round_number_between(highest_left, lowest)]))
-            scores[place] = replace(part, threshold=float(score[0]))
-            probabilities[place] = replace(part, threshold=float(reader.map.predict(score)[0]))
-    return scores, probabilities
 
 
 def _thresholds(parts: list[GroupCertificate], strata: Strata | None) -> Any:

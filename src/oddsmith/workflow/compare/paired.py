@@ -46,7 +46,7 @@ def _log_loss(model: Actions, outcome: Ints) -> Floats:
 def _brier(model: Actions, outcome: Ints) -> Floats:
     prob = model.rows.prob
     if model.rows.binary:
-        return np.square(prob - outcome)
+        return np.square(prob - outcome.astype(float))
     return np.einsum("ij,ij->i", prob, prob) - 2 * prob[np.arange(len(prob)), outcome] + 1
 
 
@@ -75,7 +75,7 @@ class RowDifferences:
         rare = math.log(rows.cases + 1)
         possible = np.nan_to_num(after, posinf=rare) - np.nan_to_num(before, posinf=rare)
         with np.errstate(invalid="ignore"):
-            happened = loss(new, rows.labels) - loss(old, rows.labels)
+            happened: Floats = loss(new, rows.labels) - loss(old, rows.labels)
         data = Dataset(happened, rows.labels, rows.classes, rows.weight, rows.count, rows.group)
         at_stake = 0.0 if are_the_same(old, new) else unseen_amount(data, np.nan_to_num(before, posinf=rare))
         return cls(data, possible, at_stake)
