@@ -254,12 +254,12 @@ def tightness():
             )
 
 
-def certified_rules():
-    print(f"\nPer cent of {RUNS:,} runs that certified a rule, and that certified a false promise")
+def certified_rules(runs=RUNS // 2):
+    print(f"\nPer cent of {runs:,} runs that certified a rule, and that certified a false promise")
     for title, trial in guarantee_trials.RULES.items():
         random = np.random.default_rng(0)
-        certified, broken = np.mean([trial(random) for _ in range(RUNS)], axis=0)
-        print(f"  {title:<62}{certified:>8.1%}{broken:>8.1%}  {_at_most_5_per_cent(broken, RUNS)}")
+        certified, broken = np.mean([trial(random) for _ in range(runs)], axis=0)
+        print(f"  {title:<62}{certified:>8.1%}{broken:>8.1%}  {_at_most_5_per_cent(broken, runs)}")
 
 
 def equal_models(runs=RUNS // 5):

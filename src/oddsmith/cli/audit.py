@@ -45,15 +45,9 @@ def command(
     threshold: Annotated[
         float | None, option("--threshold", "P", "Flag from this probability, or this score.", _DECISIONS)
     ] = None,
-    capacity: Annotated[
-        Text, option("--capacity", "N|SHARE", "The most rows to flag, such as 100 or 10%.", _DECISIONS)
-    ] = None,
-    per: Annotated[
-        Text, option("--per", "COL", "The capacity is for each value of this column.", _DECISIONS)
-    ] = None,
-    limited: Annotated[
-        Text, option("--limited", "ACTION", "Which action of a cost matrix it limits.", _DECISIONS)
-    ] = None,
+    capacity: options.Capacity = None,
+    per: options.Per = None,
+    limited: options.Limited = None,
     decision: Annotated[
         Text,
         option(

@@ -11,7 +11,7 @@ from oddsmith.cli.output import labelled, print_json, showing_progress
 from oddsmith.files import check_outputs
 from oddsmith.tables.options import ReadOptions, listed
 
-_MODELS, _DECISIONS = "Models, the one to beat first", "Decisions"
+_MODELS = "Models, the one to beat first"
 
 Several = list[str] | None
 
@@ -38,17 +38,11 @@ def command(
     cost_false_alarm: options.CostFalseAlarm = None,
     costs: options.CostFile = None,
     threshold: Annotated[
-        float | None, option("--threshold", "P", "Every model flags from this probability.", _DECISIONS)
+        float | None, option("--threshold", "P", "Every model flags from this probability.", "Costs")
     ] = None,
-    capacity: Annotated[
-        Text, option("--capacity", "N|SHARE", "The most rows to flag, such as 100 or 10%.", _DECISIONS)
-    ] = None,
-    per: Annotated[
-        Text, option("--per", "COL", "The capacity is for each value of this column.", _DECISIONS)
-    ] = None,
-    limited: Annotated[
-        Text, option("--limited", "ACTION", "Which action of a cost matrix it limits.", _DECISIONS)
-    ] = None,
+    capacity: options.Capacity = None,
+    per: options.Per = None,
+    limited: options.Limited = None,
     weight: options.Weight = None,
     count: options.Count = None,
     negatives_kept: options.NegativesKept = None,

@@ -70,6 +70,9 @@ CostFalseAlarm = Annotated[
     Text, _costs("--cost-false-alarm", "NUMBER|COL", "The cost of flagging a negative.")
 ]
 CostFile = Annotated[Path | None, _costs("--costs", "FILE", "A CSV of costs: true classes by actions.")]
+Capacity = Annotated[Text, _costs("--capacity", "N|SHARE", "The most rows to flag, such as 100 or 10%.")]
+Per = Annotated[Text, _costs("--per", "COL", "The capacity is for each value of this column.")]
+Limited = Annotated[Text, _costs("--limited", "ACTION", "Which action of a cost matrix the capacity limits.")]
 Report = Annotated[Path | None, option("--report", "FILE", "Where to write the HTML report.")]
 FigureTable = Annotated[
     Path | None, option("--table", "FILE", "Where to write every figure with its interval.")

@@ -46,12 +46,12 @@ def _log_loss(model: Actions, outcome: Ints) -> Floats:
 def _brier(model: Actions, outcome: Ints) -> Floats:
     prob = model.rows.prob
     if model.rows.binary:
-        return np.square(prob - outcome.astype(float))
+        return np.square(prob - outcome)
     return np.einsum("ij,ij->i", prob, prob) - 2 * prob[np.arange(len(prob)), outcome] + 1
 
 
 def _net_benefit(odds: float, model: Actions, outcome: Ints) -> Floats:
-    return model.codes * np.where(outcome, 1.0, -odds)
+    return np.where(outcome, 1.0, -odds) * (model.codes == 1)
 
 
 @dataclass(frozen=True, eq=False)
