@@ -153,6 +153,8 @@ def test_sets_keep_classes_from_the_conformal_order_statistic(confidence, rank):
     y, prob = three_classes(999)
     rule = certify(y=y, prob=prob, coverage=0.9, confidence=confidence)
     assert (rule.sets(prob=prob) == (prob >= np.sort(prob[np.arange(999), y])[int(rank) - 1])).all()
+    size = np.interp(rule.observed["coverage"], rule.curve.rates["coverage"], rule.curve.reach)
+    assert size == pytest.approx(rule.observed["set_size"], rel=0.01)
 
 
 def test_sets_by_class_cover_the_rare_class_too():

@@ -25,7 +25,7 @@ from oddsmith.workflow.certify.binomial import ThresholdTests, most_errors, roun
 from oddsmith.workflow.certify.result import RiskCoverage
 
 _POINTS = 100
-_CELLS_DRAWN = 1_000_000  # probabilities from which the curve of the sets' sizes is drawn
+_ROWS_DRAWN = 20_000  # from which the curve of the sets' sizes is traced
 _ROUNDING = 1e-12  # relative; another machine's arithmetic must not drop the rows that tie at a threshold
 
 
@@ -181,13 +181,15 @@ class Covering(Procedure):
         return {"set_size": float(sizes / rows.cases), "coverage": covered / rows.cases}
 
     def curve(self, rows: Predictions, alpha: float) -> RiskCoverage:
-        own, missed = pool(_own(rows), rows.labels == 0, None, rows.count), 1 - self.coverage
-        cuts = np.unique(own.cut(own.quantiles(np.geomspace(missed / 10, min(5 * missed, 1), _POINTS))))[::-1]
-        covered = rows.cases - own.below[0][cuts] - own.below[1][cuts]
-        some = rows.take(slice(None, None, len(rows) * rows.classes // _CELLS_DRAWN + 1))
+        missed = 1 - self.coverage
+        shares = np.geomspace(missed / 10, min(5 * missed, 1), _POINTS)
+        own = pool(_own(rows), np.zeros(len(rows), np.int8), None, rows.count)
+        cuts = np.unique(own.cut(own.quantiles(shares)))[::-1]
+        covered = rows.cases - own.below[0][cuts]
+        some = rows.take(slice(None, None, len(rows) // _ROWS_DRAWN + 1))
+        reached = own.score[cuts[::-1]].searchsorted(by_class(some.prob).ravel(), side="right")
         count = None if some.count is None else np.repeat(some.count, rows.classes)
-        every = pool(by_class(some.prob).ravel(), np.zeros(len(some) * rows.classes, np.int8), None, count)
-        sizes = rows.classes - every.below[0][every.cut(own.score[cuts])] / some.cases
+        sizes = np.bincount(reached, count, len(cuts) + 1)[:0:-1].cumsum() / some.cases
         return RiskCoverage(
             sizes, {"coverage": covered / rows.cases}, {"coverage": rate_lower(covered, rows.cases, alpha)}
         )

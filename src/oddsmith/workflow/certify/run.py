@@ -163,7 +163,7 @@ def certify(
     if scores is not None:
         # The map keeps the scores' order. It takes their direction from these rows, so each way has half.
         alpha, reader = alpha / 2, msgspec.structs.replace(reader, map=monotone_map(raw, target))
-    rows = replace(raw, features=reader.map.predict(raw.features))
+    rows = raw if outputs.kind == "prob" else replace(raw, features=reader.map.predict(raw.features))
     is_cheapest = isinstance(procedure, Flagging) and any(
         cost is not None for cost in (cost_miss, cost_false_alarm, costs)
     )
