@@ -102,14 +102,24 @@ def forecasts(trials=200, rows=2000):
         print(f"  fitted on {training:,} rows: cost {cost:.1%}, AUC {auc:.1%} of {trials} trials")
 
 
-def _cost(model, rows):
+def _costs(model, rows):
     flagged, y = model.decide(rows) == "yes", rows["y"].to_numpy() == "yes"
-    return 1000 * np.mean(5 * (y & ~flagged) + (~y & flagged))
+    return 5 * (y & ~flagged) + (~y & flagged)
+
+
+def _kept_in_repair(model, rows, every=1000):
+    """Each row's cost, where the monitor runs on every so many rows and each alarm's repair is deployed."""
+    costs, deployed, repairs = [], 0, 0
+    for end in range(every, len(rows) + every, every):
+        costs.append(_costs(model, rows[end - every : end]))
+        if change := oddsmith.monitor(data=rows[deployed:end], using=model, y="y").change:
+            model = oddsmith.calibrate(data=rows[deployed + change.began - 1 : end], y="y", using=model).model
+            deployed, repairs = end, repairs + 1
+    return np.concatenate(costs), repairs
 
 
 @on_public_data
 def bank(model="auto"):
-    """The repair sees only rows up to the end of the alarm's period, and is judged on all later ones."""
     frame = pd.read_csv(DATA / "tables" / "bank_additional_full.csv.gz", sep=";")
     print("\nBank marketing, fitted on its first 60%, with a miss costing 5")
     for name, rows in {"in order": frame, "shuffled": frame.sample(frac=1, random_state=0)}.items():
@@ -119,12 +129,13 @@ def bank(model="auto"):
         print(f"  {name}: alarm at row {watch.alarm}; drifted: {', '.join(watch.drifted) or 'none'}")
         if watch.alarm is None:
             continue
-        ends = [period.last_row for period in watch.periods if period.last_row >= watch.alarm]
-        for end in (watch.alarm, *ends[:5:2]):
-            then = oddsmith.monitor(data=later[:end], using=fitted, y="y").change
-            repaired = oddsmith.calibrate(data=later[then.began - 1 : end], y="y", using=fitted).model
-            before, after = (_cost(one, later[end:]) for one in (fitted, repaired))
-            print(f"    recalibrated at row {end:,}: cost per 1,000 later rows {before:.0f} to {after:.0f}")
+        began, (kept, repairs) = watch.change.began - 1, _kept_in_repair(fitted, later)
+        costs = {"never repaired": _costs(fitted, later), f"repaired at each of {repairs} alarms": kept}
+        for how, end in {"once, from the rows up to the alarm": watch.alarm, "in hindsight": None}.items():
+            repaired = oddsmith.calibrate(data=later[began:end], y="y", using=fitted).model
+            costs[f"repaired {how}"] = _costs(repaired, later)
+        for how, own in costs.items():
+            print(f"    {how}: {1000 * own[watch.alarm :].mean():.0f} per 1,000 rows after the alarm")
 
 
 def speed(rows=1_000_000):

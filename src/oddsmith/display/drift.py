@@ -14,7 +14,7 @@ _WORDS = {
     ChangeKind.CHANGED_UNIT: "may have changed unit: values are {factor}",
     ChangeKind.HIGHER: "is higher than in training",
     ChangeKind.LOWER: "is lower than in training",
-    ChangeKind.SHIFTED: "is spread otherwise than in training",
+    ChangeKind.SHIFTED: "is distributed differently from training",
 }
 
 

@@ -28,6 +28,8 @@ class MonitoringView(views.View[Monitoring]):
         watch = self.result
         if (change := watch.change) is not None:
             where = "" if change.in_all_rows else f" for {listed(list(map(name, change.subgroups)))}"
+            if change.began == 1:
+                return f"the probabilities have not held{where} from the first row."
             return (
                 f"the probabilities stopped holding{where} at about {_moment(change.began, change.began_at)}."
             )
@@ -170,7 +172,8 @@ class MonitoringView(views.View[Monitoring]):
     def _drift(self) -> Lines:
         drifted = [one for one in self.result.columns if one.drifted]
         details = [
-            f" ({'since' if one.ongoing else 'over now; from'} {one.since_time or _moment(one.since, None)})"
+            f"{' at worst' * (one.periods > 1)} "
+            f"({'since' if one.ongoing else 'over now; from'} {one.since_time or _moment(one.since, None)})"
             for one in drifted
         ]
         found = drift.drift_lines([one.worst for one in drifted], details)

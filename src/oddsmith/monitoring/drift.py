@@ -61,6 +61,10 @@ class ColumnChange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Whether most values have really moved to where the model holds them at the edge."""
         return self.kind in (ChangeKind.HIGHER, ChangeKind.LOWER, ChangeKind.SHIFTED) and self.share >= 0.5
 
+    def unstuck(self) -> "ColumnChange":
+        stuck = self.kind is ChangeKind.STUCK
+        return msgspec.structs.replace(self, kind=ChangeKind.SHIFTED, value=None) if stuck else self
+
 
 class _Description(NamedTuple):
     """The last fields of a `ColumnChange`."""

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 MOST_COLUMNS = 12
 _MOST_POINTS = 40
-_EVIDENCE = (1e-4, 1e2)  # the part that is drawn
+_EVIDENCE = (1e-8, 1e2)  # the part that is drawn
 
 
 def timeline(watch: "Monitoring", ax: Axes | None = None) -> Axes:
@@ -68,7 +68,7 @@ def evidence(watch: "Monitoring", ax: Axes | None = None) -> Axes:
     ax.plot(rows, values.clip(*_EVIDENCE), color=style.INK, marker=".", ms=5, clip_on=False, label="Evidence")
     ax.axhline(1, color=style.RED, lw=1.2, ls="--", label="Alarm level")
     ax.set(yscale="log", ylim=_EVIDENCE)
-    ax.set_yticks([1e-4, 1e-2, 1, 1e2], ["≤0.0001", "0.01", "1", "≥100"])
+    ax.set_yticks([1e-8, 1e-6, 1e-4, 1e-2, 1, 1e2], ["≤1e-8", "1e-6", "1e-4", "0.01", "1", "≥100"])
     ax.minorticks_off()
     _along_rows(watch, ax)
     style.legend(ax)

@@ -151,24 +151,25 @@ def _observed(tally: Tally, expected: Expected) -> Observed:
 
 
 def _columns(periods: list[MonitoredPeriod], latest_row: int, *, alarmed: bool) -> list[ColumnHistory]:
-    """After an alarm, an input that has left its range counts too, since the model cannot follow it."""
-
-    def counts(change: ColumnChange) -> bool:
-        return change.matters or (alarmed and change.left_range)
-
     changes: dict[str, list[tuple[ColumnChange, MonitoredPeriod]]] = defaultdict(list)
     for period in periods:
         for change in period.changes:
             changes[change.column].append((change, period))
-    columns = []
-    for own in changes.values():
-        drifted = any(counts(change) for change, _ in own)
-        own = [pair for pair in own if counts(pair[0]) == drifted]
-        # What is stuck at one value and then at another only moves in steps, as a quarterly figure does.
-        steps = len({change.value for change, _ in own} - {None}) > 1
-        worst, period = max(own[::-1], key=lambda pair: (steps and not pair[0].value, pair[0].log_odds_moved))
-        first, ongoing = own[0][1], own[-1][1].first_row >= latest_row
-        columns.append(
-            ColumnHistory(worst, period.name, first.first_row, first.start, len(own), drifted, ongoing)
-        )
+    columns = [_column(own, latest_row, alarmed=alarmed) for own in changes.values()]
     return sorted(columns, key=lambda one: (not one.drifted, -one.worst.log_odds_moved))
+
+
+def _column(
+    changes: list[tuple[ColumnChange, MonitoredPeriod]], latest_row: int, *, alarmed: bool
+) -> ColumnHistory:
+    """After an alarm, an input that has left its range counts too, since the model cannot follow it."""
+    if len({change.value for change, _ in changes} - {None}) > 1:
+        # What is stuck at one value and then at another only moves in steps, as a quarterly figure does.
+        changes = [(change.unstuck(), period) for change, period in changes]
+    drifts = [pair for pair in changes if pair[0].matters or (alarmed and pair[0].left_range)]
+    counted = drifts or changes
+    worst, period = max(counted[::-1], key=lambda pair: pair[0].log_odds_moved)
+    first, ongoing = counted[0][1], counted[-1][1].first_row >= latest_row
+    return ColumnHistory(
+        worst, period.name, first.first_row, first.start, len(counted), bool(drifts), ongoing
+    )
