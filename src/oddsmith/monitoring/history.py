@@ -23,7 +23,8 @@ from oddsmith.monitoring.repeats import Fingerprint, LeadingRows
 from oddsmith.monitoring.tally import ScoredRows, Tally
 
 PERIOD_ROWS = 1_000  # enough to tell a PSI of 0.1 from noise
-DATED_PERIOD_ROWS = 5_000  # below which a calendar month is left whole
+LONG_PERIOD_ROWS = 5_000  # so that a calendar month is seldom cut, and a long history has fewer periods
+LONG_HISTORY = 100_000
 
 
 class OutOfOrder(Exception):
@@ -175,8 +176,8 @@ class Recorder:
 class _Clock:
     """Cuts new rows into periods.
 
-    A period ends at the first change of time after `PERIOD_ROWS` rows. Of dates, it ends with the month,
-    or with the day that brings it to `DATED_PERIOD_ROWS`.
+    A period ends at the first change of time after `PERIOD_ROWS` rows, or in a long history after
+    `LONG_PERIOD_ROWS`. Of dates, it ends with the month, or with the day that brings it to that many.
     """
 
     def __init__(self, history: History) -> None:
@@ -198,7 +199,8 @@ class _Clock:
         months = _changes(np.floor(times).astype("M8[D]").astype("M8[M]") if dated else times[:1], len(rows))
         start = 0
         while start < len(rows):
-            full = start + (DATED_PERIOD_ROWS if dated else PERIOD_ROWS) - self.size
+            is_long = dated or self.rows - self.size >= LONG_HISTORY
+            full = start + (LONG_PERIOD_ROWS if is_long else PERIOD_ROWS) - self.size
             by_size = changes[np.searchsorted(changes, min(max(full, start), len(rows)))]
             end = int(min(by_size, months[np.searchsorted(months, start + (self.size == 0))]))
             if end > start:
