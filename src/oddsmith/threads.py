@@ -6,7 +6,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from contextvars import copy_context
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 Item = TypeVar("Item")
@@ -86,6 +87,16 @@ def run_behind(action: Callable[[Item], object], items: Iterable[Item]) -> None:
             pending.result()
             pending = worker.submit(action, item)  # type: ignore[arg-type]
         pending.result()
+
+
+def run_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The items, none of which is None. A second thread makes each while this one works on the last."""
+    with ThreadPoolExecutor(1, "oddsmith") as worker:
+        advance = partial(worker.submit, copy_context().run, lambda: next(items, None))
+        pending = advance()
+        while (item := pending.result()) is not None:
+            pending = advance()
+            yield item
 
 
 def row_blocks(rows: int, size: int) -> list[slice]:

@@ -87,7 +87,7 @@ class BinnedRows(NamedTuple):
     signs: Ints  # (numbers, rows), likewise
 
     def take(self, rows: slice) -> "BinnedRows":
-        return BinnedRows(*(array[:, rows] for array in self))
+        return BinnedRows(self.bins[:, rows], self.log_sizes[:, rows], self.signs[:, rows])
 
 
 @dataclass(frozen=True, eq=False)

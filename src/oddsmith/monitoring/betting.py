@@ -79,7 +79,7 @@ class Bettor:
 
     def __init__(self, bets: Bets) -> None:
         self.bets = Bets([array.copy() for array in bets.arrays])
-        self._unsettled = np.zeros((0, 3, len(ALTERNATIVES)))
+        self._unsettled: Floats = np.zeros((0, 3, len(ALTERNATIVES)))
         self._step = np.array([0, math.nan])  # the first row that is unsettled, and the mean that it uses
 
     def bet(self, wagers: Wagers, next_time: float, shares: Floats) -> None:

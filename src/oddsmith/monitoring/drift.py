@@ -1,8 +1,9 @@
 """Which inputs are no longer as they were in training, in what way, and how far that moves the model.
 
 A column has *changed* if its population stability index (PSI), less what sampling alone would give, is at
-least 0.1, and chance cannot explain that however often one looks. It has *drifted* if the change, on its own,
-also moves the odds of a typical row by more than the factor that the alarm on outcomes tolerates.
+least 0.1, and chance cannot explain that however often one looks. It has *drifted* if that change, with all
+smaller ones, also moves a typical row's odds by more than the factor that the alarm on outcomes tolerates.
+Changes are taken to be unrelated, so their sizes add as squares.
 """
 
 import math
@@ -51,10 +52,7 @@ class ColumnChange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     share: float = 0.0  # of the rows: those that are empty, have a new level, or are outside the range
     factor: float | None = None  # the new unit's values over the old one's
     value: str | None = None  # at which it is stuck
-
-    @property
-    def matters(self) -> bool:
-        return self.log_odds_moved > math.log(ODDS_TOLERANCE)
+    matters: bool = False
 
     @property
     def left_range(self) -> bool:
@@ -67,7 +65,7 @@ class ColumnChange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class _Description(NamedTuple):
-    """The last fields of a `ColumnChange`."""
+    """The fields of a `ColumnChange` from `kind` to `value`."""
 
     kind: ChangeKind
     share: float = 0.0
@@ -120,7 +118,11 @@ class DriftTest:
             if _log_evidence(old, new) >= math.log(len(psi) / alpha):
                 change = self._change(feature, old, new, found, psi.item(feature))
                 changes[change.column] = max(change, changes.get(change.column, change), key=_size)
-        return sorted(changes.values(), key=_size, reverse=True)
+        ranked, combined = [], 0.0
+        for change in sorted(changes.values(), key=_size):
+            combined = math.hypot(combined, change.log_odds_moved)
+            ranked.append(msgspec.structs.replace(change, matters=combined > math.log(ODDS_TOLERANCE)))
+        return ranked[::-1]
 
     def _change(self, feature: int, old: Floats, new: Floats, found: BinCounts, psi: float) -> ColumnChange:
         own, before, after = self.binning.features[feature], old / max(old.sum(), 1), new / found.rows

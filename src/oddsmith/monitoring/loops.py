@@ -60,10 +60,12 @@ def bet(
                 other = turned * factors[k]
                 nearest = min(max(other, odds / ODDS_TOLERANCE), odds * ODDS_TOLERANCE)
                 bets[k] = (1 + nearest) / (1 + other) * (other / nearest if happened[i] else 1.0)
-            for s in streams[i]:
+            for column in range(streams.shape[1]):  # by index, as a slice costs more than a bet
+                s = streams[i, column]
                 if not unsettled[s, 2, 0]:
-                    unsettled[s, 0], unsettled[s, 1], touched[count] = 1.0, 0.0, s
-                    count += 1
+                    touched[count], count = s, count + 1
+                    for k in range(len(slopes)):
+                        unsettled[s, 0, k], unsettled[s, 1, k] = 1.0, 0.0
                 unsettled[s, 2, 0] += 1
                 for k in range(len(slopes)):
                     unsettled[s, 0, k] *= bets[k]
@@ -73,7 +75,8 @@ def bet(
                         unsettled[s, 0, k] = 1.0
         if times[i] == (times[i + 1] if i + 1 < len(times) else next_time):
             continue
-        for s in touched[:count]:
+        for place in range(count):
+            s = touched[place]
             size, total = unsettled[s, 2, 0], 0.0
             stake = _unstarted(rows[s]) - _unstarted(rows[s] + size)
             for k in range(len(slopes)):

@@ -169,7 +169,7 @@ class Tally(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def _sums(codes: Ints, prob: Floats, happened: Bools) -> Floats:
-    return np.array([np.bincount(codes, weights) for weights in (None, prob, happened)]).T
+    return np.array([np.bincount(codes, weights) for weights in (None, prob, happened)], float).T
 
 
 def _padded_sum(arrays: Sequence[Floats]) -> Floats:

@@ -62,6 +62,15 @@ def test_inputs_are_ranked_by_their_effect_and_one_with_none_is_no_problem(model
     )
 
 
+def test_small_changes_matter_once_they_add_up():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(size=(20_000, 8)), columns=list("abcdefgh"))
+    y = random.logistic(size=len(rows)) < 0.15 * rows.sum(axis=1)
+    model, new = oddsmith.fit(rows, y, model="linear", report=False), rows[:1000]
+    assert not monitor(data=new.assign(a=new.a + 1), using=model).problem
+    assert monitor(data=new + 1, using=model).problem
+
+
 def test_later_dates_and_stated_down_sampling_are_no_drift(loans):
     rows = loans(12_000, 5).drop(columns="p")
     sampled = rows[(rows.risk == "bad") | (rows.index % 10 == 0)].sample(frac=1, random_state=0)

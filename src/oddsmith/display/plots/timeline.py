@@ -91,7 +91,8 @@ def drift(watch: "Monitoring", ax: Axes | None = None) -> Axes:
     moved = np.full((max(len(columns), 1), len(watch.periods)), np.nan)
     for place, period in enumerate(watch.periods):
         for change in (change for change in period.changes if change.column in columns):
-            moved[columns.index(change.column), place] = change.log_odds_moved / np.log(ODDS_TOLERANCE)
+            size = change.log_odds_moved / np.log(ODDS_TOLERANCE)
+            moved[columns.index(change.column), place] = max(size, 1.05 * change.matters)
     stops = [(0, style.FAINT), (0.2, "#C9CFD6"), (0.2, "#F8CBA0"), (1, "#A03F00")]
     edges = [0, *(one.last_row for one in watch.periods)]
     colours = LinearSegmentedColormap.from_list("drift", stops)

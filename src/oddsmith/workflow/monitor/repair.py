@@ -46,7 +46,7 @@ def write_rows(path: FilePath, reader: RowReader, wanted: Bools) -> None:
 
 def repair_of(watched: Watched, given: Mapping[str, Any], recent: Bools) -> Repair:
     """`given` has the monitor's own keywords. What was not a file gets a name to save it under."""
-    written = given["recent"] is not None and recent.any()
+    written = given["recent"] is not None and bool(recent.any())
     table = _path(given["recent"] if written else given["data"], "recent.csv")
     model = Path(_path(given["using"], "model.json"))
     common = {"target": watched.target or "OUTCOME"} | _reading(given["reading"], written=written)

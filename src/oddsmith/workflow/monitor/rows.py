@@ -20,6 +20,7 @@ from oddsmith.tables import spellings
 from oddsmith.tables.cells import label_key
 from oddsmith.tables.source import Source
 from oddsmith.tables.table import Table
+from oddsmith.threads import run_ahead
 from oddsmith.workflow.model import Model
 from oddsmith.workflow.monitor.subgroups import SubgroupIndex
 from oddsmith.workflow.policy import Policy
@@ -68,7 +69,7 @@ class RowReader:
     _negatives: dict[str, str] = field(default_factory=dict)
 
     def tables(self) -> Iterator[Table]:
-        tables = self._sorted if self.sort else map(self.watched.named, self.source.batches())
+        tables = self._sorted if self.sort else map(self.watched.named, run_ahead(self.source.batches()))
         return filter(len, tables)
 
     @cached_property

@@ -233,7 +233,7 @@ def _watched(model: Servable | None, table: Table, given: Mapping[str, Any]) -> 
     positive, named = given["positive"], given["classes"]
     if model is not None:
         keywords_from(model, {"positive": positive, "classes": named}, ())  # which refuses any that clash
-        prob, classes, policy = [], list(model.classes), model.policy
+        prob, classes, policy = list[str](), list(model.classes), model.policy
     else:
         prob, classes = _predictions(table.select(given["prob"]), positive, named)
         policy = Policy([1 / len(classes)] * len(classes))
@@ -249,10 +249,10 @@ def _watched(model: Servable | None, table: Table, given: Mapping[str, Any]) -> 
 
 def _predictions(columns: list[str], positive: Any, named: Any) -> tuple[list[str], list[Any]]:
     """The columns and their classes, with the positive one of two last."""
-    classes = listed(named) if isinstance(named, str) else None if named is None else list(named)
-    if classes is None and len(columns) == 1:
+    if named is None and len(columns) == 1:
         return columns, [0, 1] if positive is None else [f"not {spell(positive)}", positive]
-    classes = list(range(len(columns))) if classes is None else classes
+    given = range(len(columns)) if named is None else listed(named) if isinstance(named, str) else named
+    classes: list[Any] = list(given)
     if len(set(classes)) != len(classes) or len(classes) != max(len(columns), 2):
         raise InputError(
             f"classes must name the class of each of {listing(columns)}, not {listing(classes)}."

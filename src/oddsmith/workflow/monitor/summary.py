@@ -41,7 +41,7 @@ class Summariser:
             (one for one in periods[::-1] if total.rows - one.first_row >= PERIOD_ROWS - 1), periods[0]
         )
         columns = _columns(periods, latest.first_row, alarmed=bool(alarms.any()))
-        first = min(np.flatnonzero(alarms[:, 0]), key=lambda stream: alarms[stream, 0], default=None)
+        first = min(np.flatnonzero(alarms[:, 0]).tolist(), key=lambda stream: alarms[stream, 0], default=None)
         return Monitoring(
             alarm=None if first is None else int(alarms[first, 0]),
             drifted=[one.worst.column for one in columns if one.drifted],
