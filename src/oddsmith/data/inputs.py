@@ -248,7 +248,7 @@ def from_one_hot(y: Any, classes: Iterable[Any] | None = None, *, name: str = "y
 
 def _column_order(y: Any, width: int, headers: list[str] | None, name: str) -> list[Any]:
     seen = [label for label in factorize(y, name=name)[1] if label is not None]
-    if headers and (named := _named_in(headers, seen)):
+    if headers and (named := classes_named_in(headers, seen)):
         return named
     if width == 2 and (set(seen) <= {-1, 1} or set(seen) <= {0, 1}):
         return list(encode(seen).classes)
@@ -261,7 +261,7 @@ def _column_order(y: Any, width: int, headers: list[str] | None, name: str) -> l
     )
 
 
-def _named_in(headers: list[str], seen: list[Any]) -> list[Any] | None:
+def classes_named_in(headers: list[str], seen: list[Any]) -> list[Any] | None:
     """Each header's label, if what follows the headers' shared `prefix_` names every label seen."""
     for start in _prefix_lengths(headers):
         order: list[Any] = [header[start:] for header in headers]

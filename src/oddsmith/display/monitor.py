@@ -6,10 +6,8 @@ from oddsmith import views
 from oddsmith.display import drift, report
 from oddsmith.display.wording import counted, decimals, listed, name, number, percent
 from oddsmith.monitoring.damage import LEAST_SLOPE
-from oddsmith.monitoring.drift import ChangeKind
 from oddsmith.workflow.monitor.result import CalibrationChange, Expected, Monitoring, Remedy
 
-_FAULTS = (ChangeKind.EMPTIED, ChangeKind.STUCK, ChangeKind.CHANGED_UNIT)
 _MOSTLY = 0.9  # of a table's rows being recent, below which it is a poor one to repair with
 
 Lines = list[tuple[str, str]]
@@ -34,7 +32,7 @@ class MonitoringView(views.View[Monitoring]):
                 f"the probabilities stopped holding{where} at about {_moment(change.began, change.began_at)}."
             )
         outcomes = (
-            f"{counted(watch.judged, 'outcome')} give no evidence against the probabilities"
+            f"the probabilities are not refuted by {counted(watch.judged, 'outcome')}"
             if watch.judged
             else "no outcome can be judged yet"
         )
@@ -110,6 +108,14 @@ class MonitoringView(views.View[Monitoring]):
         )
 
     def remedy(self, change: CalibrationChange) -> str:
+        text = self._remedy(change)
+        if not change.faulty:
+            return text
+        faulty = listed(list(map(name, change.faulty)))
+        first = f"First check the export of {faulty}, which may be the whole cause."
+        return f"{first} If it is right, {text[0].lower()}{text[1:]}"
+
+    def _remedy(self, change: CalibrationChange) -> str:
         if change.remedy is Remedy.RECALIBRATE:
             return "Recalibrating is enough: the model still ranks the rows."
         if change.damage.slope < LEAST_SLOPE:
@@ -126,26 +132,13 @@ class MonitoringView(views.View[Monitoring]):
         if watch.change is None or repair is None:
             return []
         steps = []
-        if faulty := [
-            one.worst.column
-            for one in watch.columns
-            if one.ongoing and one.drifted and one.worst.kind in _FAULTS
-        ]:
-            steps.append(
-                (f"First check that the export is right for {listed(list(map(name, faulty)))}.", False)
-            )
         if not repair.recent_rows:
             steps.append(
                 ("This table has no judged rows since the change. Put one that has in its place.", False)
             )
-        elif repair.recent_rows < _MOSTLY * repair.rows or watch.missing:
-            steps += [
-                (
-                    f"Use only the {repair.recent_rows:,} judged rows since the change, of this table's "
-                    f"{repair.rows:,}. Add --recent FILE to have them written out.",
-                    False,
-                )
-            ] * (repair.recent_rows < repair.rows)
+        elif repair.recent_rows < repair.rows * (1 if watch.missing else _MOSTLY):
+            rows = f"the {repair.recent_rows:,} judged rows since the change, of this table's {repair.rows:,}"
+            steps.append((f"Use only {rows}. Add --recent FILE to have them written out.", False))
         if watch.change.remedy is Remedy.REFIT:
             steps += [(repair.refit, True)] if repair.refit else []
             steps.append(("Until then, recalibrating limits the damage:", False))

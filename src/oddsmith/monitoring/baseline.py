@@ -153,9 +153,12 @@ def learn_baseline(
     if not 0 < len(encoder.numbers) + len(encoder.categories) <= MOST_INPUTS:
         return None
     rows = features[_representative(len(features), weight, count)]
+    categories = _watched_categories(encoder)
+    for feature in categories:
+        _leave_one_out(encoder, feature, rows.codes[:, feature], features.codes[:, feature], count)
     return Baseline(
         [_learn_number(*pair) for pair in zip(encoder.numbers, rows.numbers.T, strict=True)],
-        [_learn_levels(encoder, feature, rows) for feature in _watched_categories(encoder)],
+        [_learn_levels(encoder, feature, rows) for feature in categories],
     )
 
 
@@ -215,6 +218,17 @@ def _number_bins(column: Quantity, edges: list[float], values: Floats) -> Ints:
         bins[values > column.high] = len(edges) + 2
     bins[np.isnan(values)] = len(edges) + 3
     return bins
+
+
+def _leave_one_out(encoder: Encoder, feature: int, drawn: Ints, codes: Ints, count: Floats | None) -> None:
+    """Mark as unseen the `drawn` rows whose level would not be known but for them (Good 1953).
+
+    No training row has a new level, and yet new rows will: about as many as those.
+    """
+    unseen, levels = _unseen_code(encoder, feature), len(encoder.schema.levels[feature])
+    sizes = np.bincount(codes + 1, count, levels + 1)[1:]
+    if 0 < (fewest := np.min(sizes[np.arange(levels) != unseen], initial=FEWEST_ROWS + 1)) <= FEWEST_ROWS:
+        drawn[(drawn >= 0) & (sizes[drawn] == fewest)] = unseen
 
 
 def _learn_levels(encoder: Encoder, feature: int, rows: Features) -> LevelBins:

@@ -59,6 +59,11 @@ class ColumnChange(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Whether most values have really moved to where the model holds them at the edge."""
         return self.kind in (ChangeKind.HIGHER, ChangeKind.LOWER, ChangeKind.SHIFTED) and self.share >= 0.5
 
+    @property
+    def is_fault(self) -> bool:
+        """Whether it looks like a broken export, more than a change in the world."""
+        return self.kind in (ChangeKind.EMPTIED, ChangeKind.STUCK, ChangeKind.CHANGED_UNIT)
+
     def unstuck(self) -> "ColumnChange":
         stuck = self.kind is ChangeKind.STUCK
         return msgspec.structs.replace(self, kind=ChangeKind.SHIFTED, value=None) if stuck else self

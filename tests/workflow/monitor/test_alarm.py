@@ -120,6 +120,14 @@ def test_a_new_base_rate_is_estimated_and_not_applied(model, loans):
     assert expected.rate == pytest.approx(model.predict_proba(frame)[:, 1].mean())
 
 
+def test_columns_of_classes_are_matched_by_their_names(stale):
+    alarm, both = monitor(y=stale.risk == "bad", prob=stale.p).alarm, {"bad": stale.p, "good": 1 - stale.p}
+    assert monitor(y=stale.risk, prob=pd.DataFrame(both), classes=["good", "bad"]).alarm == alarm
+    assert monitor(y=stale.risk, prob=pd.DataFrame(both), classes="bad,good", positive="bad").alarm == alarm
+    table = {"p_1": stale.p, "p_0": 1 - stale.p, "y": 1 * (stale.risk == "bad")}
+    assert monitor(data=table, y="y", prob="p_*").alarm == alarm
+
+
 def test_columns_are_matched_by_their_index(stale):
     y, prob = stale.risk == "bad", stale.p
     assert monitor(y=y, prob=prob.sample(frac=1, random_state=0)).alarm == monitor(y=y, prob=prob).alarm

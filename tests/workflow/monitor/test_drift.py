@@ -71,6 +71,21 @@ def test_small_changes_matter_once_they_add_up():
     assert monitor(data=new + 1, using=model).problem
 
 
+def test_as_many_new_codes_as_training_foretells_are_no_change():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"shop": random.zipf(1.3, 4000) % 10**6, "x": random.normal(size=4000)})
+    y = random.logistic(size=2000) < rows.x[:2000]
+    model = oddsmith.fit(rows[:2000], y, categorical="shop", model="linear", report=False)
+    assert np.mean(~rows.shop[2000:].isin(rows.shop[:2000])) > 0.1
+    assert monitor(data=rows[2000:], using=model).columns == []
+
+
+def test_a_broken_input_is_to_be_checked_before_any_repair(model, loans):
+    watch = monitor(data=loans(2000, 2).assign(amount=0), using=model, y="risk")
+    assert watch.change.faulty == ["amount"]
+    assert dict(watch.lines())["Repair"].startswith("First check the export of amount")
+
+
 def test_later_dates_and_stated_down_sampling_are_no_drift(loans):
     rows = loans(12_000, 5).drop(columns="p")
     sampled = rows[(rows.risk == "bad") | (rows.index % 10 == 0)].sample(frac=1, random_state=0)

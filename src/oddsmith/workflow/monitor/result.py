@@ -84,6 +84,7 @@ class CalibrationChange:
     in_all_rows: bool  # or only in some subgroups
     subgroups: list[str]  # that one map for all rows would not repair
     out_of_range: list[str]  # inputs that have left the training range, where the model cannot follow them
+    faulty: list[str]  # inputs that are stuck, emptied or in a new unit, which may be the whole cause
     damage: Damage
     remedy: Remedy
 

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from oddsmith.data.alignment import align
+from oddsmith.data.inputs import classes_named_in, column_names
 from oddsmith.data.labels import as_array, listing, places
 from oddsmith.data.subgroups import named_columns
 from oddsmith.errors import InputError, note, noting
@@ -160,7 +161,8 @@ def _recorded(
         state.baseline, history.counts = baseline, None
     binning = _binning(model, state.baseline)
     reader = RowReader(source, watched, state.subgroups, binning, sort)
-    if not len(head := watched.named(source.head)):
+    head = watched.named(source.head)  # which of a Dask frame has only the columns
+    if not len(head) and not len(head := next(reader.tables(), head)):
         raise InputError(f"There are no rows in {source.name}. Check the export that made it.")
     dated = watched.time is not None and times_of(head.take(np.arange(1)), watched.time).dtype.kind == "M"
     if history.segments and dated != history.dated:
@@ -257,6 +259,10 @@ def _predictions(columns: list[str], positive: Any, named: Any) -> tuple[list[st
         raise InputError(
             f"classes must name the class of each of {listing(columns)}, not {listing(classes)}."
         )
+    if len(columns) > 1 and (order := classes_named_in(columns, classes)):
+        columns = [columns[order.index(label)] for label in classes]
+    if len(classes) == 2 and places([positive], classes) == [0]:
+        columns, classes = columns[::-1], classes[::-1]
     if positive is not None and (len(classes) > 2 or places([positive], classes) != [1]):
         raise InputError(
             f"The classes are {listing(classes)}. To watch {positive!r} against the rest, give only its own "
@@ -284,7 +290,8 @@ def _as_table(given: Mapping[str, Any]) -> dict[str, Any]:
     columns = align(**columns | {"by": named_columns(given["by"])})
     by, prob = columns.pop("by"), columns.pop("prob")
     if np.ndim(prob) == 2:
-        outputs = {f"prob_{place}": one for place, one in enumerate(as_array(prob).T)}
+        headers = column_names(prob) or range(np.shape(prob)[1])
+        outputs = {f"prob_{header}": one for header, one in zip(headers, as_array(prob).T, strict=True)}
     else:
         outputs = {"prob": prob}
     own = {key: f"({key})" if key in by else key for key in columns}

@@ -133,9 +133,10 @@ class Summariser:
         apart = streams_apart(tally, damage.slope) if in_all_rows else np.flatnonzero(alarms[:, 0]).tolist()
         names = [" = ".join(self.state.subgroups.names[place - 1]) for place in apart]
         outside = [one.worst.column for one in columns if one.ongoing and one.worst.left_range]
+        faulty = [one.worst.column for one in columns if one.ongoing and one.drifted and one.worst.is_fault]
         remedy = Remedy.REFIT if names or outside or damage.slope < LEAST_SLOPE else Remedy.RECALIBRATE
         times = self.time(began_time), self.time(alarm_time)
-        return CalibrationChange(int(began), *times, in_all_rows, names, outside, damage, remedy)
+        return CalibrationChange(int(began), *times, in_all_rows, names, outside, faulty, damage, remedy)
 
 
 def shown_time(value: float, *, dated: bool) -> str:
