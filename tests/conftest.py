@@ -11,6 +11,13 @@ settings.register_profile("quick", derandomize=True, max_examples=25, deadline=N
 settings.load_profile("quick")
 
 
+def pytest_generate_tests(metafunc):
+    """A test that takes a `device` runs on each of PyTorch's that is present."""
+    if "device" in metafunc.fixturenames:
+        has_cuda = pytest.importorskip("torch").cuda.is_available()
+        metafunc.parametrize("device", ["cpu", "cuda"] if has_cuda else ["cpu"])
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets, which is not part of the repository."""

@@ -1,4 +1,4 @@
-"""Past one machine's memory: a streamed file against plain scans, a cluster against dask-ml, and a GPU."""
+"""Past one machine's memory: a streamed file against plain scans, and a cluster against dask-ml."""
 
 import os
 import re
@@ -155,58 +155,4 @@ def cluster():
         # So many small chunks show what each costs the scheduler.
         wait(small := [values.rechunk({0: 2500}).persist() for values in (rows, labels)])
         _passes(*small)
-    return None
-
-
-def _lbfgs(x, y, tolerance):
-    import torch
-
-    coef = torch.zeros(x.shape[1] + 1, dtype=x.dtype, device=x.device, requires_grad=True)
-    optimiser = torch.optim.LBFGS(
-        [coef],
-        max_iter=1000,
-        tolerance_grad=tolerance,
-        tolerance_change=tolerance**2,
-        line_search_fn="strong_wolfe",
-    )
-    outcomes = y.to(x.dtype)
-
-    def mean_objective():
-        optimiser.zero_grad()
-        loss = torch.nn.functional.binary_cross_entropy_with_logits(x @ coef[:-1] + coef[-1], outcomes)
-        (value := loss + coef[:-1].square().sum() / (2 * len(x))).backward()
-        return value
-
-    optimiser.step(mean_objective)
-    found = coef.detach().cpu().double().numpy()
-    return found[None, :-1], found[-1:]
-
-
-def gpu(device="cuda", rows=2_000_000):
-    """The CPU's fit is shown too: it is what the others' objectives must match."""
-    try:
-        import torch
-    except ImportError:
-        return print("\nA GPU: skipped, because PyTorch is not installed.")
-    if device == "cuda" and not torch.cuda.is_available():
-        return print("\nA GPU: skipped, because PyTorch finds no CUDA device.")
-    for kind in ("independent", "correlated"):
-        x, y = synthetic.dense(rows, 100, kind)
-        x = x.astype(np.float32)
-        tensors, judge = (
-            (torch.as_tensor(x, device=device), torch.as_tensor(y, device=device)),
-            objective(x, y),
-        )
-        race(
-            f"Logistic, {rows:,} x 100 in float32, {kind}, on {device}",
-            lambda tensors=tensors: parts(LinearClassifier().fit(*tensors)),
-            {
-                "PyTorch L-BFGS": [
-                    lambda tol=tol, tensors=tensors: _lbfgs(*tensors, tol) for tol in (1e-4, 1e-5, 1e-7)
-                ]
-            },
-            objective=judge,
-            target=3,
-        )
-        print(f"  on NumPy arrays our objective is {judge(parts(LinearClassifier().fit(x, y))):.10g}")
     return None

@@ -197,16 +197,16 @@ def test_any_class_logits_give_probabilities(method, logits, y):
 
 
 @pytest.mark.parametrize("method", [*methods_for(4), "auto"])
-def test_a_tensor_stays_a_tensor_and_gives_the_same_map(draw, monkeypatch, method):
+def test_a_tensor_stays_a_tensor_and_gives_the_same_map(draw, monkeypatch, method, device):
     torch = pytest.importorskip("torch")
     logits, y = draw(300, 4)
     logits = logits.astype(np.float32)
     expected = calibrate(y=y, logits=logits, method=method).predict(logits=logits)
-    tensor, fetched, fetch = torch.tensor(logits, requires_grad=True), [], torch.Tensor.cpu
+    tensor, fetched, fetch = torch.tensor(logits, device=device, requires_grad=True), [], torch.Tensor.cpu
     monkeypatch.setattr(torch.Tensor, "cpu", lambda self: fetched.append(self.shape) or fetch(self))
-    fix = calibrate(y=torch.tensor(y), logits=tensor, method=method)
+    fix = calibrate(y=torch.tensor(y, device=device), logits=tensor, method=method)
     found = fix.predict(logits=tensor)
     assert fix.comparison.gain["brier"].after > 0
     assert all(len(shape) < 2 or max(shape) == 4 for shape in fetched), "a matrix of rows left its device"
     assert isinstance(found, torch.Tensor)
-    assert_allclose(found.numpy(), expected, atol=1e-7)
+    assert_allclose(found.cpu(), expected, atol=1e-7)

@@ -30,18 +30,18 @@ def fitted(method, kind, width, **options):
 
 
 @pytest.mark.parametrize(("method", "kind", "width"), CASES)
-def test_the_module_predicts_as_the_calibrator_does_and_keeps_gradients_and_type(method, kind, width):
+def test_the_module_predicts_as_the_calibrator_does_and_keeps_gradients_and_type(method, kind, width, device):
     fix, outputs = fitted(method, kind, width)
     certain = np.eye(width)[:2] if width > 1 else np.array([0.0, 1.0])
     outputs = np.concatenate([outputs, certain if kind == "prob" else 2000 * certain - 1000])
     module, expected = fix.to_torch(), fix.predict(**{kind: outputs})
-    np.testing.assert_allclose(module(torch.tensor(outputs)), expected, atol=1e-12)
-    assert torch.autograd.gradcheck(module, torch.tensor(outputs[:3], requires_grad=True))
+    np.testing.assert_allclose(module(torch.tensor(outputs, device=device)).cpu(), expected, atol=1e-12)
+    assert torch.autograd.gradcheck(module, torch.tensor(outputs[:3], device=device, requires_grad=True))
     for dtype in (torch.float32, torch.bfloat16):
-        given = torch.tensor(outputs, dtype=dtype, requires_grad=True)
+        given = torch.tensor(outputs, dtype=dtype, device=device, requires_grad=True)
         prob = module(given)
         prob.square().sum().backward()
-        assert (prob.dtype, prob.shape) == (dtype, given.shape)
+        assert (prob.dtype, prob.shape, prob.device) == (dtype, given.shape, given.device)
         assert given.grad.isfinite().all()
 
 

@@ -34,21 +34,21 @@ def torch():
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=name_of)
-def test_tensors_are_predicted_and_scored_as_arrays_are(torch, estimator):
-    x, y = torch.tensor(X, requires_grad=True), torch.tensor(Y)
+def test_tensors_are_predicted_and_scored_as_arrays_are(torch, estimator, device):
+    x, y = torch.tensor(X, device=device, requires_grad=True), torch.tensor(Y, device=device)
     expected = estimator.fit(X, Y).predict(X)
     assert_array_equal(estimator.fit(x, y).predict(x), expected)
-    weight = torch.tensor(WEIGHT, requires_grad=True)
+    weight = torch.tensor(WEIGHT, device=device, requires_grad=True)
     assert estimator.score(x, y, weight) == pytest.approx(np.average(expected == Y, weights=WEIGHT))
 
 
 @pytest.mark.parametrize(("l1_ratio", "classes"), [(1.0, 2), (0.5, 2), (1.0, 3)])
-def test_a_lasso_on_a_wide_tensor_is_that_on_the_array(torch, l1_ratio, classes):
+def test_a_lasso_on_a_wide_tensor_is_that_on_the_array(torch, l1_ratio, classes, device):
     x = np.random.default_rng(1).normal(size=(2000, 1200) if classes == 2 else (600, 1200))
     y = (2 * x[:, :classes] + np.random.default_rng(2).gumbel(size=(len(x), classes))).argmax(axis=1)
     lasso = LinearClassifier(C=0.02, l1_ratio=l1_ratio)
     expected = lasso.fit(x, y).coef_
-    assert_allclose(lasso.fit(torch.tensor(x), torch.tensor(y)).coef_, expected, atol=1e-4)
+    assert_allclose(lasso.fit(torch.tensor(x, device=device), torch.tensor(y)).coef_, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("kind", ["bfloat16", "float16", "float8_e4m3fn"])

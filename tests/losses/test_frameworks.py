@@ -21,19 +21,20 @@ def known_truth(rows, seed=0):
 
 
 @pytest.mark.parametrize("loss", EVERY, ids=repr)
-def test_gradients_are_right(loss):
+def test_gradients_are_right(loss, device):
     smooth_at_zero = not any(0 in own.kinks for own in loss.by_class)
     scores = torch.tensor([-3.1, -0.7, 0.0 if smooth_at_zero else 0.1, 0.3, 2.2], dtype=torch.float64)
-    arguments = scores.requires_grad_(), torch.tensor([1, 0, 1, 1, 0])
+    scores = scores.to(device).requires_grad_()
+    arguments = scores, torch.tensor([1, 0, 1, 1, 0], device=device)
     assert torch.autograd.gradcheck(loss.torch("none"), arguments)
     assert torch.autograd.gradgradcheck(loss.torch("none"), (scores + 0.01, arguments[1]))
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 @pytest.mark.parametrize("loss", EVERY, ids=repr)
-def test_gradients_are_finite_at_huge_margins_and_keep_their_dtype(loss, dtype):
-    scores = torch.tensor([-1000, -50, 50, 1000] * 2, dtype=dtype, requires_grad=True)
-    total = loss.torch()(scores, torch.tensor([0] * 4 + [1] * 4))
+def test_gradients_are_finite_at_huge_margins_and_keep_their_dtype(loss, dtype, device):
+    scores = torch.tensor([-1000, -50, 50, 1000] * 2, dtype=dtype, device=device, requires_grad=True)
+    total = loss.torch()(scores, torch.tensor([0] * 4 + [1] * 4, device=device))
     total.backward()
     assert total.dtype == dtype and not total.isnan()
     assert scores.grad.isfinite().all()
@@ -48,8 +49,8 @@ def test_autograd_through_value_gives_the_slope(name, at, slope):
     assert u.grad.tolist() == pytest.approx([slope] * 2, abs=1e-30)
 
 
-def test_the_logistic_module_is_pytorchs_own():
-    scores, labels, weight = torch.rand(3, 6, 4, generator=torch.Generator().manual_seed(0))
+def test_the_logistic_module_is_pytorchs_own(device):
+    scores, labels, weight = torch.rand(3, 6, 4, generator=torch.Generator().manual_seed(0)).to(device)
     module = losses.get("logistic").torch()
     for target in (labels, labels.round()):
         own = torch.nn.functional.binary_cross_entropy_with_logits(scores, target, weight)

@@ -72,12 +72,12 @@ def test_shapes_are_kept_and_inputs_are_left_alone(loss):
 
 
 @pytest.mark.parametrize("loss", ["logistic", "log(1 + exp(-u))", lambda u: np.logaddexp(0, -u)], ids=type)
-def test_a_tensor_gives_a_tensor(loss):
+def test_a_tensor_gives_a_tensor(loss, device):
     torch = pytest.importorskip("torch")
-    loss, u = losses.get(loss), torch.tensor(MARGINS)
+    loss, u = losses.get(loss), torch.tensor(MARGINS, device=device)
     for method in (loss.value, loss.slope, loss.curvature, loss.probability):
-        np.testing.assert_allclose(method(u).numpy(), method(MARGINS), atol=1e-12)
-    both = torch.stack(loss.value_and_slope(u)).numpy()
+        np.testing.assert_allclose(method(u).cpu(), method(MARGINS), atol=1e-12)
+    both = torch.stack(loss.value_and_slope(u)).cpu()
     np.testing.assert_allclose(both, loss.value_and_slope(MARGINS), atol=1e-12)
 
 

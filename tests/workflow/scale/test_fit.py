@@ -179,10 +179,9 @@ def test_a_dask_frame_is_fitted_and_scored_where_it_is(frame, client):
 
 
 @pytest.mark.parametrize("memory", [SMALL, None])
-def test_a_device_reaches_the_same_optimum(frame, folder, memory):
-    pytest.importorskip("torch")
+def test_a_device_reaches_the_same_optimum(frame, folder, memory, device):
     model = oddsmith.fit(
-        folder / "all.parquet", "y", model="linear", device="cpu", memory=memory, report=False
+        folder / "all.parquet", "y", model="linear", device=device, memory=memory, report=False
     )
     assert abs(excess(model, frame)) < 1e-6
 
