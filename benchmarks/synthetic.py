@@ -39,6 +39,14 @@ def curved(rows, columns=10):
     return x, (score + random.logistic(size=rows) > 0).astype(int)
 
 
+def wavy(rows, columns=10):
+    """A boundary with several bends in each of six columns, and little noise to hide them."""
+    random = np.random.default_rng(0)
+    x = random.standard_normal((rows, columns))
+    score = np.sin(2 * x[:, 0]) + np.cos(2 * x[:, 1]) + x[:, 2] * x[:, 3] / 2 + np.sin(x[:, 4] + x[:, 5])
+    return x, (score + 0.3 * random.standard_normal(rows) > 0).astype(int)
+
+
 def _labels(x, classes, used, random, prevalence):
     coef = random.standard_normal((x.shape[1], classes)) * (random.random((x.shape[1], 1)) < used)
     scores = x @ coef

@@ -12,8 +12,8 @@ from oddsmith import KernelClassifier
 GAMMA, FRESH = 0.1, 20_000
 
 
-def _race(title, rows, ours, peers, target):
-    x, y = synthetic.curved(rows + FRESH)
+def _race(title, rows, ours, peers, target, table=synthetic.curved):
+    x, y = table(rows + FRESH)
     race(
         f"{title}, {rows:,} rows",
         lambda: ours.fit(x[:rows], y[:rows]),
@@ -33,6 +33,13 @@ def nystroem():
 def svc():
     for loss in ("logistic", "hinge"):
         _race(f"Kernel {loss}", 30_000, KernelClassifier(loss, gamma=GAMMA), {"SVC": SVC(gamma=GAMMA)}, 15)
+
+
+def wavy():
+    """Hinge is SVC's own objective. The logistic loss pulls more weakly at C = 1, so its C is also chosen."""
+    for loss, C in (("hinge", 1.0), ("logistic", 1.0), ("logistic", "auto")):
+        ours, title = KernelClassifier(loss, C=C), f"Kernel {loss}, C = {C}, a wavy boundary"
+        _race(title, 30_000, ours, {"SVC": SVC()}, 20, synthetic.wavy)
 
 
 def million():

@@ -12,7 +12,7 @@ import numpy as np
 from oddsmith import losses
 from oddsmith.arrays import Bools, Floats, Folds, Ints, namespace, to_device_of, to_numpy
 from oddsmith.data.folds import make_folds
-from oddsmith.design import ArrayDesign, Block, Design
+from oddsmith.design import Block, Design
 from oddsmith.errors import InputError
 from oddsmith.losses import BinaryLoss
 from oddsmith.solvers import Margin, Penalty, Problem, Softmax, Solution, Status, leave_one_out, solve
@@ -89,7 +89,7 @@ def fit_design(
     C = tuned.C
     problems = [problem.at(C) for problem in problems]
     solutions = [
-        solve(_compacted(problem) if pairs else problem, coef, tolerance, tuned.hessian)
+        solve(problem.compacted() if pairs else problem, coef, tolerance, tuned.hessian)
         for problem, coef in zip(problems, tuned.starts, strict=True)
     ]
     separating = np.zeros(design.columns, bool)
@@ -140,14 +140,6 @@ def _against_one(design: Design, label: int, rival: int) -> Design:
         return replace(block, weight=block.weighted(xp.astype(in_pair, xp.float64)))
 
     return _against_the_rest(design.mapped(silence_others), label)
-
-
-def _compacted(problem: Problem) -> Problem:
-    """Without the rows that have no weight, if the rows are in memory."""
-    if not problem.design.resident:
-        return problem
-    rows = problem.design.sample(problem.design.rows)
-    return replace(problem, design=ArrayDesign.of(rows.take(np.flatnonzero(to_numpy(rows.weight)))))
 
 
 def _balanced(design: Design) -> Design:

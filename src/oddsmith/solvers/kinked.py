@@ -82,10 +82,11 @@ def solve_kinked(
     def at(width: float, start: Floats | None, tolerance: float, exact: bool) -> Solution:
         return solve_smooth(replace(problem, criterion=_rounded(loss, width)), start, tolerance, exact=exact)
 
-    solution = at(width, start, 1e-8 if delicate else max(1e-4, tolerance / 100), delicate)
+    first = max(1e-8 if delicate else 1e-4, tolerance / 100)
+    solution = at(width, start, first, delicate)
     # On separable rows the first narrowing would leave no row near a kink, and so no Hessian, unless it is
     # anticipated. Widening loses none, so it shows which way the solution drifts.
-    wider = at(1.5 * width, solution.coef, 1e-8, True) if delicate else solution
+    wider = at(1.5 * width, solution.coef, first, True) if delicate else solution
     drift, steps = (wider.coef - solution.coef) / (width / 2), 0
     reached: list[Solution] = []
     for _ in range(STAGES):

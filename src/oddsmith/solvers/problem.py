@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import Floats
-from oddsmith.design import Block, Design
+from oddsmith.design import ArrayDesign, Block, Design
 from oddsmith.design.sampling import thinned
 from oddsmith.solvers.criteria import Criterion, Margin
 from oddsmith.solvers.penalty import L1Bounds, Penalty
@@ -77,6 +77,13 @@ class Problem(Objective):
 
     def sampled(self, size: int) -> "Problem":
         return self if size >= self.design.rows else replace(self, design=self.design.subset(size))
+
+    def compacted(self) -> "Problem":
+        """Without the rows that have no weight, if the rows are in memory."""
+        if not self.design.resident:
+            return self
+        rows = self.design.gather(lambda block: block.take(block.weighted(1) > 0))
+        return replace(self, design=ArrayDesign.of(rows))
 
     def cost(self, coef: Floats) -> float:
         """The penalty's part of the objective."""

@@ -38,8 +38,12 @@ def sample_size(problem: Problem, rows_per_column: int = 10) -> int:
     """The error of a sample's Hessian falls as width / rows, and its cost grows as width**2 * rows."""
     design = problem.design
     solved_together = math.prod(problem.shape) if is_joint(problem) else design.width
-    affordable = design.rows / (4 * hessian_cost(problem))
-    return int(min(max(affordable, rows_per_column * solved_together, 2000), max(200 * design.width, 50_000)))
+    affordable, needed = design.rows / (4 * hessian_cost(problem)), rows_per_column * solved_together
+    if np.ndim(problem.penalty.l2) == 2:
+        # A kernel's penalty is most of the curvature in all but a few directions, so few rows will do (Rudi,
+        # Carratino and Rosasco 2017). More are taken while they cost no more than four passes.
+        needed = min(needed, max(2 * solved_together, int(16 * affordable)))
+    return int(min(max(affordable, needed, 2000), max(200 * design.width, 50_000)))
 
 
 def has_thin_column(design: Design, sampled_rows: int) -> bool:

@@ -16,6 +16,7 @@ from oddsmith.solvers.solution import Solution
 
 SMALL = 2e6  # cells read for one exact Hessian, up to which plain Newton to machine precision is cheap
 MODEST = 1e7  # cells in a pass, up to which a few more passes for the last digits go unnoticed
+WORTH_FITTING = 5  # rows a column, below which a fit to a sample costs more than the passes that it saves
 WIDEST_DENSE, WIDEST_SPARSE, WIDEST_EXACT = 5000, 500, 1500  # columns for which a Hessian is formed
 
 
@@ -65,7 +66,7 @@ def solve_smooth(
             if is_small(problem)
             else SampledHessian(problem, sample, hessian)
         )
-        if sample and start is None:
+        if sample and start is None and sample.design.rows > WORTH_FITTING * sample.design.width:
             start = _warm_start(sample, problem.design.rows / sample.design.rows)
     start, point = _finite_start(problem, start)
     # With no penalty, separated classes drive the objective to zero and no relative gap is ever small.

@@ -91,7 +91,7 @@ class LeaveOneOutValidator:
 
 
 class FoldValidator:
-    """A fold's fit gives the other rows no weight, so the rows are never copied."""
+    """A fold's fit gives the other rows no weight, so the rows are copied only where few have any."""
 
     def __init__(self, problems: list[Problem], folds: Folds, tolerance: float) -> None:
         kinked, convex = problems[0].kinked, problems[0].convex
@@ -109,6 +109,9 @@ class FoldValidator:
         ]
         tested = np.cumsum([len(test) - np.bincount(labels[test]).max() for _, test in folds])
         self.count = len(problems)
+        # Of many classes, a pair's problem gives most rows no weight.
+        weighted = problems[0].design.total(_weighted_rows)[0]
+        self.compact = self.count > 1 and 2 * weighted <= problems[0].design.rows
         self.judging = self.count * (
             1 + int(np.searchsorted(tested * np.log2(len(np.unique(labels))), ENOUGH_EVENTS))
         )
@@ -120,6 +123,7 @@ class FoldValidator:
         starts, curvature = near.coefs if near else [], near.curvature if near else None
         coefs: list[Floats] = []
         for place, (problem, _, _) in enumerate(self.splits[:splits]):
+            problem = problem.compacted() if self.compact else problem
             # Any start, even zero, keeps a smooth loss off the compiled loop and its loading time.
             cold = (
                 None
@@ -161,3 +165,7 @@ def _only(problem: Problem, rows: Ints) -> Problem:
     chosen = np.zeros(problem.design.rows)
     chosen[rows] = 1
     return replace(problem, design=problem.design.weighted_by(chosen))
+
+
+def _weighted_rows(block: Block) -> tuple[int]:
+    return (len(block) if block.weight is None else int((block.weight > 0).sum()),)

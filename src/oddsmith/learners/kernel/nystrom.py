@@ -6,6 +6,7 @@ the centres' own basis, as in FALKON (Rudi, Carratino and Rosasco 2017).
 
 import math
 from dataclasses import dataclass
+from itertools import takewhile
 from numbers import Integral
 from typing import Any
 
@@ -18,6 +19,7 @@ from oddsmith.kernels import Expansion, Kernel, expand
 from oddsmith.threads import row_blocks
 
 EXACT_ROWS = 2000
+MOST_CENTERS, ROWS_A_CENTER = 4000, 5  # limits on the time that "auto" takes
 PRECISE_WORK = 2e9  # rows * centres**2 up to which float64 throughout is cheap
 REDUNDANT_PRECISE, REDUNDANT = 1e-13, 1e-5  # the share of a centre's value that others must leave unexplained
 DELICATE = 2e5  # C over the least such share, past which float32 fails in the centres' basis
@@ -51,7 +53,7 @@ def expanded(
 
     between = to_numpy(expand(kernel.against(centers), centers))
     precise = design.rows * len(between) ** 2 <= PRECISE_WORK or design.rows <= 2 * len(between)
-    kept, root = _independent(between, REDUNDANT_PRECISE if precise else REDUNDANT)
+    kept, root = independent(between, REDUNDANT_PRECISE if precise else REDUNDANT)
     at_kept = None if start is None else start[..., :-1] @ between[:, kept]
     centers, between = centers[kept], between[np.ix_(kept, kept)]
     storable = design.resident and design.rows * len(kept) * (8 if precise else 4) <= memory
@@ -70,11 +72,15 @@ def expanded(
     return Expanded(features, kept, between, whitener, precise, start)
 
 
-def center_count(design: Design, wanted: int | str, memory: int) -> int:
+def center_counts(design: Design, wanted: int | str, memory: int) -> list[int]:
+    """The number to begin with. For "auto" it is followed by each doubling that the rows and memory allow."""
     classes = len(design.class_counts)
     bytes_per_pair = 8 * (5 if classes == 2 else 3 + 3 * classes)  # the kernel, Hessians and their factors
     affordable = math.isqrt(memory // bytes_per_pair)
+    most = 0
     if wanted == "auto":
+        if design.resident:
+            most = min(MOST_CENTERS, affordable, design.rows // ROWS_A_CENTER, memory // (4 * design.rows))
         usual = (
             design.rows if design.rows <= EXACT_ROWS else min(max(1000, 5 * math.isqrt(design.rows)), 2000)
         )
@@ -87,20 +93,24 @@ def center_count(design: Design, wanted: int | str, memory: int) -> int:
             f"{count:,} centres need about {count**2 * bytes_per_pair / 1e9:.2g} GB; the memory budget is "
             f"{memory / 1e9:.2g} GB. Use at most {affordable:,} centres, or raise the budget."
         )
-    return count
+    return [count, *takewhile(lambda more: more <= most, (count << times for times in range(1, 8)))]
 
 
 def sample_centers(design: Design, count: int, seed: int) -> Any:
-    """Rare classes get more than their share, since the boundary runs close to their rows."""
+    """A sample is in random order, so that its first rows are one too.
+
+    Rare classes get more than their share, since the boundary runs close to their rows.
+    """
     rows = design.sample(design.rows if design.rows < 3 * count else 2 * count + 20)
     weighed = np.arange(len(rows)) if rows.weight is None else np.flatnonzero(to_numpy(rows.weight))
     if len(weighed) < count and len(rows) < design.rows:
         rows = design.gather(lambda block: block.take(block.weighted(1) > 0))
         weighed = np.arange(len(rows))
-    return rows.widened().x[np.sort(np.random.default_rng(seed).permutation(weighed)[:count])]
+    chosen = weighed if count == design.rows else np.random.default_rng(seed).permutation(weighed)[:count]
+    return rows.take(chosen).widened().x
 
 
-def _independent(between: Floats, redundant: float) -> tuple[Ints, Floats]:
+def independent(between: Floats, redundant: float) -> tuple[Ints, Floats]:
     """The centres that add something to the others, by pivoted Cholesky, and their matrix's factor."""
     from scipy.linalg import lapack
 
