@@ -222,12 +222,12 @@ class MarginClassifier(AccuracyMixin, BaseEstimator):
         return weight
 
     def _keep(self, fit: LinearFit, rows: TrainingRows, names: list[str]) -> None:
-        self.loss_, self.solution_ = losses.get_binary(self.loss), fit.solution
+        self.loss_, self.solution_ = losses.get_binary(self.loss), replace(fit.solution, hessian=None)
         self.C_ = self.C if isinstance(self.C, Real) else fit.C / rows.all.weight_unit
         if math.isinf(fit.C):  # the objective is then the rows' alone, in the weights' own unit
             unit = rows.all.weight_unit
             self.solution_ = replace(
-                fit.solution, objective=fit.solution.objective * unit, gap=fit.solution.gap * unit
+                self.solution_, objective=fit.solution.objective * unit, gap=fit.solution.gap * unit
             )
         self.n_iter_ = max(1, fit.solution.steps)
         if not fit.solution.converged:

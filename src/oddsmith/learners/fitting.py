@@ -160,8 +160,10 @@ def _balanced(design: Design) -> Design:
 def _joined(solutions: Sequence[Solution], scale: float) -> Solution:
     """One solution for all the classes, which is only as good as the worst of theirs."""
     worst = max(solutions, key=lambda solution: list(Status).index(solution.status))
+    if len(solutions) == 1:  # it keeps its Hessian, which intervals would otherwise compute on all rows
+        return replace(worst, objective=scale * worst.objective, gap=scale * worst.gap)
     return Solution(
-        worst.coef if len(solutions) == 1 else np.array([solution.coef for solution in solutions]),
+        np.array([solution.coef for solution in solutions]),
         scale * sum(solution.objective for solution in solutions),
         scale * sum(solution.gap for solution in solutions),
         worst.status,

@@ -109,6 +109,9 @@ class Softmax:
         return lambda change: weighted * (change - (prob * change).sum(0))
 
     def hessian(self, block: Block, scores: Array, single: bool = False) -> Floats:
+        if not scores.any():  # every fit starts here, where one Gram matrix serves each pair of classes
+            gram = block.gram(block.weighted(scores[0] + 1 / self.classes), single)
+            return np.kron(np.eye(self.classes) - 1 / self.classes, gram)
         prob, _ = _probabilities(scores)
         hessian = -block.joint_gram(prob if block.weight is None else prob * block.weight**0.5, single)
         width = len(hessian) // self.classes

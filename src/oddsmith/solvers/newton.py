@@ -67,10 +67,12 @@ def newton(
     floor: float = 0.0,
     limit: int = LIMIT,
     point: Point | None = None,
+    trusted: float = 0.0,
 ) -> Solution:
     """Descend until the gap is below `tolerance` times the objective, or the objective below `floor`.
 
-    `point` is the objective at `start`, where the caller has it already.
+    `point` is the objective at `start`, where the caller has it already. From a relative gap below
+    `trusted`, a step that should end well within `tolerance` is the last, and no pass is spent to look.
     """
     model, bounds = model or ExactHessian(objective), objective.bounds
     coef, point = start, point or objective.evaluate(start)
@@ -92,6 +94,10 @@ def newton(
         last = not close and gap <= abs(value) * min(objective.rounding, tolerance * last_gap / gap)
         if ((close or last) and not hidden(max(tolerance, ACCEPTED), coef, point)) or abs(value) <= floor:
             return Solution(coef + step if last else coef, value, gap, Status.CONVERGED, steps, model.hessian)
+        expected = gap * gap / last_gap  # at the rate of the step before
+        within = steps and gap <= trusted * abs(value) and expected <= tolerance * abs(value) / 3
+        if within and not hidden(trusted, coef, point):
+            return Solution(coef + step, value - gap, expected, Status.CONVERGED, steps + 1, model.hessian)
         moved = (
             _advance(objective, coef, step, (value, slope), steep) if slope < 0 and steps < limit else None
         )

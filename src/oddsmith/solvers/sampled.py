@@ -15,6 +15,7 @@ from oddsmith.arrays import Floats, to_numpy
 from oddsmith.design import Design
 from oddsmith.solvers.factor import Factor
 from oddsmith.solvers.lasso import walled_step
+from oddsmith.solvers.newton import PRECISE
 from oddsmith.solvers.problem import Point, Problem
 
 LARGEST_JOINT = 600  # coefficients; past this, classes get a Hessian each
@@ -60,9 +61,19 @@ def has_thin_column(design: Design, sampled_rows: int) -> bool:
 
 
 class SampledHessian:
-    """`known` is a Hessian from near the start, which saves computing the first one."""
+    """`known` is a Hessian from near the start, which saves computing the first one.
 
-    def __init__(self, problem: Problem, sample: Problem | None = None, known: Floats | None = None) -> None:
+    No Hessian is computed that would cost more than the passes left to reach the relative gap `tolerance`.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        sample: Problem | None = None,
+        known: Floats | None = None,
+        tolerance: float = PRECISE,
+    ) -> None:
+        self.tolerance = tolerance
         self.problem, self.basis, design = problem, sample or problem, problem.design
         self.hessian: Floats | None = None
         self.formed_at = math.inf  # the objective where the Hessian was computed
@@ -87,7 +98,7 @@ class SampledHessian:
         if self.factors:
             step, decrement = self._try(coef, point.gradient)
             self.passes += 1
-        if not self.factors or (self.last and decrement > SLOW * self.last[2] and self._can_afford()):
+        if not self.factors or self._repays_refresh(decrement, point.value):
             self.basis = self.problem.sampled(self._next_size()) if self.factors else self.basis
             self.refresh(coef)
             self.formed_at = point.value
@@ -129,8 +140,12 @@ class SampledHessian:
         too_big = size * (design.cells_per_row or design.width) > LARGEST_SAMPLE
         return design.rows if too_big or 2 * size > design.rows or not design.resident else size
 
-    def _can_afford(self) -> bool:
-        return self.passes >= hessian_cost(self.problem) * self._next_size() / self.problem.design.rows / 2
+    def _repays_refresh(self, decrement: float, value: float) -> bool:
+        if not self.last or decrement <= SLOW * self.last[2]:
+            return False
+        passes = hessian_cost(self.problem) * self._next_size() / self.problem.design.rows / 2
+        rate = decrement / self.last[2] if decrement < self.last[2] else 1.0
+        return self.passes >= passes and decrement * rate**passes > 2 * self.tolerance * abs(value)
 
     def _learn(self, move: Floats, change: Floats) -> None:
         if np.vdot(move, change) > 0:

@@ -64,7 +64,7 @@ def solve_smooth(
         model = (
             ExactHessian(problem, settled=1e-7)
             if is_small(problem)
-            else SampledHessian(problem, sample, hessian)
+            else SampledHessian(problem, sample, hessian, tolerance)
         )
         if sample and start is None and sample.design.rows > WORTH_FITTING * sample.design.width:
             start = _warm_start(sample, problem.design.rows / sample.design.rows)
@@ -73,7 +73,19 @@ def solve_smooth(
     floor = 0.0 if problem.penalty else 1e-13 * point.value
     # Exact steps that drag on in float32 are lost in its rounding, and `solve` then turns to float64.
     limit = 40 if exact and problem.design.probe.dtype.itemsize == 4 else LIMIT
-    solution = newton(problem, start, model=model, tolerance=tolerance, floor=floor, limit=limit, point=point)
+    # A step from here need only gain two thirds of what it should, to end within 1e-6 of the optimum.
+    steady = isinstance(model, SampledHessian) and problem.convex and problem.penalty and not problem.bounds
+    trusted = 10 * min(tolerance, ACCEPTED) if steady else 0.0
+    solution = newton(
+        problem,
+        start,
+        model=model,
+        tolerance=tolerance,
+        floor=floor,
+        limit=limit,
+        point=point,
+        trusted=trusted,
+    )
     if isinstance(model, SampledHessian) and solution.objective:
         smooth_part = solution.objective - (problem.bounds.value(solution.coef) if problem.bounds else 0.0)
         solution = replace(solution, drift=abs(model.formed_at - smooth_part) / solution.objective)

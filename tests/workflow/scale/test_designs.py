@@ -7,7 +7,7 @@ from scipy import sparse
 from oddsmith import kernels
 from oddsmith.design import ArrayDesign, Block, Stream, StreamedDesign
 from oddsmith.learners.fitting import fit_design
-from oddsmith.learners.kernel.fitting import fit_kernel
+from oddsmith.learners.kernel.fitting import MEMORY, fit_on_centers
 
 
 def streamed(x, y, weight, size):
@@ -37,7 +37,12 @@ def test_hinge_kernels_and_wide_sparse_rows(rows):
     wide = sparse.hstack([x, sparse.random_array((len(y), 900), density=0.005, rng=0)], format="csr")
     fits = [
         (x, lambda design: fit_design(design, loss="hinge")),
-        (x, lambda design: fit_kernel(design, kernels.get("rbf"), centers=x[:30]).linear),
+        (
+            x,
+            lambda design: (
+                fit_on_centers(design, kernels.RBF(0.01), x[:30], MEMORY, loss="logistic", C=1.0).linear
+            ),
+        ),
         (wide, fit_design),
     ]
     for matrix, fit in fits:
