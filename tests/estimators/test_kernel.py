@@ -183,3 +183,14 @@ def test_clipping_keeps_decisions_and_caps_confidence():
 def test_bad_input(options, x, message):
     with pytest.raises(InputError, match=message):
         KernelClassifier(**options).fit(x, H_LABELS)
+
+
+def test_centres_are_doubled_only_for_a_boundary_that_needs_them():
+    random = np.random.default_rng(0)
+    x = random.standard_normal((15_000, 10))
+    wavy = np.sin(2 * x[:, 0]) + np.cos(2 * x[:, 1]) + np.sin(x[:, 2] + x[:, 3]) > 0
+    doubled, fixed = (KernelClassifier(n_centers=n).fit(x[:10_000], wavy[:10_000]) for n in ("auto", 1000))
+    assert len(doubled.centers_) == 2000
+    assert doubled.score(x[10_000:], wavy[10_000:]) > fixed.score(x[10_000:], wavy[10_000:]) + 0.003
+    plain = x[:, 0] + random.logistic(size=len(x)) > 0
+    assert len(KernelClassifier().fit(x, plain).centers_) == 1000

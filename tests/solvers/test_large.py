@@ -80,7 +80,7 @@ def test_running_out_of_steps_is_not_called_converged():
 def test_a_coefficient_that_may_not_be_negative_stays_at_zero():
     x, y, _ = table(0, columns=2)
     x = x * np.sign(solve(Problem(ArrayDesign(x, y), LOGISTIC)).coef[:2]) * [1, -1]
-    held = solve(Problem(ArrayDesign(x, y), LOGISTIC, Penalty(nonnegative=np.array([False, True]))))
+    held = solve(Problem(ArrayDesign(x, y), LOGISTIC, Penalty(signs=np.array([0, 1]))))
     without = solve(Problem(ArrayDesign(x[:, :1], y), LOGISTIC))
     assert held.coef == pytest.approx(np.insert(without.coef, 1, 0), abs=1e-9)
 

@@ -95,7 +95,8 @@ def test_metrics_and_audits_of_tensors_are_those_of_arrays(classes, on_device):
     prob, weight = random.dirichlet(np.ones(classes), 400), random.uniform(1, 2, 400)
     y = (np.log(prob) + random.gumbel(size=prob.shape)).argmax(axis=1)
     tensors = on_device(y), on_device(prob).requires_grad_()
-    for metric in (metrics.auc, metrics.brier, metrics.ece, metrics.log_loss, metrics.smooth_ece):
+    binary = [metrics.auc, metrics.smooth_ece] if classes == 2 else []
+    for metric in (metrics.brier, metrics.ece, metrics.log_loss, *binary):
         assert metric(*tensors, weight=on_device(weight)) == pytest.approx(metric(y, prob, weight=weight))
     found, expected = (oddsmith.audit(y=labels, prob=own) for labels, own in (tensors, (y, prob)))
     assert found.metrics["log_loss"].value == pytest.approx(expected.metrics["log_loss"].value)

@@ -1,0 +1,41 @@
+"""What a large fit spends, in passes and Hessians, and that it saves them at no cost in accuracy."""
+
+import numpy as np
+import pytest
+
+from oddsmith import LinearClassifier
+from oddsmith.design import ArrayDesign
+from oddsmith.learners.fitting import fit_design
+from oddsmith.solvers import Problem, Softmax
+from oddsmith.solvers.newton import ACCEPTED
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_an_estimator_computes_no_hessian_of_all_rows(monkeypatch, classes):
+    random, sizes, hessian = np.random.default_rng(0), [], Problem.hessian
+    x = random.normal(size=(60_000, 20))
+    y = (x[:, :classes] + random.gumbel(size=(len(x), classes))).argmax(axis=1)
+    monkeypatch.setattr(Problem, "hessian", lambda *own: sizes.append(own[0].design.rows) or hessian(*own))
+    LinearClassifier().fit(x, y).summary()
+    assert 0 < max(sizes) < len(x) / 2
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_last_step_that_no_pass_checks_still_ends_at_the_optimum(seed):
+    """Long tails and rare indicators are what a sample's Hessian misjudges."""
+    random, classes = np.random.default_rng(seed), 2 + seed % 2
+    x = np.hstack(
+        [random.standard_t(3, (40_000, 20)), random.random((40_000, 20)) < np.geomspace(3e-4, 0.1, 20)]
+    )
+    y = (x @ random.normal(size=(40, classes)) / 3 + random.gumbel(size=(len(x), classes))).argmax(axis=1)
+    fit, best = (fit_design(ArrayDesign(x, y), tolerance=tolerance) for tolerance in (ACCEPTED, 1e-13))
+    reached = fit.problems[0].value(fit.solution.coef)
+    assert (reached, fit.solution.objective) == pytest.approx([best.solution.objective] * 2, rel=1e-6)
+
+
+def test_the_softmax_hessian_at_zero_is_the_limit_of_those_near_it():
+    random = np.random.default_rng(0)
+    design = ArrayDesign(random.normal(size=(50, 3)), np.arange(50) % 4, random.random(50))
+    problem = Problem(design, Softmax(4))
+    near = problem.hessian(1e-12 * random.normal(size=problem.shape))
+    np.testing.assert_allclose(problem.hessian(np.zeros(problem.shape)), near, atol=1e-9)
