@@ -103,7 +103,7 @@ def fit_on_centers(
     rows = expanded(design, kernel, centers, memory, float(C) if few_steps else None, start)
     # The choice of centres moves a sampled model's objective far more than its tolerance does.
     exactly, roughly = (1e-10, 1e-4) if kinked else (None, 1e-6)
-    defaults = {
+    defaults: dict[str, Any] = {
         "guess": 10 / (rows.between.diagonal().mean() or 1.0),  # scores of about three units
         "tolerance": exactly if (design.rows <= EXACT_ROWS if kinked else rows.precise) else roughly,
     }

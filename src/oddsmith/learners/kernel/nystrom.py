@@ -66,7 +66,7 @@ def expanded(
     if storable:
         rows = features.sample(design.rows)
         features = ArrayDesign(rows.x, rows.labels, rows.weight, rows.intercept)
-    if start is not None:
+    if start is not None and at_kept is not None:
         moved = lapack.dpotrs(root, at_kept.T, lower=True)[0].T if whitener is None else at_kept @ whitener
         start = np.concatenate([moved, start[..., -1:]], axis=-1)
     return Expanded(features, kept, between, whitener, precise, start)
