@@ -190,7 +190,7 @@ def test_centres_are_doubled_only_for_a_boundary_that_needs_them():
     x = random.standard_normal((15_000, 10))
     wavy = np.sin(2 * x[:, 0]) + np.cos(2 * x[:, 1]) + np.sin(x[:, 2] + x[:, 3]) > 0
     doubled, fixed = (KernelClassifier(n_centers=n).fit(x[:10_000], wavy[:10_000]) for n in ("auto", 1000))
-    assert len(doubled.centers_) == 2000
+    assert 1500 < len(doubled.centers_) <= 2000
     assert doubled.score(x[10_000:], wavy[10_000:]) > fixed.score(x[10_000:], wavy[10_000:]) + 0.003
     plain = x[:, 0] + random.logistic(size=len(x)) > 0
     assert len(KernelClassifier().fit(x, plain).centers_) == 1000

@@ -29,7 +29,7 @@ class KernelClassifier(MarginClassifier):
     gamma : a number, or one a column; "scale" for 1 / the columns' total variance; or "auto" to choose it
         on held-out loss.
     C : a positive number, or "auto" to choose it on held-out loss.
-    n_centers : how many rows become centres. "auto" doubles them, up to 4,000, while the fit needs more.
+    n_centers : how many rows become centres. "auto" doubles them if the boundary needs more.
     clip : if given, scores are held within [-clip, clip].
     memory : bytes for kernel values. Those that do not fit are recomputed in each pass.
     random_state : seeds the choice of centres.

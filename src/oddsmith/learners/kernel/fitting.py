@@ -1,5 +1,6 @@
 """A kernel model: scores are a weighted sum of the kernel's values with some training rows, the centres."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
@@ -8,18 +9,19 @@ from typing import Any
 import numpy as np
 
 from oddsmith import losses
-from oddsmith.arrays import Floats, Ints, is_sparse, to_device_of, to_numpy
+from oddsmith.arrays import Floats, Ints, is_sparse, to_device_of
 from oddsmith.design import ArrayDesign, Block, Design
 from oddsmith.errors import InputError
-from oddsmith.kernels import Kernel, expand
+from oddsmith.kernels import Kernel
 from oddsmith.kernels.base import Gamma
 from oddsmith.learners.fitting import LinearFit, fit_design
+from oddsmith.learners.kernel.greedy import best_additions, cost_of_halving
 from oddsmith.learners.kernel.nystrom import (
     EXACT_ROWS,
-    REDUNDANT,
-    center_counts,
+    POOL,
+    can_double,
+    center_count,
     expanded,
-    independent,
     sample_centers,
 )
 from oddsmith.progress import announce
@@ -27,7 +29,7 @@ from oddsmith.solvers.smooth import check_finite
 
 MEMORY = 2_000_000_000  # bytes
 # The share of the objective that halving the centres must cost before they are doubled. On synthetic
-# boundaries a doubling gained 0.3 points of accuracy at 0.017, 0.75 at 0.028 and 1.7 at 0.041.
+# boundaries a random doubling gained 0.3 points of accuracy at 0.017, 0.75 at 0.028 and 1.7 at 0.041.
 WORTH_DOUBLING = 0.02
 GAMMA_STRIDE, GAMMA_ROWS, GAMMA_CENTERS = 3.0, 5000, 400
 
@@ -58,32 +60,24 @@ def fit_kernel(
     """On a sample of the rows as centres. `gamma` serves wherever the kernel leaves it open."""
     check_finite(design)
     kernel = _with_gamma(design, kernel, gamma, loss, pairs)
-    first, *doublings = center_counts(design, n_centers, memory)
-    centers = sample_centers(design, max([first, *doublings]), seed)
+    count = center_count(design, n_centers, memory)
+    may_grow = n_centers == "auto" and math.inf != C and can_double(design, count, memory)
+    pool = sample_centers(design, POOL * count if may_grow else count, seed)
     fitted = partial(fit_on_centers, design, kernel, memory=memory, loss=loss, held_out=False, pairs=pairs)
-    fit = fitted(centers[:first], C=C)
-    for count in doublings:
-        if count > centers.shape[0] or _cost_of_halving(fit) < WORTH_DOUBLING * fit.linear.solution.objective:
-            break
-        announce(f"Fitting {count:,} centres")
-        start = np.zeros((*fit.coef.shape[1:], count + 1))
-        start[..., fit.kept], start[..., -1] = fit.coef.T, fit.linear.intercept
-        fit = fitted(centers[:count], C=fit.linear.C, start=start)
-    return fit
+    fit = fitted(pool[:count], C=C)
+    if pool.shape[0] <= count or not _needs_more_centers(fit):
+        return fit
+    announce("Adding centres")
+    places = np.append(np.arange(count), best_additions(design, kernel, fit.linear, pool, count, count))
+    start = np.zeros((*fit.coef.shape[1:], len(places) + 1))
+    start[..., fit.kept], start[..., -1] = fit.coef.T, fit.linear.intercept
+    return fitted(pool[places], C=fit.linear.C, start=start)
 
 
-def _cost_of_halving(fit: KernelFit) -> float:
-    """The least that the objective would rise if a random half of the centres were taken away.
-
-    The penalty is strongly convex, so that is half the squared norm of what the others cannot span.
-    """
-    from scipy.linalg import solve_triangular
-
-    between = to_numpy(expand(fit.kernel.against(fit.centers), fit.centers))
-    half, values = np.argsort(fit.kept)[: (len(fit.kept) + 1) // 2], between @ fit.coef
-    places, root = independent(between[np.ix_(half, half)], REDUNDANT)
-    spanned = solve_triangular(root, values[half[places]], lower=True)
-    return float(np.vdot(fit.coef, values) - np.vdot(spanned, spanned)) / 2
+def _needs_more_centers(fit: KernelFit) -> bool:
+    as_drawn = np.argsort(fit.kept)
+    cost = cost_of_halving(fit.kernel, fit.centers[as_drawn], fit.coef[as_drawn])
+    return cost > WORTH_DOUBLING * fit.linear.solution.objective
 
 
 def fit_on_centers(

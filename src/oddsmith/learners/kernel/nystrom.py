@@ -6,7 +6,6 @@ the centres' own basis, as in FALKON (Rudi, Carratino and Rosasco 2017).
 
 import math
 from dataclasses import dataclass
-from itertools import takewhile
 from numbers import Integral
 from typing import Any
 
@@ -19,7 +18,7 @@ from oddsmith.kernels import Expansion, Kernel, expand
 from oddsmith.threads import row_blocks
 
 EXACT_ROWS = 2000
-MOST_CENTERS, ROWS_A_CENTER = 4000, 5  # limits on the time that "auto" takes
+POOL = 4  # rows drawn for each first centre; the others are candidates for any that are added
 PRECISE_WORK = 2e9  # rows * centres**2 up to which float64 throughout is cheap
 REDUNDANT_PRECISE, REDUNDANT = 1e-13, 1e-5  # the share of a centre's value that others must leave unexplained
 DELICATE = 2e5  # C over the least such share, past which float32 fails in the centres' basis
@@ -72,15 +71,24 @@ def expanded(
     return Expanded(features, kept, between, whitener, precise, start)
 
 
-def center_counts(design: Design, wanted: int | str, memory: int) -> list[int]:
-    """The number to begin with. For "auto" it is followed by each doubling that the rows and memory allow."""
+def _bytes_per_pair(design: Design) -> int:
+    """Of centres, for the kernel, Hessians and their factors."""
     classes = len(design.class_counts)
-    bytes_per_pair = 8 * (5 if classes == 2 else 3 + 3 * classes)  # the kernel, Hessians and their factors
+    return 8 * (5 if classes == 2 else 3 + 3 * classes)
+
+
+def can_double(design: Design, count: int, memory: int) -> bool:
+    """Whether there are rows enough to choose as many centres again, and room to keep their values."""
+    needed = max(
+        4 * design.rows * 2 * count, _bytes_per_pair(design) * (2 * count) ** 2, 24 * (POOL * count) ** 2
+    )
+    return design.resident and design.rows >= 2 * POOL * count and needed <= memory
+
+
+def center_count(design: Design, wanted: int | str, memory: int) -> int:
+    bytes_per_pair = _bytes_per_pair(design)
     affordable = math.isqrt(memory // bytes_per_pair)
-    most = 0
     if wanted == "auto":
-        if design.resident:
-            most = min(MOST_CENTERS, affordable, design.rows // ROWS_A_CENTER, memory // (4 * design.rows))
         usual = (
             design.rows if design.rows <= EXACT_ROWS else min(max(1000, 5 * math.isqrt(design.rows)), 2000)
         )
@@ -93,7 +101,7 @@ def center_counts(design: Design, wanted: int | str, memory: int) -> list[int]:
             f"{count:,} centres need about {count**2 * bytes_per_pair / 1e9:.2g} GB; the memory budget is "
             f"{memory / 1e9:.2g} GB. Use at most {affordable:,} centres, or raise the budget."
         )
-    return [count, *takewhile(lambda more: more <= most, (count << times for times in range(1, 8)))]
+    return count
 
 
 def sample_centers(design: Design, count: int, seed: int) -> Any:
