@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 Item = TypeVar("Item")
@@ -92,10 +92,14 @@ def run_behind(action: Callable[[Item], object], items: Iterable[Item]) -> None:
 def run_ahead(items: Iterator[Item]) -> Iterator[Item]:
     """The items, none of which is None. A second thread makes each while this one works on the last."""
     with ThreadPoolExecutor(1, "oddsmith") as worker:
-        advance = partial(worker.submit, copy_context().run, lambda: next(items, None))
-        pending = advance()
+        context = copy_context()  # so that notes still reach their listener
+
+        def advance() -> Item | None:
+            return context.run(lambda: next(items, None))
+
+        pending = worker.submit(advance)
         while (item := pending.result()) is not None:
-            pending = advance()
+            pending = worker.submit(advance)
             yield item
 
 

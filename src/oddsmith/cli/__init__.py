@@ -1,5 +1,7 @@
 """The `oddsmith` command: parse, call, print. Each subcommand is the `command` of one module."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -29,6 +31,7 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    atexit.register(gc.freeze)  # collecting what Numba and SciPy leave would only delay the exit
     app = typer.Typer(
         callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
     )

@@ -87,6 +87,7 @@ class Bettor:
         from oddsmith.monitoring.loops import bet  # Numba is slow to import
 
         *by_stream, centre = self.bets.arrays
+        shares = shares[: max(len(by_stream[0]), wagers.streams.max() + 1)]  # later rows may have been read
         self.bets = Bets([*(lengthened(array, len(shares)) for array in by_stream), centre])
         self._unsettled = lengthened(self._unsettled, len(shares))
         limits = 1 / (OUTCOME_ALPHA * shares)

@@ -93,6 +93,13 @@ def test_small_batches_and_any_order_give_the_same_findings(folder, stale):
     assert findings(monitor(data="backwards.csv", time="day", **OPTIONS)) == whole
 
 
+def test_dates_are_read_as_the_whole_column_settles_them(folder, stale):
+    written = stale.assign(day=stale.day.dt.strftime("%d/%m/%Y"))[40:]
+    written.to_csv("day_first.csv", index=False)
+    for data in (written, "day_first.csv"):
+        assert monitor(data=data, time="day", **OPTIONS).periods[0].name == "2026-01-03 to 2026-01-31"
+
+
 def test_a_table_that_is_too_large_to_sort_is_refused(folder, stale):
     pd.concat([stale[::-1]] * 10).to_parquet("backwards.parquet")
     with pytest.raises(InputError, match="too large to sort"):

@@ -69,7 +69,7 @@ class RowReader:
     _negatives: dict[str, str] = field(default_factory=dict)
 
     def tables(self) -> Iterator[Table]:
-        tables = self._sorted if self.sort else map(self.watched.named, run_ahead(self.source.batches()))
+        tables = self._sorted if self.sort else map(self.watched.named, self.source.batches())
         return filter(len, tables)
 
     @cached_property
@@ -80,6 +80,9 @@ class RowReader:
         return [table.take(order[start : start + size]) for start in range(0, len(table), size)]
 
     def batches(self) -> Iterator[ScoredRows]:
+        return run_ahead(self._batches())
+
+    def _batches(self) -> Iterator[ScoredRows]:
         watched, last, groups, rows = self.watched, -np.inf, set[str](), 0
         for table in self.tables():
             times = None if watched.time is None else np.ascontiguousarray(table.times(watched.time))

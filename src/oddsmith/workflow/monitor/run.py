@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -18,10 +19,11 @@ from oddsmith.monitoring.baseline import MOST_INPUTS, MOST_ROWS, Baseline, Binni
 from oddsmith.monitoring.history import Delivery, OutOfOrder, Recorder
 from oddsmith.tables.cells import label_key, spell
 from oddsmith.tables.cost_file import read_costs
+from oddsmith.tables.dates import is_date
 from oddsmith.tables.options import ReadOptions, listed
 from oddsmith.tables.source import Source
 from oddsmith.tables.table import Table
-from oddsmith.workflow.columns import crossings, times_of
+from oddsmith.workflow.columns import crossings
 from oddsmith.workflow.drift import drift_test
 from oddsmith.workflow.model import Model
 from oddsmith.workflow.monitor.repair import recent_rows, repair_of, write_rows
@@ -35,6 +37,7 @@ from oddsmith.workflow.using import keywords_from, open_model
 
 FEWEST_BASELINE_ROWS = 100
 
+_HEAD_CELLS = 10_000
 _COLUMNS = ("y", "prob", "time", "groups", "by", "cost_miss", "cost_false_alarm")
 
 
@@ -128,16 +131,18 @@ def monitor(
     notes: list[str] = []
     with noting(notes.append), locked(state):
         source = Source.of(given["data"], reading, model.inputs if model else [], memory)
-        watched = _watched(model, source.head if model is None else model.named(source.head), given)
+        head = _first_rows(source, model)
+        watched = _watched(model, head, given)
         subject = _subject(watched, with_digest=state is not None)
         own = None if baseline is None else _baseline_from(model, baseline, reading, memory)
+        record = partial(_recorded, source, head, watched, own)
         try:
-            saved, reader, delivery = _recorded(read_state(state, subject), source, watched, own, sort=False)
+            saved, reader, delivery = record(read_state(state, subject), sort=False)
         except Unsorted:
             if not (source.fits() or _rows_fit(source)):
                 raise
             note("The rows were put in time order, and their numbers here count in that order.")
-            saved, reader, delivery = _recorded(read_state(state, subject), source, watched, own, sort=True)
+            saved, reader, delivery = record(read_state(state, subject), sort=True)
         found, repair = Summariser(saved, watched).monitoring(), None
         if found.change is not None:
             usable = recent_rows(delivery, found.change.began)
@@ -153,7 +158,7 @@ def monitor(
 
 
 def _recorded(
-    state: State, source: Source, watched: Watched, baseline: Baseline | None, *, sort: bool
+    source: Source, head: Table, watched: Watched, baseline: Baseline | None, state: State, *, sort: bool
 ) -> tuple[State, RowReader, Delivery]:
     """The state with the source's rows added."""
     history, model = state.history, watched.model
@@ -161,10 +166,7 @@ def _recorded(
         state.baseline, history.counts = baseline, None
     binning = _binning(model, state.baseline)
     reader = RowReader(source, watched, state.subgroups, binning, sort)
-    head = watched.named(source.head)  # which of a Dask frame has only the columns
-    if not len(head) and not len(head := next(reader.tables(), head)):
-        raise InputError(f"There are no rows in {source.name}. Check the export that made it.")
-    dated = watched.time is not None and times_of(head.take(np.arange(1)), watched.time).dtype.kind == "M"
+    dated = watched.time is not None and _holds_dates(head, watched.time)
     if history.segments and dated != history.dated:
         raise InputError(
             f"{watched.time!r} holds {'dates' if dated else 'numbers'} in {source.name}, and did not in the "
@@ -184,6 +186,17 @@ def _recorded(
     if delivery.revised:
         note(f"Outcomes have changed among {delivery.revised:,} rows that were judged. The first ones stand.")
     return state, reader, delivery
+
+
+def _first_rows(source: Source, model: Servable | None) -> Table:
+    few = replace(source, options=replace(source.options, batch_cells=_HEAD_CELLS))
+    if (head := next(filter(len, few.batches()), None)) is None:
+        raise InputError(f"There are no rows in {source.name}. Check the export that made it.")
+    return head if model is None else model.named(head)
+
+
+def _holds_dates(table: Table, column: str) -> bool:
+    return is_date(table.take(np.arange(1)).texts(column)[0])
 
 
 def _rows_fit(source: Source) -> bool:
