@@ -118,11 +118,11 @@ def _pooled(rows: Any, values: Any, sizes: Any) -> tuple[Any, Any]:
 def _along_rows(watch: "Monitoring", ax: Axes, label: str = "", *, marked: bool = True) -> None:
     ax.set_xlim(0, watch.rows)
     if timed := watch.periods[0].start is not None:
-        firsts = [one.first_row - 1 for one in watch.periods]
-        places = np.unique(np.searchsorted(firsts, np.arange(4) / 4 * watch.rows, side="right") - 1).tolist()
-        ax.set_xticks(
-            [firsts[at] for at in places], [style.literal(watch.periods[at].start) for at in places]
-        )
+        ticks = watch.periods[:1]
+        for period in watch.periods:
+            if period.first_row - ticks[-1].first_row >= 0.24 * watch.rows:  # room for a date
+                ticks.append(period)
+        ax.set_xticks([one.first_row - 1 for one in ticks], [style.literal(one.start) for one in ticks])
     else:
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         ax.xaxis.set_major_formatter(FuncFormatter(lambda row, _: f"{row:,.0f}"))
