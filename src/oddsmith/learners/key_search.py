@@ -27,7 +27,8 @@ MOST_WHOLE_NUMBERS = 64  # the range of a number that may be part of a key, as a
 FEWEST_CELLS = 30  # of a combination; a tree splits a smaller one by itself
 MOST_COLUMNS, MOST_NUMBERS, SEARCH_ROWS = 24, 30, 20_000  # which bound the search's time
 MOST_COMBINATIONS, EXTENDED = 16, 6  # of pairs, and again of triples; and the pairs that are grown into those
-EVIDENCE = 3.0  # standard errors by which a combination must add to all that is chosen before it
+# Standard errors by which a combination must add to those before it. Half or double loses 0.3% (`ablations`).
+EVIDENCE = 3.0
 
 
 def find_keys(task: Task, fewest_levels: int) -> Keys:

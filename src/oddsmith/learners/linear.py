@@ -28,7 +28,6 @@ from oddsmith.scoring import Step, WeightedSum
 from oddsmith.solvers import Status
 
 NO_EFFECTS = 1e-12  # the C of a model that gives every row the base rate
-LUCK = 1.0
 
 
 class LinearModel(Regression, frozen=True, tag="linear"):
@@ -93,4 +92,4 @@ def _beats_the_base_rate(data: Dataset[Features], fit: LinearFit) -> bool:
     others = (data.class_mass / data.weight_unit)[rows.labels] - rows.evidence + 0.5
     plain = -np.log(others / (data.effective_size - rows.evidence + 0.5 * data.classes))
     gain, variance = mean_and_variance(rows, plain - own)
-    return bool(gain * rows.effective_size > LUCK * variance.design_effect)
+    return bool(gain * rows.effective_size > variance.design_effect)

@@ -18,9 +18,10 @@ from oddsmith.learners.fitting import LinearFit, fit_design
 from oddsmith.learners.regression import curvatures
 from oddsmith.solvers.factor import Factor
 
+# Halving or doubling either of the first two moves the log loss by at most 0.1% (`ablations.additive`).
 SPREAD = 1.5  # the standard deviation of log variances within a family
 LONGEST_STEP = 2.0  # in log variance
-ROUGH = 1e-4
+ROUGH = 1e-4  # the tolerance of fits that only steer the search
 
 
 class VarianceGroups(NamedTuple):

@@ -31,11 +31,12 @@ from oddsmith.solvers import Status
 
 BANDS = np.array([2, 6, 20, 60])  # the last wave of each band but the fastest; a band has one variance
 MOST_WAVES = 400  # in all the curves together
+# Halving or doubling any of the next five moves the log loss by at most 0.1% (`ablations.additive`).
 FIRST_SLOPE, FIRST_WAVE = 0.5, 0.1  # the variances that the search starts from
 NEGLIGIBLE = 0.15  # of a band: how many of its coefficients the data determine
-ROUNDS, STEPS = 2, 4
-MOST_RAMPS = 32
-SHAPING_ROWS = 14_000
+ROUNDS, STEPS = 2, 4  # of the search for variances
+MOST_RAMPS = 32  # of a monotone curve
+SHAPING_ROWS = 14_000  # which bound the search's time
 
 _NUMBER, _CATEGORY, _SPARSE, _WAVE = range(4)  # families of variances; each band adds one
 

@@ -36,8 +36,10 @@ from oddsmith.progress import announce
 from oddsmith.scoring import Step, WeightedSum
 from oddsmith.solvers import Status
 
+# Halving or doubling any of these three moves the log loss by at most 0.3% (`ablations.kernel`).
 KNOTS = 24
 SMOOTH_REACH, ROUGH_REACH = 0.7, 1.3
+# The rest bound time and memory.
 RELEVANCE_ROWS, RELEVANCE_CENTERS = 3000, 200
 TUNING_ROWS = 14_000
 PILOT_ROWS, PILOT_CENTERS = 3000, 200

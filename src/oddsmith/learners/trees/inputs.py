@@ -12,7 +12,8 @@ from oddsmith.learners.base import Task
 from oddsmith.learners.basis import MOST_INDICATORS, Basis, Count
 from oddsmith.learners.level_statistics import LevelStatistics
 
-MOST_LEVELS = 6  # of a category whose levels get an indicator each
+# Of a category whose levels get an indicator each. Half loses 1.7%, and double gains 0.2% (`ablations.trees`).
+MOST_LEVELS = 6
 
 
 class TreeInputs(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):

@@ -32,11 +32,12 @@ from oddsmith.progress import announce
 from oddsmith.scoring import Step, WeightedSum
 from oddsmith.threads import parallel_map
 
-FEWEST_RATED_LEVELS = 5
-PILOT_ROUNDS = 15
-FURTHER = 2
+FEWEST_RATED_LEVELS = 5  # of a category that gets statistics; a tree splits fewer by itself
+PILOT_ROUNDS = 15  # which bound the time spent on trees that may add nothing
+FURTHER = 2  # sequences grown on every row, one for each core of a small machine
+# Rounds on every row, over the best on a fold. Half loses 3.2%, and double gains 0.2% (`ablations.trees`).
 STRETCH = 1.15
-SLIGHT = 0.15
+SLIGHT = 0.15  # a style's share that is not worth the time to score its trees
 
 
 class TreeModel(Component, frozen=True, tag="trees"):
