@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from oddsmith.workflow.monitor import monitor
     from oddsmith.workflow.saved import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 views.connect("oddsmith.display.registry")
 

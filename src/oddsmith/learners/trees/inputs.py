@@ -12,7 +12,7 @@ from oddsmith.learners.base import Task
 from oddsmith.learners.basis import MOST_INDICATORS, Basis, Count
 from oddsmith.learners.level_statistics import LevelStatistics
 
-# Of a category whose levels get an indicator each. Half loses 1.7%, and double gains 0.2% (`ablations.trees`).
+# Of a category whose levels get an indicator each. Half loses 1.7%, and double gains 0.2% (`ablations`).
 MOST_LEVELS = 6
 
 

@@ -15,7 +15,6 @@ from oddsmith.data.alignment import align
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features
 from oddsmith.data.twins import Twins
-from oddsmith.decisions.matrix import cost_columns
 from oddsmith.design.cluster import connected
 from oddsmith.design.devices import check_device
 from oddsmith.errors import InputError, checked_seed, noting
@@ -24,13 +23,11 @@ from oddsmith.inspection.coefficients import CoefficientTable
 from oddsmith.inspection.drivers import find_drivers
 from oddsmith.inspection.equation import Equation, equation_of
 from oddsmith.inspection.explanation import with_background
-from oddsmith.inspection.leaks import giveaways
 from oddsmith.inspection.stand_ins import find_stand_ins
 from oddsmith.learners.linear import LinearLearner
-from oddsmith.learners.selection import AUTO, Options, Selection, select
+from oddsmith.learners.selection import AUTO, Options, select
 from oddsmith.monitoring.baseline import Baseline, learn_baseline
 from oddsmith.progress import announce, stage
-from oddsmith.solvers import Status
 from oddsmith.tables.columns.encoder import Encoder, learn_encoder
 from oddsmith.tables.cost_file import read_costs
 from oddsmith.tables.options import ReadOptions
@@ -40,6 +37,7 @@ from oddsmith.workflow.columns import columns_named
 from oddsmith.workflow.fit import findings
 from oddsmith.workflow.fit.checking import MANY_ROWS, Checker
 from oddsmith.workflow.fit.directions import check_ordered, directions_of
+from oddsmith.workflow.fit.noticing import also_inputs, findings_of
 from oddsmith.workflow.fit.roles import Roles
 from oddsmith.workflow.fit.streaming import Population
 from oddsmith.workflow.fit.training_table import TrainingTable
@@ -212,16 +210,16 @@ def fit(
         with stage(0.0, share):
             selection = select(rows, options, None if population is None else population.rows, priced=True)
 
-    found = [*twins.findings, *_findings(training, rows, selection)]
-    found += [findings.Monotone(directions, selection.price)] * bool(directions)
-    found += _also_inputs(table, encoder, policy, subgroups)
     own_rows = rows.take(slice(len(table)))
     stand_ins = find_stand_ins(own_rows.features, table, hidden) if hidden else None
-    notes = views.view(findings.Findings([*found, *filter(None, [stand_ins])])).lines()
+    found = [*twins.findings, *findings_of(training, rows, selection)]
+    found += [findings.Monotone(directions, selection.price)] * bool(directions)
+    found += [*also_inputs(table, encoder, policy, subgroups), *filter(None, [stand_ins])]
     classes, predictor = list(labels.classes), with_background(selection.predictor, rows)
     used = {"model": model, "loss": predictor.loss, "C": str(C), "seed": options.seed, "protected": hidden}
     used |= {"rising": table.select(rising), "falling": table.select(falling)}
     used |= vars(training.source_roles) | {name: table.select(one) for name, one in described.items()}
+    rows = own_rows
     record = ModelRecord(
         roles.target,
         classes,
@@ -230,8 +228,8 @@ def fit(
         encoder,
         predictor,
         list(labels.rest),
-        [text for _, text in notes],
-        provenance=provenance_of(rows := own_rows, encoder.inputs, used),
+        [text for _, text in views.view(findings.Findings(found)).lines()],
+        provenance=provenance_of(rows, encoder.inputs, used),
         baseline=_baseline(encoder, rows, policy, sampled=training.sample is not None),
     )
     equation = equation_of(predictor, rows, training.cases) if report or coefficients else None
@@ -293,41 +291,6 @@ def _coefficients(equation: Equation | None, record: ModelRecord, path: bool | F
     if not isinstance(path, bool):
         terms.to_table(path)
     return terms
-
-
-def _also_inputs(table: Table, encoder: Encoder, policy: Policy, subgroups: list[str]) -> list[object]:
-    costs = [policy.cost_miss, policy.cost_false_alarm, *cost_columns(policy.costs)]
-    costs = [table.find(cost) for cost in costs if isinstance(cost, str)]
-    return [
-        findings.AlsoInputs(both, named is subgroups)
-        for named in (subgroups, costs)
-        if (both := [name for name in encoder.inputs if name in named])
-    ]
-
-
-def _findings(training: TrainingTable, rows: Dataset[Features], selection: Selection) -> list[object]:
-    predictor, sample, cases = selection.predictor, training.sample, training.cases
-    found: list[object] = [findings.Giveaway(name) for name in giveaways(rows.features, rows.labels)]
-    columns = zip(
-        rows.features.schema.numbers, rows.features.numbers.T, predictor.basis.scalings, strict=True
-    )
-    found += [
-        findings.HeldAtEdge(name, outside, one.low, one.high)
-        for name, values, one in columns
-        if one.low < one.high and (outside := int(np.count_nonzero((values < one.low) | (values > one.high))))
-    ]
-    found += [
-        findings.NotOptimal(one) for one in dict.fromkeys(selection.statuses) if one != Status.CONVERGED
-    ]
-    found += [findings.NothingFound()] * all(component.is_constant for component in predictor.components)
-    if sample is not None and not sample.whole:
-        words = rows.features.sparse is not None
-        found.append(findings.ChosenOnSample(len(sample.table), cases, sample.factors is not None, words))
-    return found + [
-        findings.FittedOnSample(component.name, fitted, cases, not predictor.margin_loss.has_link)
-        for component, fitted in zip(predictor.components, selection.rows, strict=True)
-        if fitted < cases
-    ]
 
 
 def _check_options(test: Any, report: bool, costs: Iterable[Any]) -> None:
