@@ -18,12 +18,15 @@ def align(**columns: Any) -> dict[str, Any]:
         for name, values in columns.items()
         for one in (values.values() if _has_columns(values) else [values])
     ]
-    leader, index = next(((name, one.index) for name, one in flat if _has_index(one)), ("", None))
+    indexed = [(name, one.index) for name, one in flat if _has_index(one)]
 
     def matched(name: str, values: Any) -> Any:
         if _has_columns(values):
             return {key: matched(name, one) for key, one in values.items()}
-        if not _has_index(values) or len(values) != len(index) or values.index.equals(index):
+        if not _has_index(values):
+            return values
+        leader, index = indexed[0]
+        if len(values) != len(index) or values.index.equals(index):
             return values
         if (
             index.is_unique

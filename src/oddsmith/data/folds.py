@@ -17,11 +17,13 @@ def make_folds(labels: Ints, count: int = 5, *, groups: Any = None, time: Any = 
     """
     if time is not None:
         period = _periods(np.asarray(time), count + 1)
-        folds = [(np.flatnonzero(period < k), np.flatnonzero(period == k)) for k in np.unique(period)[1:]]
+        folds: Folds = [
+            (np.flatnonzero(period < k), np.flatnonzero(period == k)) for k in np.unique(period)[1:]
+        ]
         if groups is None:
             return folds
         groups = np.asarray(groups)
-        apart = [(train[~np.isin(groups[train], groups[test])], test) for train, test in folds]
+        apart: Folds = [(train[~np.isin(groups[train], groups[test])], test) for train, test in folds]
         if all(2 * len(kept) >= len(train) for (kept, _), (train, _) in zip(apart, folds, strict=True)):
             return apart
     random = np.random.default_rng(seed)

@@ -32,7 +32,7 @@ class Totals(NamedTuple):
 
     @classmethod
     def of(cls, data: Dataset[Any]) -> "Totals":
-        squares = data.cases if data.weight is None else data.weight @ data.mass
+        squares = data.cases if data.weight is None or data.mass is None else float(data.weight @ data.mass)
         return cls(
             np.bincount(data.labels, minlength=data.classes), data.class_cases, data.class_mass, squares
         )

@@ -144,9 +144,8 @@ def _against_one(design: Design, label: int, rival: int) -> Design:
 
 def _balanced(design: Design) -> Design:
     def sides(block: Block) -> tuple[Floats]:
-        return (
-            np.bincount(to_numpy(block.labels), None if block.weight is None else to_numpy(block.weight), 2),
-        )
+        weight = None if block.weight is None else to_numpy(block.weight)
+        return (np.bincount(to_numpy(block.labels), weight, 2).astype(float),)
 
     (mass,) = design.total(sides)
     factors = mass.mean() / mass

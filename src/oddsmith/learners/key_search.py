@@ -93,7 +93,8 @@ class _Search:
         known = np.linalg.qr(np.vstack([self.chosen * root, root]).T)[0]
         left = (rates := self._rates(keys)) * root
         left -= (left @ known) @ known.T
-        gram, products, found = (left @ left.T).astype(float), (left @ residuals).astype(float), []
+        gram, products = (left @ left.T).astype(float), (left @ residuals).astype(float)
+        found: list[int] = []
         while len(found) < self.most:
             evidence = products / np.sqrt(gram.diagonal().clip(0) + 1e-3)
             if evidence[best := int(evidence.argmax())] < EVIDENCE:

@@ -71,7 +71,7 @@ def _knots(values: Floats, weight: Floats | None, most: int) -> Floats:
     mass = np.sqrt(np.bincount(index, weight)) if len(distinct) > most else np.ones(len(distinct))
     quantile = ((np.cumsum(mass) - mass / 2) * (most / mass.sum()) + 1e-7).astype(int)
     before, starts = np.cumsum(rows) - rows, [0]
-    for start in np.flatnonzero(np.diff(quantile)) + 1:
+    for start in (np.flatnonzero(np.diff(quantile)) + 1).tolist():
         if min(before[start] - before[starts[-1]], len(values) - before[start]) >= FEWEST_ROWS:
             starts.append(start)
     return np.add.reduceat(distinct * rows, starts) / np.add.reduceat(rows, starts)

@@ -150,8 +150,9 @@ def _task(data: Dataset[Features], options: Options) -> tuple[Task, list[Learner
     # With no penalty the model is the textbook's, so no value is held back.
     basis = learn_basis(data, math.inf if math.inf == options.C else FENCE)
     # Rows that are all of one group or moment cannot be held out by it.
-    keys = {name: key for name in ("group", "time") if (key := getattr(data, name)) is not None}
-    data = replace(data, **{name: None for name, key in keys.items() if not np.ptp(key)})
+    group = data.group if data.group is not None and np.ptp(data.group) else None
+    time = data.time if data.time is not None and np.ptp(data.time) else None
+    data = replace(data, group=group, time=time)
     task = Task(
         data,
         basis,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Stack(Objective):
     weight: Floats
 
     @classmethod
-    def of(cls, log_odds: Sequence[Floats], rows: Dataset[object]) -> "Stack":
+    def of(cls, log_odds: Sequence[Floats], rows: Dataset[Any]) -> "Stack":
         logits = np.array(log_odds)
         return cls(logits * [0, 1] if rows.classes == 2 else logits, rows.labels, rows.evidence)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Bools, Floats, Ints
 from oddsmith.learners.basis import Count
 from oddsmith.learners.regression import Coefficient
 from oddsmith.learners.trees.masks import DE_BRUIJN, LANES, MOST_LEAVES, Masks
@@ -106,7 +106,7 @@ def _lanes(outputs: Ints) -> tuple[Ints, Ints]:
     )
 
 
-def _left_leaves(is_split: Ints, depths: list[int]) -> Ints:
+def _left_leaves(is_split: Bools, depths: list[int]) -> Ints:
     """For each split, a bit for each leaf on its left side: those since the last split that is above it."""
     depth = np.zeros(is_split.shape, np.int8)
     depth[is_split] = depths

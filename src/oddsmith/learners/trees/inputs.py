@@ -49,11 +49,12 @@ class TreeInputs(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
         tables = self.statistics.tables if self.statistics else []
         part = np.repeat(np.arange(len(sizes) + len(tables)), sizes + [len(one.values) for one in tables])
         needed = iter(np.isin(np.arange(len(sizes) + len(tables)), part[used]).tolist())
-        numbers, levels, sparse, tables = (
-            [one for one in own if next(needed)] for own in (self.numbers, self.levels, self.sparse, tables)
-        )
+        numbers = [one for one in self.numbers if next(needed)]
+        levels = [one for one in self.levels if next(needed)]
+        sparse = [one for one in self.sparse if next(needed)]
+        tables = [one for one in tables if next(needed)]
         statistics = LevelStatistics(self.statistics.columns, tables) if self.statistics and tables else None
-        return TreeInputs(numbers, levels, sparse, statistics), np.flatnonzero(np.isin(part, part[used]))  # type: ignore[arg-type]
+        return TreeInputs(numbers, levels, sparse, statistics), np.flatnonzero(np.isin(part, part[used]))
 
     def suits(self, basis: Basis) -> bool:
         return (
