@@ -10,7 +10,7 @@ from oddsmith.display import encoding, report, wording
 from oddsmith.display.drivers import names, stand_in_sentences
 from oddsmith.inspection.stand_ins import StandIns
 from oddsmith.learners.linear import LinearModel
-from oddsmith.learners.predictor import Entry, ModelComparison
+from oddsmith.learners.predictor import CandidateComparison, Entry
 from oddsmith.solvers.solution import ADVICE
 from oddsmith.workflow.fit import findings
 from oddsmith.workflow.model import Model
@@ -56,8 +56,8 @@ class ModelView(views.View[Model]):
             )
 
 
-@views.register(ModelComparison)
-class ComparisonView(views.View[ModelComparison]):
+@views.register(CandidateComparison)
+class ComparisonView(views.View[CandidateComparison]):
     def headline(self) -> str:
         chosen, entries = self.result.chosen, self.result.entries
         others = (one for one in entries if one.model != chosen)
@@ -161,7 +161,7 @@ def _fitted_on_sample(part: findings.FittedOnSample) -> str:
 
 
 @report.layout.register
-def _comparison(comparison: ModelComparison) -> report.Layout:
+def _comparison(comparison: CandidateComparison) -> report.Layout:
     first, chosen = comparison.entries[0].model, comparison.chosen
     lead = f"The best of the models and their blends, which clearly beat the {first} one: {chosen}."
     if chosen == first:

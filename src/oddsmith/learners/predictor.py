@@ -45,7 +45,7 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     error: float  # the standard error of its difference from the lowest
 
 
-class ModelComparison(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class CandidateComparison(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     entries: list[Entry]  # simplest first
     chosen: str
     rows: int
@@ -58,7 +58,7 @@ class Predictor(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=Tr
     basis: Basis
     members: Annotated[list[Member], msgspec.Meta(min_length=1)]
     calibrator: AnyCalibrator | None = None  # of those log odds
-    comparison: ModelComparison | None = None
+    comparison: CandidateComparison | None = None
     background: Background | None = None  # the means that reasons are measured from
 
     @cached_property

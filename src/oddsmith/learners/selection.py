@@ -19,7 +19,7 @@ from oddsmith.errors import InputError
 from oddsmith.learners.base import Candidate, Learner, Task
 from oddsmith.learners.basis import learn_basis
 from oddsmith.learners.fitting import trainable
-from oddsmith.learners.predictor import Entry, Member, ModelComparison, Predictor, as_log_odds
+from oddsmith.learners.predictor import CandidateComparison, Entry, Member, Predictor, as_log_odds
 from oddsmith.learners.registry import LEARNERS
 from oddsmith.learners.stacking import Blend, Stack
 from oddsmith.losses import CATALOGUE, Loss
@@ -97,7 +97,7 @@ class _Trial(NamedTuple):
 
 class _Choice(NamedTuple):
     trials: list[tuple[float, _Trial]]  # each with its share
-    comparison: ModelComparison | None
+    comparison: CandidateComparison | None
 
     @property
     def log_odds(self) -> Floats:
@@ -237,7 +237,7 @@ def _improved(task: Task, trials: list[_Trial], learners: list[Learner]) -> list
     return trials
 
 
-def _compare(task: Task, trials: list[_Trial]) -> tuple[Floats, ModelComparison]:
+def _compare(task: Task, trials: list[_Trial]) -> tuple[Floats, CandidateComparison]:
     """Each candidate's share in the choice, and the evidence for it."""
     stack, names = _stack(task, trials), [trial.candidate.name for trial in trials]
     blends = {name: stack.blend(alone) for name, alone in zip(names, np.eye(len(names)), strict=True)}
@@ -250,7 +250,7 @@ def _compare(task: Task, trials: list[_Trial]) -> tuple[Floats, ModelComparison]
         blends[richest] = best
     lowest = min(blends.values(), key=lambda blend: blend.total)
     entries = [Entry(name, one.total / size, _error(task, one, lowest)) for name, one in blends.items()]
-    return blends[chosen].shares, ModelComparison(entries, chosen, len(stack.labels))
+    return blends[chosen].shares, CandidateComparison(entries, chosen, len(stack.labels))
 
 
 def _difference(task: Task, one: Blend, other: Blend) -> Variance:

@@ -81,13 +81,13 @@ class BinCounts(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return BinCounts(self.rows + other.rows, self.counts + other.counts, self.sizes + other.sizes)
 
 
-class BinnedRows(NamedTuple):
+class BinnedInputs(NamedTuple):
     bins: Ints  # (features, rows), counted through every feature's bins
     log_sizes: Floats  # (numbers, rows), and 0 where there is none
     signs: Ints  # (numbers, rows), likewise
 
-    def take(self, rows: slice) -> "BinnedRows":
-        return BinnedRows(self.bins[:, rows], self.log_sizes[:, rows], self.signs[:, rows])
+    def take(self, rows: slice) -> "BinnedInputs":
+        return BinnedInputs(self.bins[:, rows], self.log_sizes[:, rows], self.signs[:, rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +116,7 @@ class Binning:
     def counts(self) -> Floats:
         return np.array([count for one in self.features for count in one.counts], float)
 
-    def binned(self, features: Features) -> BinnedRows:
+    def binned(self, features: Features) -> BinnedInputs:
         bins = np.empty((len(self.features), len(features)), np.int32)
         values = features.numbers.T
         for place, (column, own) in enumerate(zip(self.encoder.numbers, self.baseline.numbers, strict=True)):
@@ -125,9 +125,9 @@ class Binning:
             bins[place] = _level_bins(self.encoder, levels.feature, levels.codes, features)
         bins += self.starts[:-1, None].astype(np.int32)
         signs = (values > 0).view(np.int8) - (values < 0).view(np.int8)
-        return BinnedRows(bins, np.log(np.where(signs, np.abs(values), 1)), signs)
+        return BinnedInputs(bins, np.log(np.where(signs, np.abs(values), 1)), signs)
 
-    def count(self, rows: BinnedRows) -> BinCounts:
+    def count(self, rows: BinnedInputs) -> BinCounts:
         counts, logs = np.bincount(rows.bins.ravel(), minlength=self.starts[-1]), rows.log_sizes
         sums = [one.sum(axis=1) for one in (rows.signs, np.abs(rows.signs), logs)]
         sizes = np.array([*sums, np.vecdot(logs, logs)])

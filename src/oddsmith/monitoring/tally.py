@@ -12,7 +12,7 @@ import numpy as np
 
 from oddsmith.arrays import Bools, Floats, Ints, logit, sigmoid
 from oddsmith.data.labels import MISSING
-from oddsmith.monitoring.baseline import BinnedRows, SavedArray
+from oddsmith.monitoring.baseline import BinnedInputs, SavedArray
 from oddsmith.monitoring.betting import lengthened
 
 LEAST_PROBABILITY = 1e-12
@@ -32,7 +32,7 @@ class ScoredRows:
     independent: Bools  # False for a row whose group has had one already
     actions: Ints
     costs: Floats  # (3, rows): the expected cost of the action, its variance, and the cost incurred
-    binned: BinnedRows | None
+    binned: BinnedInputs | None
 
     def __len__(self) -> int:
         return len(self.prob)

@@ -2,7 +2,7 @@
 
 It stops on the Newton decrement relative to the objective (Boyd and Vandenberghe, Convex Optimization,
 9.5), which no change of units affects. With bounds it is the proximal method of Lee, Sun and Saunders
-(2014). How each step is found is up to a `Model`: from the exact Hessian, a sampled one or products.
+(2014). How each step is found is up to a `QuadraticModel`: from the exact Hessian, a sampled one or products.
 """
 
 import math
@@ -22,7 +22,7 @@ ACCEPTED = 3e-7  # the largest relative gap that is ever called converged
 LIMIT = 300  # steps
 
 
-class Model(Protocol):
+class QuadraticModel(Protocol):
     """A quadratic model of the objective."""
 
     @property
@@ -62,7 +62,7 @@ def newton(
     objective: Objective,
     start: Floats,
     *,
-    model: Model | None = None,
+    model: QuadraticModel | None = None,
     tolerance: float = PRECISE,
     floor: float = 0.0,
     limit: int = LIMIT,

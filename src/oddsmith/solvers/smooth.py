@@ -9,7 +9,7 @@ from oddsmith.arrays import Floats, is_sparse, namespace, to_numpy
 from oddsmith.design import Block, Design
 from oddsmith.errors import InputError
 from oddsmith.solvers.implicit import HessianProducts
-from oddsmith.solvers.newton import ACCEPTED, LIMIT, PRECISE, ExactHessian, Model, newton
+from oddsmith.solvers.newton import ACCEPTED, LIMIT, PRECISE, ExactHessian, QuadraticModel, newton
 from oddsmith.solvers.problem import Point, Problem
 from oddsmith.solvers.sampled import SampledHessian, hessian_cost, is_joint, sample_size
 from oddsmith.solvers.solution import Solution
@@ -49,7 +49,7 @@ def solve_smooth(
     `hessian` is one from near `start`, if the caller has it.
     """
     tolerance = tolerance or default_tolerance(problem)
-    model: Model
+    model: QuadraticModel
     if not has_hessian(problem) and not (exact and math.prod(problem.shape) <= WIDEST_EXACT):
         model = _wide_model(problem, tolerance)
     elif not problem.convex:
@@ -116,7 +116,7 @@ def _sample(problem: Problem) -> Problem | None:
     return problem.sampled(size) if 3 * size <= problem.design.rows else None
 
 
-def _wide_model(problem: Problem, tolerance: float) -> Model:
+def _wide_model(problem: Problem, tolerance: float) -> QuadraticModel:
     if not problem.bounds:
         return HessianProducts(problem, tolerance)
     from oddsmith.solvers.working_set import WorkingSet

@@ -205,9 +205,9 @@ def learn_encoder(
     noted. Where the table is a sample, `tallies` count the labels of some columns in all the rows. No
     value of an `ordered` column is taken for a code.
     """
-    from oddsmith.tables.columns.infer import Inference
+    from oddsmith.tables.columns.infer import ColumnInference
 
-    inference = Inference(table, keep, len(names) == 1, tallies or {}, ordered=ordered)
+    inference = ColumnInference(table, keep, len(names) == 1, tallies or {}, ordered=ordered)
     if target is not None and (merged := table.merged(target)):
         inference.merged[target] = merged
     columns: list[Any] = []

@@ -46,7 +46,7 @@ _NO_UNIT = re.compile(r" ?(?:[xX]{2,}|[*#_?-]+)|[ABD-JN-UX-Z]")
 
 
 @dataclass(frozen=True)
-class Inference:
+class ColumnInference:
     """Learns the columns of one table. Each method raises `Unusable` for a column that is to be dropped."""
 
     table: Table

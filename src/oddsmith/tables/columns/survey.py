@@ -24,18 +24,18 @@ LearnEncoder = Callable[[Table, Mapping[str, Tally]], Encoder]  # from a table a
 
 
 @dataclass(frozen=True)
-class Findings:
+class Sightings:
     """Of some batches. They add."""
 
     witnesses: list[Table]  # rows that lie beyond the sample's in some column
     tallies: dict[str, Counter[str]]
 
-    def __add__(self, other: "Findings") -> "Findings":
+    def __add__(self, other: "Sightings") -> "Sightings":
         tallies = {name: own.copy() for name, own in self.tallies.items()}
         for name, own in tallies.items():
             own.update(other.tallies[name])
             infer.check_levels(self.witnesses[0], name, len(own))
-        return Findings(self.witnesses + list(filter(len, other.witnesses)), tallies)
+        return Sightings(self.witnesses + list(filter(len, other.witnesses)), tallies)
 
 
 @dataclass(frozen=True)
@@ -56,19 +56,19 @@ class Survey:
         tallied += [name for name in doubtful if _is_text(sample, name) and _repeats(sample, name)]
         return cls(encoder, tallied, {name: label_key(sample.table.levels(name)[0][0]) for name in idle})
 
-    def of_batch(self, table: Table) -> Findings:
+    def of_batch(self, table: Table) -> Sightings:
         """Every cell is read, so a bad one is found before any fitting."""
         witnesses = self._witnesses(table, self.encoder.encode(table))
-        return Findings([witnesses], {name: Counter(table.tally(name)) for name in self.tallied})
+        return Sightings([witnesses], {name: Counter(table.tally(name)) for name in self.tallied})
 
-    def completed(self, sample: Drawn, findings: Findings, learn: LearnEncoder) -> tuple[Encoder, Table]:
+    def completed(self, sample: Drawn, sightings: Sightings, learn: LearnEncoder) -> tuple[Encoder, Table]:
         """The encoding of the whole table, and the sample followed by the rows that show its extremes."""
-        found = stacked(findings.witnesses, sample.table.source)
+        found = stacked(sightings.witnesses, sample.table.source)
         witnesses = self._witnesses(found, self.encoder.encode(found)) if len(found) else found
         table = stacked([sample.table, witnesses], sample.table.source)
         # The further rows are out of order, which could hide that a column counts the rows.
         counting = {name: why for name, why in self.encoder.dropped.items() if why is Reason.ROW_NUMBER}
-        return learn(table, findings.tallies).without(counting), table
+        return learn(table, sightings.tallies).without(counting), table
 
     def _witnesses(self, table: Table, features: Features) -> Table:
         rows = [

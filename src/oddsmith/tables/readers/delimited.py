@@ -19,7 +19,7 @@ from oddsmith.errors import InputError
 from oddsmith.tables import arrow
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.readers.body import data_rows
-from oddsmith.tables.readers.dialect import BOM, HEAD, Dialect, Layout, find_layout
+from oddsmith.tables.readers.dialect import BOM, HEAD, Dialect, FileLayout, find_layout
 from oddsmith.tables.readers.file import File, blamed, open_text, wrong_encoding
 from oddsmith.tables.readers.header import numbered
 from oddsmith.tables.table import Table
@@ -132,7 +132,7 @@ def _whole_rows(block: str, separator: str) -> tuple[str, str]:
     return re.sub(rf"(?<![^{mark}\r\n]){quoted}", r"\1", block[:end]), block[end:]
 
 
-def _parse(block: str, line: int, layout: Layout, file: File) -> pa.Table:
+def _parse(block: str, line: int, layout: FileLayout, file: File) -> pa.Table:
     dialect, names, content = layout.dialect, numbered(len(layout.header.names)), block.encode()
     ragged = []
 

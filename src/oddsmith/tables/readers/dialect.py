@@ -33,7 +33,7 @@ class Dialect:
 
 
 @dataclass(frozen=True)
-class Layout:
+class FileLayout:
     dialect: Dialect
     header: Header
     row_names: bool  # whether the first column holds them, as R writes it, with no cell in the header
@@ -41,7 +41,7 @@ class Layout:
     first_rows: list[list[str]]
 
 
-def find_layout(head: list[str], file: File, options: ReadOptions, wanted: Sequence[str]) -> Layout:
+def find_layout(head: list[str], file: File, options: ReadOptions, wanted: Sequence[str]) -> FileLayout:
     bom, head = head[0].startswith(BOM), [head[0].removeprefix(BOM), *head[1:]]
     separator = options.separator or _separator(head, file)
     # Many programs write tabs with no quoting at all, so that a quotation mark is only a character.
@@ -64,7 +64,7 @@ def find_layout(head: list[str], file: File, options: ReadOptions, wanted: Seque
     elif widths == {len(first) + 1} and options.has_header and _has_row_names(below, separator, quoted):
         first, row_names = ["", *first], True
 
-    return Layout(
+    return FileLayout(
         Dialect(
             separator, quotes, newline, options.encoding, bom, header if options.has_header else None, quoted
         ),

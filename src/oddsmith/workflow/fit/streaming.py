@@ -52,8 +52,8 @@ class Population:
                 )
             return survey.of_batch(table), *Totals.of(rows)
 
-        findings, *totals = source.tables().total(surveyed)
-        encoder, table = survey.completed(sample, findings, learn)
+        sightings, *totals = source.tables().total(surveyed)
+        encoder, table = survey.completed(sample, sightings, learn)
 
         def encoded(table: Table) -> Dataset[Features]:
             table, rows = labelled(table)

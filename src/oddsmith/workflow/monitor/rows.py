@@ -13,7 +13,7 @@ from oddsmith.data.inputs import check_probabilities
 from oddsmith.data.labels import MISSING, listing
 from oddsmith.decisions import Costs, resolve_costs
 from oddsmith.errors import InputError, note
-from oddsmith.monitoring.baseline import BinnedRows, Binning
+from oddsmith.monitoring.baseline import BinnedInputs, Binning
 from oddsmith.monitoring.tally import LEAST_PROBABILITY, ScoredRows
 from oddsmith.progress import announce
 from oddsmith.tables import spellings
@@ -117,7 +117,7 @@ class RowReader:
             prob, logit(prob), events.astype(np.int8), times, streams, independent, actions, priced, binned
         )
 
-    def _predicted(self, table: Table) -> tuple[Floats, BinnedRows | None]:
+    def _predicted(self, table: Table) -> tuple[Floats, BinnedInputs | None]:
         model, policy, names = self.watched.model, self.watched.policy, self.watched.prob
         if isinstance(model, Model) and self.binning is not None:
             features = model.record.encoder.encode(table)

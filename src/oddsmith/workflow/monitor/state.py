@@ -39,7 +39,7 @@ class State(msgspec.Struct, forbid_unknown_fields=True):
     baseline: Baseline | None = None  # if one was given in place of the model's
 
 
-class _Envelope(msgspec.Struct):
+class _StateEnvelope(msgspec.Struct):
     format: str = ""
     version: int = 0
     sha256: str = ""  # of the content, so that no edited sum is ever believed
@@ -81,7 +81,7 @@ def read_state(path: FilePath | None, subject: Subject) -> State:
     if path is None or not Path(path).exists():
         return State(subject)
     try:
-        envelope = msgspec.json.decode(Path(path).read_bytes(), type=_Envelope)
+        envelope = msgspec.json.decode(Path(path).read_bytes(), type=_StateEnvelope)
         if envelope.format != _FORMAT:
             raise ValueError("monitor did not write it")
         if envelope.version != VERSION:
@@ -105,7 +105,7 @@ def read_state(path: FilePath | None, subject: Subject) -> State:
 
 def write_state(path: FilePath, state: State) -> None:
     content = _encoded(state)
-    envelope = _Envelope(_FORMAT, VERSION, hashlib.sha256(content).hexdigest(), msgspec.Raw(content))
+    envelope = _StateEnvelope(_FORMAT, VERSION, hashlib.sha256(content).hexdigest(), msgspec.Raw(content))
     write_whole(path, msgspec.json.encode(envelope) + b"\n")
 
 
