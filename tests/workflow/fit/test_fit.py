@@ -82,6 +82,20 @@ def test_later_rows_are_predicted_from_earlier_ones_only():
     assert log_loss(model) > 0.68
 
 
+@pytest.mark.parametrize("tested", [False, True])
+def test_periods_are_named_by_the_calendar_and_are_not_all_pooled(tested):
+    """At one row a day, every day and week is too small to judge, so the months are shown."""
+
+    def half_year(start, seed):
+        x, noise = np.random.default_rng(seed).normal(size=(2, 180))
+        return {"on": np.datetime64(start) + np.arange(180), "x": x, "y": x + 1.7 * noise > 0}
+
+    test = half_year("2024-07-01", 1) if tested else None
+    model = fit(half_year("2024-01-01", 0), "y", time="on", test=test)
+    months = {"2024-08", "2024-09"} if tested else {"2024-04", "2024-05"}
+    assert months <= {period.name for period in model.audit.periods}
+
+
 def test_a_test_table_is_what_is_judged(loans):
     test = loans(300, seed=1)
     model = fit(loans(400), "risk", positive="bad", test=test.assign(risk=test.risk.str.upper() + "."))

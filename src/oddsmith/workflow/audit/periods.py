@@ -29,11 +29,7 @@ def periods_of(actions: Actions, time: Any, kept: Any) -> tuple[Check | None, li
         return None, []
     later = (np.cumsum(sizes) - sizes / 2 > sizes.sum() / 2).astype(np.intp)
     halves = Grouping("period", later[moment], ["the earlier half", "the later half"])
-    lengths = [
-        without_small_groups(Grouping("period", codes[moment], names), rows.count)
-        for codes, names in _divisions(values, sizes)
-        if 1 < len(names) <= MOST_PERIODS
-    ]
+    lengths = _groupings(rows, moment, values, MOST_PERIODS)
     tested = sum(len(grouping.names) for grouping in lengths)
     tables = [subgroups(actions, grouping, tested) for grouping in lengths]
     required = subgroups(actions, halves, 2)
@@ -44,12 +40,17 @@ def periods_of(actions: Actions, time: Any, kept: Any) -> tuple[Check | None, li
 
 def shown_periods(rows: Dataset[Any], time: Any, kept: Any) -> list[Grouping]:
     """The shortest periods of which a table has room for all, unless there is only one time."""
-    moment, values = _moments(time, kept)
-    return [
+    return _groupings(rows, *_moments(time, kept), _SHOWN)[:1]
+
+
+def _groupings(rows: Dataset[Any], moment: Ints, values: Any, most: int) -> list[Grouping]:
+    """One for each length of period, but for a length so short that all its periods are pooled as small."""
+    pooled = (
         without_small_groups(Grouping("period", codes[moment], names), rows.count)
         for codes, names in _divisions(values, np.bincount(moment, rows.count))
-        if 1 < len(names) <= _SHOWN
-    ][:1]
+        if 1 < len(names) <= most
+    )
+    return [grouping for grouping in pooled if len(grouping.names) > 1]
 
 
 def _named(period: Subgroup) -> Check:

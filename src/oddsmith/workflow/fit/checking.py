@@ -18,7 +18,7 @@ from oddsmith.progress import announce, stage
 from oddsmith.scoring import ClipProbabilities
 from oddsmith.tables.table import Table
 from oddsmith.workflow.audit import Audit, HeldOut, audit
-from oddsmith.workflow.columns import subgroup_columns
+from oddsmith.workflow.columns import subgroup_columns, times_of
 from oddsmith.workflow.fit.roles import Roles
 from oddsmith.workflow.fit.twins import Unseen
 from oddsmith.workflow.model import Model
@@ -54,8 +54,7 @@ class Checker:
         prob = model.predict_proba(self.table)[unseen.rows]
         name = "the test table" if self.table.source == "the table" else self.table.source
         how = f"the rows of {name}" + " that have no twin in training" * (len(prob) < len(self.table))
-        timed = self.roles.time is not None and self.table.has(self.roles.time)
-        keys = {"groups": unseen.group, "time": self.roles.times(self.table) if timed else None}
+        keys = {"groups": unseen.group, "time": self._times(otherwise=None)}
         return replace(self, by_row=self.by_row | keys)._audit(
             model, unseen.rows, prob, how=how, refitted=False
         )
@@ -77,11 +76,16 @@ class Checker:
             how += (
                 f", each {self.roles.group or ' and '.join(twins.kept_whole) or 'group of twins'} kept whole"
             )
-        keys = {"groups": data.group, "time": data.time, "seed": options.seed}
+        keys = {"groups": data.group, "time": self._times(otherwise=data.time), "seed": options.seed}
         prob = model.policy.restate(np.concatenate(parts)[order])
         return replace(self, by_row=self.by_row | keys)._audit(
             model, tested[order], prob, how=how, refitted=True
         )
+
+    def _times(self, otherwise: Floats | None) -> Any:
+        """The named column, with dates as dates, so that the audit's periods follow the calendar."""
+        name = self.roles.time
+        return times_of(self.table, name) if name is not None and self.table.has(name) else otherwise
 
     def _audit(self, model: Model, rows: Ints, prob: Floats, *, how: str, refitted: bool) -> Audit:
         announce("Auditing the held-out predictions", 1.0)
