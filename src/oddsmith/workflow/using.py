@@ -125,7 +125,8 @@ def notes_on(source: ScoredSource, name: str, given: Mapping[str, Any]) -> list[
     """What a reader should know of how one model met these rows."""
     notes = []
     if warned := source.warned[name]:
-        notes.append(f"{warned:,} of these rows are unlike the model's training rows. predict says how.")
+        verb = "is" if warned == 1 else "are"
+        notes.append(f"{warned:,} of these rows {verb} unlike the model's training rows. predict says how.")
     if source.models[name].policy.base_rate and not states_sampling(given):
         notes.append(
             "The model already allows for down-sampling, so these rows are taken to be the population's. "

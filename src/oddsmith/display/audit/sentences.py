@@ -366,4 +366,5 @@ def impact(groups: Sequence[ProtectedGroup]) -> str:
         f"{percent(worst.flagged.value)} of {group_name(worst)} are flagged, against "
         f"{percent(best.flagged.value)} of "
         f"{wording.name(best.name)}: impact ratio {wording.with_span(worst.impact_ratio, wording.decimals)}"
+        " of the shares not flagged"
     )
