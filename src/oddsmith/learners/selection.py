@@ -45,6 +45,7 @@ class Options:
     memory: int = Task.memory
     disclosed: frozenset[str] = frozenset()
     directions: Mapping[str, int] = field(default_factory=dict)
+    loss_accepted: bool = False  # for the whole table, so that a fit to a part of it may not refuse the loss
 
     def __post_init__(self) -> None:
         if self.model != AUTO and self.model not in LEARNERS:
@@ -119,7 +120,7 @@ def select(
     task, learners = _task(data, options)
     with serial_blas():  # large products go to threads by blocks, and small ones would only wait
         choice = _choose(task, learners)
-        if not task.loss.has_link:
+        if not (task.loss.has_link or options.loss_accepted):
             _require_probabilities(task, choice, _choose(replace(task, loss=CATALOGUE["logistic"]), learners))
         price = _price(task, choice, options) if priced and task.directions and task.judging else None
         population = population or StreamedDataset.of(data, task.memory)

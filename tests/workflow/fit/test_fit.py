@@ -186,3 +186,17 @@ def test_untidied_public_files_fit_and_predict(run, data, tmp_path, monkeypatch,
     reading = list(takewhile("--target".__ne__, options))
     scored = json.loads(run("predict", model, name, *reading, "--json", "-o", tmp_path / "out.csv").out)
     assert scored["rows"] == summary["model"]["rows"]
+
+
+def test_the_check_does_not_refuse_a_loss_that_the_fit_accepted():
+    random = np.random.default_rng(8)  # hinge falls well behind logistic in one fold of these rows
+    x = random.normal(size=(300, 3))
+    y = (random.random(300) < 1 / (1 + np.exp(1.5 - x[:, 0]))).astype(int)
+    checked, plain = (oddsmith.fit(x, y, model="linear", loss="hinge", report=one) for one in (True, False))
+    np.testing.assert_array_equal(checked.predict_proba(x), plain.predict_proba(x))
+
+
+def test_the_column_of_zeros_is_the_one_named():
+    table = {"x": [1, 2, 3, 4], "y": [0, 1, 0, 1], "amount": [1, 2, 1, 2], "seen": [0, 0, 0, 0]}
+    with pytest.raises(oddsmith.InputError, match="'seen' is zero in every row"):
+        oddsmith.fit(table, "y", weight="amount", count="seen")

@@ -122,9 +122,11 @@ class TrainingTable:
 
 def _present(table: Table, roles: Roles) -> Table:
     if len(table) and not len(present := roles.present(table)):
-        name = roles.weight or roles.count
+        sizes = [name for name in (roles.weight, roles.count) if name is not None]
+        zero = [name for name in sizes if not table.sizes(name).any()]
+        named = " or ".join(map(repr, zero[:1] or sizes))
         raise InputError(
-            f"Column {name!r} is zero in every row, so there is nothing to count. Check that column."
+            f"Column {named} is zero in every row, so there is nothing to count. Check that column."
         )
     return present if len(table) else table
 
