@@ -107,6 +107,18 @@ def test_tight_classes_are_no_copies():
     assert find_twins(dataset(frame)).findings == ()
 
 
+def test_a_long_spell_early_in_the_file_does_not_hide_the_time():
+    frame = tables.spells(np.random.default_rng(0)).train
+    data = dataset(frame.assign(y=np.repeat(np.arange(21) % 2, [50, 430, *[80] * 19])))
+    twins = find_twins(data)
+    assert twins.findings == (TimeOrder(None),)
+    folds = replace(data, group=twins.group, time=twins.time).folds()
+    assert folds[-1][1].max() == len(data) - 1
+    for train, test in folds:
+        assert train.max() < test.min()
+        assert not set(twins.group[train]) & set(twins.group[test])
+
+
 def test_the_newest_row_may_come_first():
     frame = KINDS["drifting rate, dated"](np.random.default_rng(0)).train[::-1]
     time = find_twins(dataset(frame)).time

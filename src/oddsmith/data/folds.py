@@ -12,8 +12,9 @@ def make_folds(labels: Ints, count: int = 5, *, groups: Any = None, time: Any = 
     """At most `count` folds. With `time`, each is trained on earlier rows only, and the first rows are
     never tested. Otherwise every row is tested once, and classes are spread as evenly as groups allow.
 
-    Given both, a fold trains on the earlier rows of other groups. Where the same groups run through all
-    periods that would leave too few, and the groups alone make the folds.
+    Given both, a fold trains on the earlier rows of other groups. Early folds that this robs of most
+    of their rows are left out. Where the same groups run through all periods it would rob most folds, and
+    the groups alone make the folds.
     """
     if time is not None:
         period = _periods(np.asarray(time), count + 1)
@@ -23,8 +24,13 @@ def make_folds(labels: Ints, count: int = 5, *, groups: Any = None, time: Any = 
         if groups is None:
             return folds
         groups = np.asarray(groups)
-        apart: Folds = [(train[~np.isin(groups[train], groups[test])], test) for train, test in folds]
-        if all(2 * len(kept) >= len(train) for (kept, _), (train, _) in zip(apart, folds, strict=True)):
+        apart: Folds = []
+        for train, test in reversed(folds):
+            kept = train[~np.isin(groups[train], groups[test])]
+            if 2 * len(kept) < len(train):
+                break
+            apart.insert(0, (kept, test))
+        if 2 * len(apart) > len(folds):
             return apart
     random = np.random.default_rng(seed)
     if groups is None:
