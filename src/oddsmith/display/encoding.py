@@ -32,7 +32,7 @@ def _rare(encoder: Encoder) -> Iterator[str]:
     if names := [column.name for column in encoder.categories if column.saves_rare]:
         yield (
             f"The model saves every label of {listing(names, _MOST_NAMES)}, even those of a single row, "
-            "since they were kept or declared to be codes. If they name people, use --drop."
+            "since you named them with --keep or --categorical. If they name people, use --drop."
         )
 
 
