@@ -37,6 +37,7 @@ PILOT_ROUNDS = 15  # which bound the time spent on trees that may add nothing
 FURTHER = 2  # sequences grown on every row, one for each core of a small machine
 # Rounds on every row, over the best on a fold. Half loses 3.2%, and double gains 0.2% (`ablations.trees`).
 STRETCH = 1.15
+SCALE_SPREAD = 0.2  # of the prior on the log of the trees' scale, as for the sum of a blend's shares
 SLIGHT = 0.15  # a style's share that is not worth the time to score its trees
 
 
@@ -106,7 +107,7 @@ class _Ensemble:
         parallel_map(lambda booster: booster.grow(PILOT_ROUNDS), boosters)
         for booster, (_, x), (_, test) in zip(boosters, self.binned, self.folds, strict=True):
             held_out[test] = booster.scores(x, PILOT_ROUNDS)
-        completed = partial(self._completed, [(STYLES[0], 1.0, PILOT_ROUNDS, boosters)])
+        completed = partial(self._completed, [(STYLES[0], 1.0, PILOT_ROUNDS, boosters)], 1.0)
         return Candidate(
             TreeLearner.name, held_out[task.judged], completed, len(task.data), improve=self.candidate
         )
@@ -128,11 +129,15 @@ class _Ensemble:
                 scores[test] = booster.scores(x, _best_rounds([curve]))
         tested = np.concatenate([test for _, test in self.folds])
         shares = _best_shares(task.loss, task.data.take(tested), held_out[:, tested])
-        completed = partial(self._completed, list(zip(STYLES, shares, rounds, boosters, strict=True)))
-        blended = np.tensordot(shares, held_out[:, task.judged], 1)
-        return Candidate(TreeLearner.name, blended, completed, len(task.data))
+        start = self.binned[0][0].intercept
+        steps = np.tensordot(shares, held_out, 1) - start
+        scale = _best_scale(task.loss, task.data.take(tested), start, steps[tested])
+        completed = partial(self._completed, list(zip(STYLES, shares, rounds, boosters, strict=True)), scale)
+        return Candidate(TreeLearner.name, start + scale * steps[task.judged], completed, len(task.data))
 
-    def _completed(self, styles: list[tuple[dict[str, Any], float, int, list[Booster]]]) -> TreeModel:
+    def _completed(
+        self, styles: list[tuple[dict[str, Any], float, int, list[Booster]]], scale: float
+    ) -> TreeModel:
         announce("Growing trees on every row")
         task, (inputs, rows) = self.task, self._encoded(self.task.data)
         binned, styles = self._binned(inputs, rows, None), [one for one in styles if one[1]]
@@ -149,7 +154,7 @@ class _Ensemble:
             # Those that were validated in time order lack the latest rows, which matter most.
             boosters = own + (validated if task.data.time is None else [])
             for booster in boosters:
-                trees += booster.trees(rounds, share / len(boosters))
+                trees += booster.trees(rounds, scale * share / len(boosters))
                 intercept += share / len(boosters) * booster.rows.intercept
         inputs, kept = inputs.only(used_inputs(trees))
         return TreeModel(inputs, forest_of(trees, kept, task.outputs), intercept.tolist())
@@ -170,3 +175,12 @@ def _best_shares(loss: Loss, rows: Dataset[Features], scores: Floats) -> Floats:
     shares = softmax(-totals) @ mixes
     shares[shares < SLIGHT] = 0
     return shares / shares.sum()
+
+
+def _best_scale(loss: Loss, rows: Dataset[Features], start: Floats, steps: Floats) -> float:
+    """Of the trees' sum, as a posterior mean. Stopping before noise is learnt cuts strong effects short."""
+    deviations = np.linspace(-2, 2, 17)
+    scales = np.exp(SCALE_SPREAD * deviations)
+    totals = np.array([rows.evidence @ row_losses(loss, start + one * steps, rows.labels) for one in scales])
+    # Shrinking is the stopping rule's job, so this only ever stretches.
+    return max(1.0, float(softmax(-totals - deviations**2 / 2) @ scales))

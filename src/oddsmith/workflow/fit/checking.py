@@ -60,7 +60,7 @@ class Checker:
         )
 
     def by_folds(self, model: Model, data: Dataset[Features], options: Options, twins: Twins) -> Audit:
-        """The whole fit, with every choice in it, is repeated without each fold that is predicted."""
+        """The model is chosen and fitted again without each fold. Columns and twins stay as found."""
         options = replace(options, loss_accepted=True)
         folds, parts = _folds(data, options.seed), []
         if any(isinstance(finding, TimeOrder) for finding in twins.findings):
