@@ -26,9 +26,9 @@ def on_random_tables(test):
     return settings(max_examples=4)(given(seed=st.integers(0, 10_000))(test))
 
 
-def scores(estimator, fresh, *training):
+def scores(estimator, fresh, *training, **keywords):
     """Less their mean, since a hinge fit may leave the intercept free within an interval."""
-    scores = clone(estimator).fit(*training).decision_function(fresh)
+    scores = clone(estimator).fit(*training, **keywords).decision_function(fresh)
     return scores - scores.mean() * (estimator.loss == "hinge")
 
 
@@ -46,7 +46,9 @@ def test_row_order(estimator, seed):
 def test_whole_weights_are_repeated_rows_and_zero_is_none(estimator, seed):
     x, y, _ = table(seed, 50, 3)
     counts = np.random.default_rng(seed).integers(0, 4, len(y))
-    assert scores(estimator, x, x, y, counts) == same(
+    # Where the penalty is tuned, a weight has no unit, and only a count repeats a row.
+    given = {"count" if estimator.C == "auto" else "sample_weight": counts}
+    assert scores(estimator, x, x, y, **given) == same(
         scores(estimator, x, x.repeat(counts, 0), y.repeat(counts))
     )
 

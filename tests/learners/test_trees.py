@@ -23,7 +23,8 @@ def test_saved_trees_score_as_lightgbm_does(style, classes):
     rows = BinnedRows(Dataset(x, labels, classes), None, losses.get("logistic"), np.zeros(4, int))
     (booster := Booster.start(rows, style, seed=0)).grow(40)
     forest = forest_of(list(booster.trees(40, 1.0)), np.arange(4), rows.outputs)
-    x = np.vstack([x, 1e3 * x[:50], np.tile(forest.thresholds[0][:50], (4, 1)).T])
+    edges = [one for one in forest.thresholds[0] if abs(one) > 1e-30][:50]  # LightGBM reads 1e-35 as zero
+    x = np.vstack([x, 1e3 * x[:50], np.tile(edges, (4, 1)).T])
     assert_allclose(forest(x) + rows.intercept, booster.scores(x, 40), atol=1e-6)
 
 
