@@ -40,11 +40,11 @@ def independent():
 
 
 def correlated():
-    _logistic("Logistic, correlated columns", *synthetic.dense(500_000, 100, "correlated"), 15)
+    _logistic("Logistic, correlated columns", *synthetic.dense(500_000, 100, "correlated"), 20)
 
 
 def unscaled():
-    _logistic("Logistic, unscaled columns", *synthetic.dense(500_000, 100, "unscaled"), 15)
+    _logistic("Logistic, unscaled columns", *synthetic.dense(500_000, 100, "unscaled"), 20)
 
 
 def rare():
@@ -178,6 +178,6 @@ def real():
         y = pd.factorize(frame.pop(target), sort=True)[0]
         numbers = frame.select_dtypes("number")
         x = pd.get_dummies(frame.assign(**(numbers - numbers.mean()) / numbers.std())).to_numpy(float)
-        _logistic(name, np.ascontiguousarray(x), y, 1)
+        _logistic(name, np.ascontiguousarray(x), y, 2)
     x, y = load_svmlight_file(str(DATA / "text" / "sms_spam_counts.svm"))
-    _sparse_logistic("sms_spam_counts.svm", x, (y > 0).astype(int), 1, 1)
+    _sparse_logistic("sms_spam_counts.svm", x, (y > 0).astype(int), 1, 2)
