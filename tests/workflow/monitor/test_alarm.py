@@ -180,3 +180,8 @@ def test_the_report_keeps_the_users_text_as_text(model, stale):
     assert page.count("<svg") == 3
     assert "<script>" not in page
     assert "&lt;script&gt;" in page
+
+
+def test_the_models_own_column_of_outcomes_is_judged_unasked(model, stale):
+    assert oddsmith.monitor(data=stale, using=model).alarm > 3000
+    assert oddsmith.monitor(data=stale.drop(columns="risk"), using=model).alarm is None

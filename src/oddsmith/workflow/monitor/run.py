@@ -1,6 +1,7 @@
 """Run a monitor: read the rows, add them to the history, and sum it up."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -73,7 +74,8 @@ def monitor(
     using : Model, Calibration or path, optional
         Scores `data`, and brings its classes, costs and baseline.
     y : str or array, optional
-        The outcomes. One that is not known yet is empty, and its whole period then waits.
+        The outcomes, by default the model's own column of them if `data` has it. One that is not known yet
+        is empty, and its whole period then waits.
     prob : str, list of str or array, optional
         In place of `using`, any model's probability of the positive class, or one for each of `classes`.
     positive : label, optional
@@ -257,6 +259,10 @@ def _watched(model: Servable | None, table: Table, given: Mapping[str, Any]) -> 
         classes, given["threshold"], given["cost_miss"], given["cost_false_alarm"], matrix
     )
     target, time, group = (given[key] and table.find(given[key]) for key in ("y", "time", "groups"))
+    # Outcomes that were given as a series can have the name of an input.
+    if target is None and isinstance(model, Model) and model.record.target not in model.inputs:
+        with suppress(InputError):  # a table may have no outcomes yet
+            target = table.find(model.record.target)
     known = model is not None or named is not None or len(prob) > 1
     by = crossings(table, given["by"])
     return Watched(model, prob, classes, known, positive, policy, target, time, group, by)
