@@ -93,7 +93,7 @@ def forecasts(trials=200, rows=2000):
         random, within = np.random.default_rng(2), []
         for trial in range(trials):
             model, frame = _model(trial % 10, training), _loans(random, rows, random.uniform(-1, 1))
-            expected = oddsmith.monitor(data=frame, using=model).expected
+            expected = oddsmith.monitor(data=frame.drop(columns="y"), using=model).expected
             flagged, y = model.decide(frame) == 1, frame["y"].to_numpy() == 1
             cost = np.mean(5 * (y & ~flagged) + (~y & flagged))
             pairs = (expected.cost, cost), (expected.auc, roc_auc_score(y, model.predict_proba(frame)[:, 1]))

@@ -74,7 +74,7 @@ def test_small_changes_matter_once_they_add_up():
 def test_as_many_new_codes_as_training_foretells_are_no_change():
     random = np.random.default_rng(0)
     rows = pd.DataFrame({"shop": random.zipf(1.3, 4000) % 10**6, "x": random.normal(size=4000)})
-    y = random.logistic(size=2000) < rows.x[:2000]
+    y = random.logistic(size=2000) < rows.x[:2000].to_numpy()
     model = oddsmith.fit(rows[:2000], y, categorical="shop", model="linear", report=False)
     assert np.mean(~rows.shop[2000:].isin(rows.shop[:2000])) > 0.1
     assert monitor(data=rows[2000:], using=model).columns == []

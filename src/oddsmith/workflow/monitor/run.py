@@ -259,8 +259,7 @@ def _watched(model: Servable | None, table: Table, given: Mapping[str, Any]) -> 
         classes, given["threshold"], given["cost_miss"], given["cost_false_alarm"], matrix
     )
     target, time, group = (given[key] and table.find(given[key]) for key in ("y", "time", "groups"))
-    # Outcomes that were given as a series can have the name of an input.
-    if target is None and isinstance(model, Model) and model.record.target not in model.inputs:
+    if target is None and isinstance(model, Model):
         with suppress(InputError):  # a table may have no outcomes yet
             target = table.find(model.record.target)
     known = model is not None or named is not None or len(prob) > 1
