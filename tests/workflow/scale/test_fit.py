@@ -245,7 +245,11 @@ def test_a_full_disk(failing, frame, tmp_path):
     assert result.code == 2 and os.strerror(errno.EFBIG) in result.err and "Cannot " in result.err
 
 
-def test_an_interruption(failing, frame, tmp_path):
+def test_an_interruption(failing, frame, tmp_path, request):
+    # A shell starts a background job with this signal ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+
     def interrupt(activity):
         if activity.startswith(("Pass", "Scored")):
             signal.raise_signal(signal.SIGINT)
