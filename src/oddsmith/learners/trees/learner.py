@@ -1,6 +1,6 @@
 """Boosted trees of a table: the mean of a few sequences, each stopped where held-out rows say."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -166,13 +166,14 @@ def _best_rounds(losses: list[Floats]) -> int:
     return STRIDE * int(np.argmin(sum(np.pad(own, (0, longest - len(own)), "edge") for own in losses)))
 
 
+def _log_likelihoods(loss: Loss, rows: Dataset[Features], candidates: Iterable[Floats]) -> Floats:
+    return -np.array([rows.evidence @ row_losses(loss, scores, rows.labels) for scores in candidates])
+
+
 def _best_shares(loss: Loss, rows: Dataset[Features], scores: Floats) -> Floats:
     """Of the two styles: the mean of some mixes, each weighted by its likelihood."""
     mixes = np.array([[1, 0], [0.75, 0.25], [0.5, 0.5], [0.25, 0.75], [0, 1]])
-    totals = np.array(
-        [rows.evidence @ row_losses(loss, np.tensordot(mix, scores, 1), rows.labels) for mix in mixes]
-    )
-    shares = softmax(-totals) @ mixes
+    shares = softmax(_log_likelihoods(loss, rows, (np.tensordot(mix, scores, 1) for mix in mixes))) @ mixes
     shares[shares < SLIGHT] = 0
     return shares / shares.sum()
 
@@ -181,6 +182,6 @@ def _best_scale(loss: Loss, rows: Dataset[Features], start: Floats, steps: Float
     """Of the trees' sum, as a posterior mean. Stopping before noise is learnt cuts strong effects short."""
     deviations = np.linspace(-2, 2, 17)
     scales = np.exp(SCALE_SPREAD * deviations)
-    totals = np.array([rows.evidence @ row_losses(loss, start + one * steps, rows.labels) for one in scales])
+    likelihoods = _log_likelihoods(loss, rows, (start + one * steps for one in scales))
     # Shrinking is the stopping rule's job, so this only ever stretches.
-    return max(1.0, float(softmax(-totals - deviations**2 / 2) @ scales))
+    return max(1.0, float(softmax(likelihoods - deviations**2 / 2) @ scales))
