@@ -64,11 +64,29 @@ class Displayed:
         return view(self).lines()
 
     def to_dict(self) -> dict[str, Any]:
-        """Every figure in plain Python types, as `--json` prints. What the rows cannot determine is None."""
+        """Every figure in plain Python types, as `--json` prints them.
+
+        Returns
+        -------
+        dict
+            A figure that the rows cannot determine is None.
+        """
         return view(self).to_dict()
 
     def to_html(self, path: FilePath | None = None, *, command: str | None = None) -> str:
-        """The report as one offline page, written to `path` if there is one. It quotes `command` if given."""
+        """The report, as one HTML page that needs no network.
+
+        Parameters
+        ----------
+        path : str or Path, optional
+            Where to write it too.
+        command : str, optional
+            A command line to quote at the foot of the page.
+
+        Returns
+        -------
+        str
+        """
         page = view(self).page(command)
         if path is not None:
             write_whole(path, page)

@@ -28,7 +28,23 @@ class Decisions(NamedTuple):
 
 
 def threshold(*, cost_miss: Any = 1, cost_false_alarm: Any = 1) -> Any:
-    """The probability at and above which flagging is cheapest: one number, or one a row if the costs are."""
+    """The probability at and above which flagging is cheapest.
+
+    Parameters
+    ----------
+    cost_miss, cost_false_alarm : float or column, default 1
+        The costs of the two errors.
+
+    Returns
+    -------
+    float or ndarray
+        One for each row if the costs are.
+
+    Examples
+    --------
+    >>> threshold(cost_miss=9)
+    0.1
+    """
     return error_costs(cost_miss, cost_false_alarm).threshold
 
 

@@ -104,6 +104,25 @@ def best_threshold(
     """The cheapest of all rules "flag when score >= threshold" on these rows, flagging nobody included.
 
     Its cost was chosen to be low, so expect a little more on new rows.
+
+    Parameters
+    ----------
+    y, score : column
+        The outcomes, of two classes, and a score that rises with the risk.
+    cost_miss, cost_false_alarm : float or column, default 1
+        The costs of the two errors.
+    weight, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    BestThreshold
+        Its `threshold`, which is infinite to flag nobody, and its `cost` per row.
+
+    Examples
+    --------
+    >>> best_threshold([0, 0, 1, 0, 1], [1, 2, 3, 4, 5], cost_miss=5).cost
+    0.2
     """
     return checked_stakes(y, score, cost_miss, cost_false_alarm, weight, positive, classes).best
 
@@ -118,14 +137,54 @@ def cost_curve(
     positive: Any = None,
     classes: Any = None,
 ) -> CostCurve:
-    """The cost at some 400 thresholds, with the best of all thresholds and those that cost about the same."""
+    """The cost at some 400 thresholds, with the best of all thresholds and those that cost about the same.
+
+    Parameters
+    ----------
+    y, score : column
+        The outcomes, of two classes, and a score that rises with the risk.
+    cost_miss, cost_false_alarm : float or column, default 1
+        The costs of the two errors.
+    weight, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    CostCurve
+        The `cost` per row at each `threshold`. `plots.cost_curve` draws it.
+
+    Examples
+    --------
+    >>> curve = cost_curve([0, 0, 1, 0, 1], [1, 2, 3, 4, 5], cost_miss=5)
+    >>> curve.best.cost, curve.flag_none
+    (0.2, 2.0)
+    """
     return cost_curve_of(checked_stakes(y, score, cost_miss, cost_false_alarm, weight, positive, classes))
 
 
 def net_benefit(
     y: Any, prob: Any, *, weight: Any = None, positive: Any = None, classes: Any = None
 ) -> NetBenefit:
-    """The benefit of acting on the probabilities, for a reader whose costs imply any of these thresholds."""
+    """The benefit of acting on the probabilities, for a reader whose costs imply any of these thresholds.
+
+    Parameters
+    ----------
+    y, prob : column
+        The outcomes, of two classes, and P(positive).
+    weight, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    NetBenefit
+        The benefit per row of the `model`, and of `flag_all`, at each `threshold`. `plots.net_benefit` draws
+        it.
+
+    Examples
+    --------
+    >>> float(net_benefit([0, 0, 0, 1], [0.1, 0.1, 0.1, 0.9]).model.max())
+    0.25
+    """
     rows = predictions(y, prob, weight=weight, positive=positive, classes=classes)
     return net_benefit_of(rows.needs_two_classes("Net benefit").counts)
 

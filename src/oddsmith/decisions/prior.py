@@ -17,7 +17,22 @@ Rows = TypeVar("Rows", bound=Dataset[Any])
 def shift_prior(prob: Any, *, old: Any, new: Any) -> Floats:
     """Probabilities made under the base rate `old`, restated for the base rate `new`.
 
-    For two classes a base rate is the positive class's share; for more, it lists every class's share.
+    Parameters
+    ----------
+    prob : float, column or matrix
+        P(positive), or a column for each class.
+    old, new : float or list
+        For two classes, the positive class's share. For more, every class's share.
+
+    Returns
+    -------
+    ndarray
+        Of the same shape as `prob`.
+
+    Examples
+    --------
+    >>> shift_prior([0.5, 0.8], old=0.5, new=0.1).round(3).tolist()
+    [0.1, 0.308]
     """
     if np.ndim(prob) == 0:
         return shift_prior([prob], old=old, new=new)[0]

@@ -88,7 +88,18 @@ class AccuracyMixin(ClassifierMixin):
     """Gives a classifier a `score` that takes whatever its `fit` does."""
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows, by weight, for which `predict` gives `y`. Dask's rows stay where they are."""
+        """The share of rows, by weight, for which `predict` gives `y`. Dask's rows stay where they are.
+
+        Parameters
+        ----------
+        X : rows like those given to `fit`
+        y : column of labels
+        sample_weight : column, optional
+
+        Returns
+        -------
+        float
+        """
         columns = {"X": X, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
         if is_dask(X):
             chunks = Cluster.of_chunks(aligned(columns), lambda _, *own: [own] if len(own[0]) else [])
@@ -116,7 +127,16 @@ class MarginClassifier(AccuracyMixin, BaseEstimator):
 
     @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
-        """One score a row for two classes, positive for `classes_[1]`; otherwise one a class."""
+        """One score a row for two classes, positive for `classes_[1]`; otherwise one a class.
+
+        Parameters
+        ----------
+        X : rows like those given to `fit`
+
+        Returns
+        -------
+        array of shape (rows,) or (rows, classes)
+        """
         check_is_fitted(self)
         x = self._checked(X, reset=False)
         with np.errstate(invalid="ignore", over="ignore"):
@@ -137,19 +157,47 @@ class MarginClassifier(AccuracyMixin, BaseEstimator):
 
     @lazy_on_dask
     def predict(self, X: Any) -> Any:
-        """The likeliest class. For the cheapest action under costs, see `DecisionClassifier`."""
+        """The likeliest class. For the cheapest action under costs, see `DecisionClassifier`.
+
+        Parameters
+        ----------
+        X : rows like those given to `fit`
+
+        Returns
+        -------
+        array of labels
+        """
         scores = to_numpy(self.decision_function(X))
         return self.classes_[(scores >= 0).view(np.int8) if scores.ndim == 1 else scores.argmax(axis=1)]
 
     @available_if(_has_link)
     @lazy_on_dask
     def predict_proba(self, X: Any) -> Array:
-        """(rows, classes), through the loss's link. Hinge has none: use `CalibratedClassifier`."""
+        """Each class's probability, by the loss's link. Hinge has no link: use `CalibratedClassifier`.
+
+        Parameters
+        ----------
+        X : rows like those given to `fit`
+
+        Returns
+        -------
+        array of shape (rows, classes)
+        """
         return link.probabilities(self.decision_function(X), self.loss_)
 
     @available_if(_has_link)
     @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Array:
+        """The logarithms of `predict_proba`, which stay finite where a probability would underflow.
+
+        Parameters
+        ----------
+        X : rows like those given to `fit`
+
+        Returns
+        -------
+        array of shape (rows, classes)
+        """
         return link.log_probabilities(self.decision_function(X), self.loss_)
 
     def _checked(self, X: Any, *, reset: bool) -> Any:

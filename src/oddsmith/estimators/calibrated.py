@@ -141,12 +141,32 @@ class CalibratedClassifier(AccuracyMixin, MetaEstimatorMixin, BaseEstimator):
 
     @lazy_on_dask
     def predict_proba(self, X: Any) -> Floats:
+        """The calibrated probabilities.
+
+        Parameters
+        ----------
+        X : rows like those given to `fit`
+
+        Returns
+        -------
+        array of shape (rows, classes)
+        """
         check_is_fitted(self)
         prob = self.calibrator_.predict(outputs_of(self.estimator_, X))
         return prob if prob.ndim == 2 else np.stack([1 - prob, prob], axis=1)
 
     @lazy_on_dask
     def predict(self, X: Any) -> Any:
+        """The class with the highest calibrated probability.
+
+        Parameters
+        ----------
+        X : rows like those given to `fit`
+
+        Returns
+        -------
+        array of labels
+        """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 

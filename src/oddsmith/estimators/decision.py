@@ -62,6 +62,17 @@ class DecisionClassifier(AccuracyMixin, MetaEstimatorMixin, BaseEstimator):
         self.positive = positive
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """Fit a copy of the classifier. The costs take no part.
+
+        Parameters
+        ----------
+        X, y, sample_weight, **fit_params
+            Whatever the classifier's own `fit` takes.
+
+        Returns
+        -------
+        self
+        """
         if not hasattr(self.estimator, "predict_proba"):
             raise InputError(
                 f"{type(self.estimator).__name__} gives no probabilities, and decisions need them. "
@@ -96,12 +107,34 @@ class DecisionClassifier(AccuracyMixin, MetaEstimatorMixin, BaseEstimator):
         return costs.threshold
 
     def predict_proba(self, X: Any) -> Floats:
+        """The classifier's own probabilities.
+
+        Parameters
+        ----------
+        X : rows like those given to `fit`
+
+        Returns
+        -------
+        array of shape (rows, classes)
+        """
         check_is_fitted(self)
         return self.estimator_.predict_proba(X)
 
     @lazy_on_dask
     def predict(self, X: Any, **options: Any) -> NDArray[Any]:
-        """The cheapest action. `options` are those of `decisions.decide`: costs by row, or a limit."""
+        """The cheapest action for each row.
+
+        Parameters
+        ----------
+        X : rows like those given to `fit`
+        **options
+            Those of `decisions.decide`, such as a `capacity` or costs that differ by row.
+
+        Returns
+        -------
+        ndarray
+            A class for each row, or an action of the cost matrix.
+        """
         prob, order = as_numbers(self.predict_proba(X), name="predict_proba"), self._order()
         own = {"cost_miss": self.cost_miss, "cost_false_alarm": self.cost_false_alarm}
         options["costs"] = read_costs(options["costs"]) if "costs" in options else self._read_matrix()

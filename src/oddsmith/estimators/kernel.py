@@ -43,6 +43,12 @@ class KernelClassifier(MarginClassifier):
     one_vs_one_ : whether the rows are pairs, in the order (0, 1), (0, 2), ..., and positive for the first.
     kernel_, C_ : those that were used.
     solution_ : its `objective`, its `gap` above the optimum, and its `status`.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], [1, 1, 0, 0, 1, 1]
+    >>> KernelClassifier(C=100).fit(X, y).predict([[0], [2.5], [5]]).tolist()
+    [1, 0, 1]
     """
 
     def __init__(
@@ -68,7 +74,21 @@ class KernelClassifier(MarginClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, count: Any = None) -> Self:
-        """`sample_weight` says how much each row matters, and `count` how many times it was seen."""
+        """Fit the model to rows in memory, on a device or on a Dask cluster.
+
+        Parameters
+        ----------
+        X : array, frame, sparse matrix or tensor of shape (rows, columns)
+        y : column of labels
+        sample_weight : column, optional
+            How much each row matters.
+        count : column, optional
+            How many times each row was seen.
+
+        Returns
+        -------
+        self
+        """
         if self.clip is not None and not self.clip > 0:
             raise InputError(f"clip must be a positive number or None, not {self.clip!r}.")
         if count is not None and self._is_precomputed:

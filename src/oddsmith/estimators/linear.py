@@ -37,6 +37,12 @@ class LinearClassifier(MarginClassifier):
     one_vs_one_ : whether the rows are pairs, in the order (0, 1), (0, 2), ..., and positive for the first.
     C_ : the C that was used.
     solution_ : its `objective`, its `gap` above the optimum, and its `status`.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], [0, 0, 1, 0, 1, 1]
+    >>> LinearClassifier().fit(X, y).predict([[0], [5]]).tolist()
+    [0, 1]
     """
 
     def __init__(
@@ -59,7 +65,21 @@ class LinearClassifier(MarginClassifier):
         return "l1" if self.l1_ratio == 1 else "elasticnet" if self.l1_ratio else "l2"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, count: Any = None) -> Self:
-        """`sample_weight` says how much each row matters, and `count` how many times it was seen."""
+        """Fit the model to rows in memory, on a device or on a Dask cluster.
+
+        Parameters
+        ----------
+        X : array, frame, sparse matrix or tensor of shape (rows, columns)
+        y : column of labels
+        sample_weight : column, optional
+            How much each row matters.
+        count : column, optional
+            How many times each row was seen.
+
+        Returns
+        -------
+        self
+        """
         rows, intercept = self._rows(X, y, sample_weight, count), bool(self.fit_intercept)
         fitted = partial(
             fit_design, loss=self.loss, l1_ratio=self.l1_ratio, held_out=False, pairs=self._choose_form()
@@ -75,7 +95,24 @@ class LinearClassifier(MarginClassifier):
         return self
 
     def summary(self, confidence: float = 0.95) -> CoefficientTable:
-        """Each column's odds ratio for one of its own units, with a Wald interval, robust under weights."""
+        """Each column's odds ratio for one of its own units, with a Wald interval, robust under weights.
+
+        Parameters
+        ----------
+        confidence : float, default 0.95
+
+        Returns
+        -------
+        CoefficientTable
+            It prints as a table, and `to_table(path)` writes it.
+
+        Examples
+        --------
+        >>> X, y, count = [[0], [0], [1], [1]], [0, 1, 0, 1], [30, 10, 10, 30]
+        >>> model = LinearClassifier(C=float("inf")).fit(X, y, count=count)
+        >>> round(model.summary().effects[0].odds_ratio, 3)
+        9.0
+        """
         check_is_fitted(self)
         labels = self.classes_.tolist()
         if self.one_vs_one_:

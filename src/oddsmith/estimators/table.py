@@ -86,7 +86,21 @@ class TableClassifier(AccuracyMixin, BaseEstimator):
         groups: Any = None,
         time: Any = None,
     ) -> Self:
-        """The last four have a value for each row, or name a column of `X` which is then no input."""
+        """Choose and fit a model, as `oddsmith.fit` does.
+
+        Parameters
+        ----------
+        X : table
+            With raw numbers, categories, dates and empty cells.
+        y : column of labels
+        sample_weight, count, groups, time : column or str, optional
+            As `weight`, `count`, `group` and `time` in `oddsmith.fit`. A column of `X` that is named here is
+            no input.
+
+        Returns
+        -------
+        self
+        """
         if y is None:
             raise InputError("TableClassifier requires y to be passed, but the target y is None.")
         roles = {"weight": sample_weight, "count": count, "group": groups, "time": time}
@@ -113,12 +127,30 @@ class TableClassifier(AccuracyMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """A column for each of `classes_`."""
+        """Each row's probability of each of `classes_`.
+
+        Parameters
+        ----------
+        X : rows like those given to `fit`
+
+        Returns
+        -------
+        array of shape (rows, classes)
+        """
         check_is_fitted(self)
         return self.model_.predict_proba(self._checked(X, reset=False))[:, self._places]
 
     def predict(self, X: Any) -> Any:
-        """The likeliest class. For the cheapest action under costs, see `DecisionClassifier`."""
+        """The likeliest class. For the cheapest action under costs, see `DecisionClassifier`.
+
+        Parameters
+        ----------
+        X : rows like those given to `fit`
+
+        Returns
+        -------
+        array of labels
+        """
         prob = self.predict_proba(X)
         return self.classes_[(prob[:, 1] >= 0.5).astype(int) if prob.shape[1] == 2 else prob.argmax(axis=1)]
 

@@ -46,6 +46,14 @@ class Drivers(views.Displayed):
         Every input column, the most important first, with its `importance`, `effects` and `curve`.
     notes : list of str
         How to read them, and what was left out.
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> table = {"home": ["own", "own", "rent", "rent"], "bad": [0, 1, 0, 1], "n": [900, 100, 400, 600]}
+    >>> model = oddsmith.fit(table, "bad", count="n", model="linear", report=False)
+    >>> model.summary({"home": ["own", "rent"] * 10}).columns[0].column
+    'home'
     """
 
     columns: list[Driver]

@@ -44,6 +44,15 @@ class Explanation(views.Displayed):
         What each cell adds to them.
     log_odds : array of shape (rows,) or (rows, classes)
         Of the probabilities that `predict_proba` gives.
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> table = {"home": ["own", "own", "rent", "rent"], "bad": [0, 1, 0, 1], "n": [900, 100, 400, 600]}
+    >>> model = oddsmith.fit(table, "bad", count="n", model="linear", report=False)
+    >>> why = model.explain({"home": ["rent"]})
+    >>> why.columns, why.reasons()
+    (['home'], [['home = rent']])
     """
 
     columns: list[str]

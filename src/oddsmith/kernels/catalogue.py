@@ -32,7 +32,19 @@ def _exp(exponents: Array) -> Array:
 
 
 class RBF(Kernel, frozen=True):
-    """exp(-sum(gamma * (x - c)**2)). A column's length scale is 1 / sqrt(2 gamma)."""
+    """exp(-sum(gamma * (x - c)**2)). A column's length scale is 1 / sqrt(2 gamma).
+
+    Parameters
+    ----------
+    gamma : float or list, optional
+        One number, or one for each column. If it is not given, the estimator's own `gamma` applies.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> RBF(gamma=1.0)(np.array([[1.0, 2.0]]), np.array([[2.0, 2.0]])).round(3).tolist()
+    [[0.368]]
+    """
 
     gamma: Gamma | None = None
 
@@ -42,7 +54,19 @@ class RBF(Kernel, frozen=True):
 
 
 class Laplace(Kernel, frozen=True):
-    """exp(-sum(gamma * |x - c|)). A column's length scale is 1 / gamma."""
+    """exp(-sum(gamma * |x - c|)). A column's length scale is 1 / gamma.
+
+    Parameters
+    ----------
+    gamma : float or list, optional
+        One number, or one for each column. If it is not given, the estimator's own `gamma` applies.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> Laplace(gamma=2.0)(np.array([[1.0, 2.0]]), np.array([[2.0, 2.0]])).round(3).tolist()
+    [[0.135]]
+    """
 
     gamma: Gamma | None = None
 
@@ -55,7 +79,20 @@ class Laplace(Kernel, frozen=True):
 
 
 class Matern(Kernel, frozen=True):
-    """Rougher than RBF as `nu` falls through 2.5, 1.5 and 0.5. Its length scales are those of RBF."""
+    """Rougher than RBF as `nu` falls through 2.5, 1.5 and 0.5. Its length scales are those of RBF.
+
+    Parameters
+    ----------
+    gamma : float or list, optional
+        One number, or one for each column. If it is not given, the estimator's own `gamma` applies.
+    nu : {0.5, 1.5, 2.5}, default 1.5
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> Matern(gamma=0.5, nu=0.5)(np.array([[1.0, 2.0]]), np.array([[2.0, 2.0]])).round(3).tolist()
+    [[0.368]]
+    """
 
     gamma: Gamma | None = None
     nu: float = 1.5
@@ -83,7 +120,21 @@ class Matern(Kernel, frozen=True):
 
 
 class Polynomial(Kernel, frozen=True):
-    """(sum(gamma * x * c) + offset) ** degree."""
+    """(sum(gamma * x * c) + offset) ** degree.
+
+    Parameters
+    ----------
+    gamma : float or list, optional
+        One number, or one for each column. If it is not given, the estimator's own `gamma` applies.
+    degree : int, default 3
+    offset : float, default 1
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> Polynomial(gamma=1.0, degree=2)(np.array([[1.0, 2.0]]), np.array([[2.0, 2.0]])).round(3).tolist()
+    [[49.0]]
+    """
 
     gamma: Gamma | None = None
     degree: int = 3
@@ -101,7 +152,19 @@ class Polynomial(Kernel, frozen=True):
 
 
 class Linear(Kernel, frozen=True):
-    """sum(gamma * x * c): with gamma at 1, the model of `LinearClassifier`."""
+    """sum(gamma * x * c): with gamma at 1, the model of `LinearClassifier`.
+
+    Parameters
+    ----------
+    gamma : float or list, default 1
+        One number, or one for each column.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> Linear()(np.array([[1.0, 2.0]]), np.array([[2.0, 2.0]])).round(3).tolist()
+    [[6.0]]
+    """
 
     gamma: Gamma = 1.0
 
@@ -110,7 +173,20 @@ class Linear(Kernel, frozen=True):
 
 
 class Sum(Kernel, frozen=True):
-    """Also written `a + b`. `weights` default to one each."""
+    """A weighted sum of kernels, also written `a + b`.
+
+    Parameters
+    ----------
+    parts : list of Kernel
+    weights : list of float, optional
+        By default, 1 for each part.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> (RBF(gamma=1.0) + Linear())(np.array([[1.0, 2.0]]), np.array([[2.0, 2.0]])).round(3).tolist()
+    [[6.368]]
+    """
 
     parts: "list[Saved]"
     weights: list[float] | None = None

@@ -115,6 +115,12 @@ class Loss(BinaryLoss):
 
     A subclass writes its formulas in `xp`, the array module of `u`, so they also run on a GPU. Its `name`
     is what `losses.get` takes to give it back.
+
+    Examples
+    --------
+    >>> from oddsmith import losses
+    >>> float(losses.get("hinge").value(-1.0))
+    2.0
     """
 
     formula: str

@@ -34,6 +34,24 @@ def ece(
     Bins are of equal width ("uniform") or equal weight ("quantile"). They are closed on the right, the first
     also holds 0, and equal probabilities are never split. A value within one part in 8 million above an edge
     counts as on it.
+
+    Parameters
+    ----------
+    y, prob : column
+        The outcomes, and P(positive) or a matrix with a column for each class.
+    bins : int, default 15
+    strategy : {"uniform", "quantile"}, default "uniform"
+    weight, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> ece([0, 1, 0, 1], [0.75] * 4)
+    0.25
     """
     if not isinstance(bins, int | np.integer) or not 1 <= bins <= MAX_BINS:
         raise InputError(f"bins is {bins!r}. Give a whole number from 1 to {MAX_BINS:,}.")
@@ -47,6 +65,22 @@ def smooth_ece(y: Any, prob: Any, *, weight: Any = None, positive: Any = None, c
     """The calibration error of Błasiok and Nakkiran (2024), which needs no bins.
 
     Residuals are smoothed by a Gaussian kernel, reflected at 0 and 1, that is as wide as the error itself.
+
+    Parameters
+    ----------
+    y, prob : column
+        The outcomes, and P(positive) or a matrix with a column for each class.
+    weight, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(smooth_ece([0, 1, 0, 1], [0.75] * 4), 2)
+    0.25
     """
     return smooth_ece_of(predictions(y, prob, weight=weight, positive=positive, classes=classes)).value
 

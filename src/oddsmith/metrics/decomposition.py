@@ -40,7 +40,27 @@ class Decomposition:
 def decompose(
     y: Any, prob: Any, *, score: str = "brier", weight: Any = None, positive: Any = None, classes: Any = None
 ) -> Decomposition:
-    """Split the "brier", "log" or "misclassification" score of two classes into its three parts."""
+    """Split the "brier", "log" or "misclassification" score of two classes into its three parts.
+
+    Parameters
+    ----------
+    y, prob : column
+        The outcomes, of two classes, and P(positive).
+    score : {"brier", "log", "misclassification"}, default "brier"
+    weight, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    Decomposition
+        Its `score` is `miscalibration - discrimination + uncertainty`.
+
+    Examples
+    --------
+    >>> parts = decompose([0, 0, 1, 1], [0.25, 0.25, 0.75, 0.75])
+    >>> parts.miscalibration, parts.discrimination, parts.uncertainty
+    (0.0625, 0.25, 0.25)
+    """
     rows = predictions(y, prob, weight=weight, positive=positive, classes=classes)
     score = "log" if score == "log_loss" else score
     if score not in PENALTIES:

@@ -27,7 +27,24 @@ class Levels:
 def observed_expected(
     y: Any, prob: Any, *, weight: Any = None, positive: Any = None, classes: Any = None
 ) -> float:
-    """The events that happened over the events predicted. Above 1, the probabilities are too low."""
+    """The events that happened over the events predicted. Above 1, the probabilities are too low.
+
+    Parameters
+    ----------
+    y, prob : column
+        The outcomes, and P(positive) or a matrix with a column for each class.
+    weight, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> observed_expected([0, 1, 0, 1], [0.25] * 4)
+    2.0
+    """
     return observed_expected_of(predictions(y, prob, weight=weight, positive=positive, classes=classes)).value
 
 

@@ -28,15 +28,47 @@ class Roc:
 
 
 def auc(y: Any, prob: Any, *, weight: Any = None, positive: Any = None, classes: Any = None) -> float:
-    """The chance that a positive outranks a negative, ties counting half. Any score will do for `prob`.
+    """The chance that a positive outranks a negative, ties counting half. It is NaN with only one class.
 
-    It is NaN where only one class is present.
+    Parameters
+    ----------
+    y, prob : column
+        The outcomes, of two classes, and a score that rises with the risk.
+    weight, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> auc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    0.75
     """
     return _area(_counts(y, prob, weight, positive, classes))
 
 
 def roc(y: Any, prob: Any, *, weight: Any = None, positive: Any = None, classes: Any = None) -> Roc:
-    """The ROC curve, with a point for every distinct score."""
+    """The ROC curve, with a point for every distinct score.
+
+    Parameters
+    ----------
+    y, prob : column
+        The outcomes, of two classes, and a score that rises with the risk.
+    weight, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    Roc
+        Its `false_alarm_rate` and `hit_rate` at each `threshold`. `plots.roc` draws it.
+
+    Examples
+    --------
+    >>> roc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]).hit_rate.tolist()
+    [0.0, 0.5, 0.5, 1.0, 1.0]
+    """
     return roc_of(_counts(y, prob, weight, positive, classes))
 
 

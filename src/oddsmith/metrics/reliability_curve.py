@@ -39,7 +39,26 @@ class Reliability:
 def reliability(
     y: Any, prob: Any, *, weight: Any = None, positive: Any = None, classes: Any = None
 ) -> Reliability:
-    """The curve of P(positive), or with three or more classes that of the top class."""
+    """The isotonic reliability curve of P(positive) or, with three or more classes, of the top class.
+
+    Parameters
+    ----------
+    y, prob : column
+        The outcomes, and P(positive) or a matrix with a column for each class.
+    weight, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    Reliability
+        The `observed` rate at each `predicted` probability, between `low` and `high`. `plots.reliability`
+        draws it.
+
+    Examples
+    --------
+    >>> reliability([0, 0, 0, 1], [0.2, 0.2, 0.9, 0.9]).observed.tolist()
+    [0.0, 0.5]
+    """
     return reliability_of(predictions(y, prob, weight=weight, positive=positive, classes=classes))
 
 

@@ -32,12 +32,46 @@ PENALTIES: dict[str, Penalty] = {
 
 
 def log_loss(y: Any, prob: Any, *, weight: Any = None, positive: Any = None, classes: Any = None) -> float:
-    """The mean of -log(the probability given to what happened). Nothing is clipped, so it can be infinite."""
+    """The mean of -log(the probability given to what happened). Nothing is clipped, so it can be infinite.
+
+    Parameters
+    ----------
+    y, prob : column
+        The outcomes, and P(positive) or a matrix with a column for each class.
+    weight, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(log_loss([0, 1], [0.5, 0.5]), 4)
+    0.6931
+    """
     return log_loss_of(predictions(y, prob, weight=weight, positive=positive, classes=classes)).value
 
 
 def brier(y: Any, prob: Any, *, weight: Any = None, positive: Any = None, classes: Any = None) -> float:
-    """The mean squared error of P(positive); with three or more classes, summed over the classes."""
+    """The mean squared error of P(positive); with three or more classes, summed over the classes.
+
+    Parameters
+    ----------
+    y, prob : column
+        The outcomes, and P(positive) or a matrix with a column for each class.
+    weight, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> brier([0, 1], [0.25, 0.75])
+    0.0625
+    """
     return brier_of(predictions(y, prob, weight=weight, positive=positive, classes=classes)).value
 
 

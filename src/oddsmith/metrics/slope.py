@@ -28,7 +28,26 @@ class CalibrationLine:
 def calibration_line(
     y: Any, prob: Any, *, weight: Any = None, positive: Any = None, classes: Any = None
 ) -> CalibrationLine:
-    """The slope and intercept, fitted together. Probabilities of exactly 0 or 1 take no part."""
+    """The slope and intercept, fitted together. Probabilities of exactly 0 or 1 take no part.
+
+    Parameters
+    ----------
+    y, prob : column
+        The outcomes, and P(positive) or a matrix with a column for each class.
+    weight, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    CalibrationLine
+        Its `slope` and `intercept` each have a `value`, and the 95% limits `low` and `high`.
+
+    Examples
+    --------
+    >>> y, prob = [1, 0, 0, 0, 1, 1, 1, 0], [0.1] * 4 + [0.9] * 4  # odds of 9 to 1 where 3 to 1 are right
+    >>> round(calibration_line(y, prob).slope.value, 3)
+    0.5
+    """
     return line_of(predictions(y, prob, weight=weight, positive=positive, classes=classes))
 
 

@@ -34,8 +34,32 @@ def challenger_lower(
 ) -> Regret:
     """The least that the best possible model saves over `decision`, as a `challenger`'s decisions show.
 
-    Zero means no evidence, not that nothing is left. If several challengers were tried, say how many.
-    Under weights, or costs that differ by row, it is an estimate.
+    Zero means no evidence, not that nothing is left. Under weights, or costs that differ by row, it is an
+    estimate.
+
+    Parameters
+    ----------
+    y : column
+        The outcomes, of two classes.
+    decision, challenger : column
+        Each model's decisions: True to flag, or a class.
+    cost_miss, cost_false_alarm : float or column, default 1
+        The costs of the two errors.
+    confidence : float, default 0.95
+    challengers : int, default 1
+        How many challengers were tried.
+    weight, count, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    Regret
+
+    Examples
+    --------
+    >>> y = [0, 1] * 500
+    >>> 0.45 < challenger_lower(y, decision=[0] * 1000, challenger=y).value < 0.5
+    True
     """
     y, decision, challenger, cost_miss, cost_false_alarm, weight, count = matched(
         y=y,
@@ -100,7 +124,30 @@ def expected_cost(
     positive: Any = None,
     classes: Any = None,
 ) -> Figure:
-    """The cost per row, between limits that hold at any sample size. With costs by row, a 95% estimate."""
+    """The cost per row, between limits that hold at any sample size. With costs by row, a 95% estimate.
+
+    Parameters
+    ----------
+    y : column
+        The outcomes, of two classes.
+    decision : column
+        True to flag, or a class.
+    cost_miss, cost_false_alarm : float or column, default 1
+        The costs of the two errors.
+    confidence : float, default 0.95
+    positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    Figure
+        Its `value`, between `low` and `high`.
+
+    Examples
+    --------
+    >>> expected_cost([0, 0, 1, 1], [1, 0, 0, 1], cost_miss=5).value
+    1.5
+    """
     y, decision, cost_miss, cost_false_alarm = matched(
         y=y, decision=decision, cost_miss=cost_miss, cost_false_alarm=cost_false_alarm
     ).values()

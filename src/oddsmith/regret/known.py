@@ -15,9 +15,26 @@ from oddsmith.regret.result import Regret
 def exact(
     eta: Any, decision: Any, *, cost_miss: Any = 1, cost_false_alarm: Any = 1, weight: Any = None
 ) -> Regret:
-    """The expected cost of `decision` (1 or True to flag) over that of the best possible decisions.
+    """The expected cost of `decision` over that of the best decisions. At equal costs, the extra error rate.
 
-    `eta` is each row's true P(positive). With the default costs this is the excess error rate.
+    Parameters
+    ----------
+    eta : column
+        Each row's true P(positive).
+    decision : column
+        1 or True to flag.
+    cost_miss, cost_false_alarm : float or column, default 1
+        The costs of the two errors.
+    weight : column, optional
+
+    Returns
+    -------
+    Regret
+
+    Examples
+    --------
+    >>> exact([0.75, 0.25], [0, 0]).value
+    0.25
     """
     eta, decision, cost_miss, cost_false_alarm, weight = matched(
         eta=eta, decision=decision, cost_miss=cost_miss, cost_false_alarm=cost_false_alarm, weight=weight
@@ -30,7 +47,24 @@ def exact(
 
 
 def exact_excess(eta: Any, score: Any, *, loss: Any = "logistic", weight: Any = None) -> Regret:
-    """The expected `loss` of `score` over the least possible, in the units of the loss."""
+    """The expected `loss` of `score` over the least possible, in the units of the loss.
+
+    Parameters
+    ----------
+    eta, score : column
+        Each row's true P(positive), and the model's score for it.
+    loss : str or Loss, default "logistic"
+    weight : column, optional
+
+    Returns
+    -------
+    Regret
+
+    Examples
+    --------
+    >>> exact_excess([0.75], [0], loss="hinge").value
+    0.5
+    """
     from oddsmith.theory import analyze
 
     eta, score, weight = matched(eta=eta, score=score, weight=weight).values()

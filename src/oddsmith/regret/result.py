@@ -12,7 +12,20 @@ Kind = Literal["exact", "bound", "estimate"]
 class Regret:
     """Cost per row, in the user's units, that something better would have saved.
 
-    A bound holds with probability `confidence`, given what it `assumes`.
+    Attributes
+    ----------
+    value : float
+    kind : {"exact", "bound", "estimate"}
+    meaning : str
+        What the value says, in words.
+    confidence, assumes : optional
+        A bound holds with probability `confidence`, given what it `assumes`.
+
+    Examples
+    --------
+    >>> from oddsmith import regret
+    >>> regret.exact([0.75], [0]).kind
+    'exact'
     """
 
     value: float

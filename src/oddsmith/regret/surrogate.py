@@ -36,6 +36,25 @@ def miscalibration_upper(
 
     Each side of the threshold is recalibrated on its own: with one isotonic fit the inequality is false.
     For new rows use `threshold_upper`.
+
+    Parameters
+    ----------
+    y, prob : column
+        The outcomes, of two classes, and P(positive).
+    cost_miss, cost_false_alarm : float, default 1
+        The costs of the two errors.
+    weight, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    SurrogateRegret
+        A `Regret` that also has the `excess` log loss behind it.
+
+    Examples
+    --------
+    >>> round(miscalibration_upper([1, 0, 0, 0], [0.25] * 4).value, 6)
+    0.0
     """
     rows = predictions(y, prob, weight=weight, positive=positive, classes=classes).needs_two_classes("Regret")
     counts, costs = rows.counts, _fixed(cost_miss, cost_false_alarm)
@@ -67,9 +86,33 @@ def floor_upper(
 ) -> SurrogateRegret:
     """The most that the best possible model saves, *if* no model's mean `loss` can be under `floor`.
 
-    The floor is your assertion; another model's loss is a ceiling, never a floor. Scores are clipped to
-    [-clip, clip], chosen beforehand, so that Maurer and Pontil's (2009) limit on the mean loss applies.
-    `route` is that of `theory.analyze(loss).regret_bound`; on the weighted one, so is the floor's unit.
+    Parameters
+    ----------
+    y, score : column
+        The outcomes, of two classes, and a score that rises with the risk.
+    floor : float
+        Your assertion. Zero is always valid, and another model's loss is a ceiling, never a floor.
+    clip : float
+        Scores are held within [-clip, clip], so that Maurer and Pontil's (2009) limit on the mean loss
+        applies. Choose it before you see the rows.
+    loss : str or Loss, default "logistic"
+    cost_miss, cost_false_alarm : float, default 1
+        The costs of the two errors.
+    route : {"threshold", "weighted"}, default "threshold"
+        As in `theory.analyze(loss).regret_bound`. On the weighted route, `floor` is a weighted loss too.
+    confidence : float, default 0.95
+    positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    SurrogateRegret
+        A `Regret` that also has the `excess` risk behind it.
+
+    Examples
+    --------
+    >>> floor_upper([0, 1] * 5000, [-1, 1] * 5000, floor=0, clip=1, loss="hinge").value < 0.01
+    True
     """
     outcome, values = scored(y, score, positive=positive, classes=classes)
     chosen, costs = losses.get(loss), _fixed(cost_miss, cost_false_alarm)

@@ -31,6 +31,28 @@ def threshold_upper(
 
     Under weights, or costs that differ by row, no bound holds, and the saving in hindsight is given as an
     estimate. `count` says how many times each row was seen, and keeps the bound.
+
+    Parameters
+    ----------
+    y, score : column
+        The outcomes, of two classes, and a score that rises with the risk.
+    threshold : float
+        The one in use, fixed before the rows were seen.
+    cost_miss, cost_false_alarm : float or column, default 1
+        The costs of the two errors.
+    confidence : float, default 0.95
+    weight, count, positive, classes : optional
+        As in `oddsmith.audit`.
+
+    Returns
+    -------
+    Regret
+
+    Examples
+    --------
+    >>> found = threshold_upper([0, 1] * 500, [0.2, 0.4] * 500, threshold=0.5)
+    >>> found.kind, round(found.value, 1)
+    ('bound', 0.5)
     """
     priced = checked_stakes(y, score, cost_miss, cost_false_alarm, weight, positive, classes, count)
     if math.isnan(threshold):

@@ -21,7 +21,20 @@ Route = Literal["threshold", "weighted"]
 
 
 class Analysis:
-    """`eta` is P(y = +1) for a row and `t` is its score. Methods take numbers or arrays, and broadcast."""
+    """The theory of one loss for two classes, as `analyze` gives it.
+
+    `eta` is P(y = +1) for a row and `t` is its score. Methods take numbers or arrays, and broadcast.
+
+    Parameters
+    ----------
+    loss : Loss
+
+    Examples
+    --------
+    >>> from oddsmith.theory import analyze
+    >>> analyze("hinge").best_risk(0.75)
+    0.5
+    """
 
     def __init__(self, loss: Loss) -> None:
         self.loss = loss

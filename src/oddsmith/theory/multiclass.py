@@ -27,6 +27,18 @@ class MulticlassAnalysis:
 
     `p` is a row's true probability of each class, and `t` its score for each. Methods take one such vector,
     or an array with the classes on its last axis.
+
+    Parameters
+    ----------
+    loss : Loss
+    classes : int
+    form : MulticlassForm
+
+    Examples
+    --------
+    >>> from oddsmith.theory import analyze
+    >>> analyze("hinge", classes=3, form="one_vs_rest").witness
+    (0.4, 0.35, 0.25)
     """
 
     def __init__(self, loss: Loss, classes: int, form: MulticlassForm) -> None:

@@ -19,7 +19,18 @@ WIDEST_TIE = 1e-3
 
 
 class PerClassAnalysis:
-    """Made by `analyze(loss, negative=other)`. Methods take numbers or arrays, as those of `Analysis` do."""
+    """Made by `analyze(loss, negative=other)`. Methods take numbers or arrays, as those of `Analysis` do.
+
+    Parameters
+    ----------
+    loss : LossPair
+
+    Examples
+    --------
+    >>> from oddsmith.theory import analyze
+    >>> analyze("logistic", negative="3*softplus(-u)").threshold
+    0.75
+    """
 
     def __init__(self, loss: LossPair) -> None:
         self.loss = loss

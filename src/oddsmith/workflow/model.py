@@ -72,7 +72,29 @@ class Scoring(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Exportable):
-    """Made by `oddsmith.fit` or `oddsmith.load`. New rows are anything that `fit` takes, matched by name."""
+    """A fitted model with its costs, as `oddsmith.fit` or `oddsmith.load` gives it.
+
+    Attributes
+    ----------
+    classes : list
+        In the order of `predict_proba`'s columns. Of two, the second is positive.
+    inputs : list of str
+        The columns that it reads.
+    description : str
+        What kind of model it is.
+    audit : Audit or None
+        Its figures on held-out rows. They are not saved with it.
+    coefficients : CoefficientTable or None
+        Its equation, if `fit` was asked for that. It is not saved either.
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> table = {"home": ["own", "own", "rent", "rent"], "bad": [0, 1, 0, 1], "n": [900, 100, 400, 600]}
+    >>> model = oddsmith.fit(table, "bad", count="n", model="linear", report=False)
+    >>> model.classes, model.inputs
+    ([0, 1], ['home'])
+    """
 
     record: ModelRecord
     audit: "Audit | None" = field(default=None)  # of held-out rows; it is not saved with the model
@@ -105,7 +127,28 @@ class Model(Exportable):
         return self.record.policy
 
     def predict_proba(self, data: Any, *, base_rate: Any = None) -> Floats:
-        """A row for each row of `data`, and a column for each of `classes`. Dask's rows get a Dask array."""
+        """Each row's probability of each of `classes`.
+
+        Parameters
+        ----------
+        data : table
+            New rows, in any form that `fit` takes. Columns are matched by name.
+        base_rate : float or list, optional
+            The share of positives, or of each class, in a new population.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            Dask's rows get a Dask array.
+
+        Examples
+        --------
+        >>> import oddsmith
+        >>> table = {"home": ["own", "own", "rent", "rent"], "bad": [0, 1, 0, 1], "n": [900, 100, 400, 600]}
+        >>> model = oddsmith.fit(table, "bad", count="n", model="linear", report=False)
+        >>> model.predict_proba({"home": ["rent"]}).round(1).tolist()
+        [[0.4, 0.6]]
+        """
         if is_dask(data):
             return by_chunks(
                 partial(self.predict_proba, base_rate=base_rate), data, np.empty((0, len(self.classes)))
@@ -128,11 +171,37 @@ class Model(Exportable):
         limited: Any = None,
         base_rate: Any = None,
     ) -> NDArray[Any]:
-        """The cheapest action for each row: a class, or an action of the matrix `costs`.
+        """The cheapest action for each row.
 
-        A cost is a number, a column's name or a value for each row; one that is not given is as in `fit`.
-        Costs or a `threshold` that are given here replace any saved rule. `capacity` is the most rows to
-        flag, such as 40 or "10%", in all or for each value of the column `per`.
+        Parameters
+        ----------
+        data : table
+            New rows, in any form that `fit` takes. Columns are matched by name.
+        cost_miss, cost_false_alarm : float, str or column, optional
+            A number, a column's name or a value for each row. One that is not given is as in `fit`.
+        costs : path, frame or mapping, optional
+            Instead, the cost of each action under each true class.
+        threshold : float, optional
+            Flag at this probability and above. It, or any cost given here, replaces a saved rule.
+        capacity, per : optional
+            The most rows to flag, such as 40 or "10%", in all or for each value of the column `per`.
+        limited : label, optional
+            The action of a cost matrix that the capacity limits.
+        base_rate : float or list, optional
+            The share of positives, or of each class, in a new population.
+
+        Returns
+        -------
+        ndarray
+            A class for each row, or an action of the cost matrix.
+
+        Examples
+        --------
+        >>> import oddsmith
+        >>> table = {"home": ["own", "own", "rent", "rent"], "bad": [0, 1, 0, 1], "n": [900, 100, 400, 600]}
+        >>> model = oddsmith.fit(table, "bad", count="n", model="linear", report=False)
+        >>> model.decide({"home": ["own", "rent"]}, cost_miss=5).tolist()
+        [0, 1]
         """
         table = self.named(self._read(data))
         given = cost_miss, cost_false_alarm, read_costs(costs)
@@ -180,13 +249,38 @@ class Model(Exportable):
         return explain(self.record.predictor, self.record.encoder.encode(table), finish, self.classes, table)
 
     def warnings(self, data: Any) -> list[str]:
-        """For each row, the ways in which it is unlike the training rows, or ""."""
+        """For each row, the ways in which it is unlike the training rows.
+
+        Parameters
+        ----------
+        data : table
+            New rows, in any form that `fit` takes. Columns are matched by name.
+
+        Returns
+        -------
+        list of str
+            It is "" for a row that is like them.
+
+        Examples
+        --------
+        >>> import oddsmith
+        >>> table = {"home": ["own", "own", "rent", "rent"], "bad": [0, 1, 0, 1], "n": [900, 100, 400, 600]}
+        >>> model = oddsmith.fit(table, "bad", count="n", model="linear", report=False)
+        >>> [bool(text) for text in model.warnings({"home": ["own", "houseboat"]})]
+        [False, True]
+        """
         table = self._read(data)
         texts, index, _ = warnings_of(self.assess(table)[1], len(table))
         return [texts[place] for place in index]
 
     def notes(self) -> list[str]:
-        """What a reader of its figures should know about how the model was made."""
+        """What a reader of its figures should know about how the model was made.
+
+        Returns
+        -------
+        list of str
+            Such as which columns were dropped, and which rows were held out together.
+        """
         return [text for _, text in views.view(self).lines()]
 
     def summary(self, data: Any = None, *, columns: str | Iterable[str] | None = None) -> "Drivers":
@@ -244,6 +338,12 @@ class Model(Exportable):
         return Model(msgspec.structs.replace(self.record, policy=policy))
 
     def save(self, path: FilePath) -> None:
+        """Write the model as JSON, for `oddsmith.load` and the commands. See `load` for an example.
+
+        Parameters
+        ----------
+        path : str or Path
+        """
         saved.save(path, "model", self.record)
 
     def named(self, table: Table) -> Table:

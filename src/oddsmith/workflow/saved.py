@@ -38,7 +38,26 @@ def save(path: FilePath, kind: str, content: msgspec.Struct) -> None:
 
 
 def load(path: FilePath) -> Any:
-    """The model or calibrator that was saved at `path`."""
+    """The model or calibrator that was saved at `path`.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file that `fit`, `calibrate` or `certify` wrote, or `save` did. Loading it runs no code.
+
+    Returns
+    -------
+    Model or Calibration
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> table = {"home": ["own", "own", "rent", "rent"], "bad": [0, 1, 0, 1], "n": [900, 100, 400, 600]}
+    >>> model = oddsmith.fit(table, "bad", count="n", model="linear", report=False)
+    >>> model.save("model.json")
+    >>> oddsmith.load("model.json").inputs
+    ['home']
+    """
     try:
         envelope = msgspec.json.decode(_contents(Path(path)), type=_Envelope)
     except (ValueError, RecursionError) as error:

@@ -61,6 +61,13 @@ class Audit(Displayed):
         The same questions asked of parts of the rows.
     thresholds, deciles : tuple
         Rates at round thresholds, and the rows in tenths from the highest risk down.
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> audit = oddsmith.audit(y=[0, 1, 0, 1], prob=[0.2, 0.2, 0.7, 0.7], count=[800, 200, 300, 700])
+    >>> print(audit.verdict, round(audit.metrics["auc"].value, 2))
+    ok 0.75
     """
 
     verdict: Verdict
@@ -88,10 +95,32 @@ class Audit(Displayed):
         return self.sample.rows
 
     def to_table(self, path: FilePath | None = None) -> list[dict[str, Any]]:
-        """A row for every figure with its interval, also written to `path`: CSV, Parquet or xlsx."""
+        """Every figure with its interval, as the rows of one table.
+
+        Parameters
+        ----------
+        path : str or Path, optional
+            Where to write it too, as CSV, Parquet or xlsx.
+
+        Returns
+        -------
+        list of dict
+            Each has a `section`, `column`, `group`, `figure`, `value`, `low`, `high` and `kind`.
+        """
         return view(self).to_table(path)
 
     def with_sections(self, *sections: Any) -> "Audit":
+        """A copy whose report and JSON have further sections.
+
+        Parameters
+        ----------
+        *sections : Section
+            Or data of any type for which a report section is registered.
+
+        Returns
+        -------
+        Audit
+        """
         return replace(self, sections=self.sections + sections)
 
     def with_notes(self, *notes: str) -> "Audit":

@@ -46,10 +46,29 @@ class CalibratorScoring(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibration(Displayed, Exportable):
-    """Made by `oddsmith.calibrate` or `oddsmith.load`. The evidence stays with the rows, and is not saved.
+    """A map from a model's outputs to probabilities, as `oddsmith.calibrate` or `oddsmith.load` gives it.
 
     Cross-validating a named method costs many times more than fitting it. So `comparison`, `evidence` and
-    `audit`, each of which is finished data, are worked out when first read.
+    `audit`, each of which is finished data, are worked out when first read. They are not saved.
+
+    Attributes
+    ----------
+    method, equation : str
+        The map's name, and what it does.
+    comparison : MethodComparison
+        Each method's held-out scores, and the `gain` from the chosen one.
+    notes : list of str
+        Anything unusual about the rows.
+    model : Model, Calibration or None
+        What `using` named, with this map added.
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> y, prob = [1, 0, 0, 0, 1, 1, 1, 0], [0.1] * 4 + [0.9] * 4
+    >>> fix = oddsmith.calibrate(y=y, prob=prob, method="logistic")
+    >>> fix.method
+    'logistic'
     """
 
     record: CalibratorRecord
@@ -110,7 +129,28 @@ class Calibration(Displayed, Exportable):
     def predict(
         self, *, prob: Any = None, logits: Any = None, scores: Any = None, base_rate: Any = None
     ) -> Array:
-        """P(positive) for one column, or a matrix for a matrix. `base_rate` is a new population's."""
+        """The calibrated probabilities.
+
+        Parameters
+        ----------
+        prob, logits, scores : column or matrix
+            The model's outputs for new rows. Give one, of the kind that the map was fitted on.
+        base_rate : float or list, optional
+            The share of positives, or of each class, in a new population.
+
+        Returns
+        -------
+        array
+            P(positive) for one column, or a matrix for a matrix. A tensor gets a tensor.
+
+        Examples
+        --------
+        >>> import oddsmith
+        >>> y, prob = [1, 0, 0, 0, 1, 1, 1, 0], [0.1] * 4 + [0.9] * 4
+        >>> fix = oddsmith.calibrate(y=y, prob=prob, method="logistic")
+        >>> fix.predict(prob=[0.1, 0.9]).round(2).tolist()
+        [0.25, 0.75]
+        """
         given = {"prob": prob, "logits": logits, "scores": scores}
         if lazy := next((kind for kind, values in given.items() if is_dask(values)), None):
             single = given[lazy].ndim == 1 or given[lazy].shape[1] == 1
@@ -150,14 +190,30 @@ class Calibration(Displayed, Exportable):
         return CalibratorModule(self.map, record.width, record.positive_column, record.recalibrations)
 
     def interval(self, *, prob: Any = None, logits: Any = None, scores: Any = None) -> tuple[Floats, Floats]:
-        """The Venn-Abers probabilities p0 and p1 of the positive class."""
+        """The two probabilities of the positive class that the method "venn_abers" gives.
+
+        Parameters
+        ----------
+        prob, logits, scores : column or matrix
+            The model's outputs for new rows. Give one, of the kind that the map was fitted on.
+
+        Returns
+        -------
+        p0, p1 : ndarray
+            What the map would say if the new row were a negative, and if it were a positive.
+        """
         if not isinstance(self.map, VennAbers) or self.record.recalibrations:
             raise InputError(f"{self.method} gives no interval. Calibrate with method='venn_abers'.")
         values = self.record.readable(Outputs.one_of(prob, logits, scores))
         return self.map.interval(to_numpy(values).astype(np.float64))
 
     def save(self, path: FilePath) -> None:
-        """Write the map or, if it was made with `using`, that whole model with the map added."""
+        """Write the map or, if it was made with `using`, that whole model with the map added.
+
+        Parameters
+        ----------
+        path : str or Path
+        """
         if self.model is None:
             saved.save(path, "calibrator", self.record)
         else:

@@ -102,6 +102,8 @@ def calibrate(
     memory, scheduler, reading
         A budget such as "2GB", past which `data` is pooled or sampled, as the notes then say; the address of
         a Dask scheduler; and how to read a file.
+    stated_costs, checksum
+        Leave these out: they are filled in from `data`.
 
     Returns
     -------

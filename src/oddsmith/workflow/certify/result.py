@@ -59,6 +59,14 @@ class Certificate(Displayed):
         The same for each value of the column `by`.
     model : Model, Calibration or None
         What `using` named, or a calibration that reads the same outputs, with the certified rule.
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> y, prob, count = [0, 1, 0, 1], [0.2, 0.2, 0.7, 0.7], [800, 200, 300, 700]
+    >>> rule = oddsmith.certify(y=y, prob=prob, count=count, precision=0.6)
+    >>> rule.certified, rule.observed["precision"]
+    (True, 0.7)
     """
 
     certified: bool
@@ -148,7 +156,12 @@ class Certificate(Displayed):
         return probabilities >= threshold
 
     def save(self, path: FilePath) -> None:
-        """Write one file that `predict` applies to raw rows and `export` translates."""
+        """Write one file that `predict` applies to raw rows and `export` translates.
+
+        Parameters
+        ----------
+        path : str or Path
+        """
         self._certified_model().save(path)
 
     def _certified_model(self) -> Servable:

@@ -96,6 +96,8 @@ def certify(
         How the rows were down-sampled. Precision needs `negatives_kept`.
     target, notes, data, using, memory, scheduler, reading
         As in `audit`. The rows that the model in `using` was fitted on are refused.
+    stated_costs
+        Leave this out: it is filled in from `data`.
 
     Returns
     -------

@@ -65,6 +65,13 @@ class ModelComparison(Displayed):
         For each challenger, the decisions that change, and the difference in each subgroup and period.
     audits : dict of Audit
         Each model's own figures and curves.
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> models = {"old": [0.45] * 4, "new": [0.2, 0.2, 0.7, 0.7]}
+    >>> oddsmith.compare(y=[0, 1, 0, 1], prob=models, count=[800, 200, 300, 700]).winner
+    'new'
     """
 
     verdict: Recommendation
@@ -77,5 +84,16 @@ class ModelComparison(Displayed):
     audits: dict[str, Audit]
 
     def to_table(self, path: FilePath | None = None) -> list[dict[str, Any]]:
-        """Every figure with its interval, a row each, written to `path` if there is one."""
+        """Every figure with its interval, as the rows of one table.
+
+        Parameters
+        ----------
+        path : str or Path, optional
+            Where to write it too, as CSV, Parquet or xlsx.
+
+        Returns
+        -------
+        list of dict
+            Each has a `section`, `column`, `group`, `figure`, `value`, `low`, `high` and `kind`.
+        """
         return view(self).to_table(path)

@@ -101,7 +101,33 @@ class Repair:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Monitoring(Displayed):
-    """Made by `oddsmith.monitor`. Only the last four fields depend on how the rows were split into runs."""
+    """What `oddsmith.monitor` found. It prints as a summary, and shows its report in a notebook.
+
+    Only the last four fields depend on how the rows were split into runs.
+
+    Attributes
+    ----------
+    alarm : int or None
+        The row at which the outcomes first refuted the probabilities.
+    drifted : list of str
+        The inputs whose change matters, from the one that moves the model most. `columns` has the details.
+    change, repair : optional
+        After an alarm: when the change began and what it has cost, and the commands that repair it.
+    expected, latest, observed
+        The rate, cost and AUC that the probabilities imply for all rows and for the last thousand or so, and
+        those that the outcomes showed.
+    periods, subgroups : list
+        The same for parts of the rows.
+    problem : bool
+        Whether there has been an alarm, or this run's rows have drifted.
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> watch = oddsmith.monitor(y=[0, 1] * 500, prob=[0.1] * 1000)
+    >>> watch.problem, watch.alarm < 100
+    (True, True)
+    """
 
     alarm: int | None  # the row at which the outcomes first refuted the probabilities
     drifted: list[str]  # the inputs whose change matters, from the one that moves the model most
