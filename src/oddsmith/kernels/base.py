@@ -12,8 +12,9 @@ from oddsmith.threads import parallel_map, row_blocks
 Expansion = Callable[[Any], Array]  # from rows to their kernel values with each centre
 Gamma = float | list[float]
 
-BLOCK_CELLS = 1 << 19  # so that the product and the exponential meet a block in cache
+BLOCK_CELLS = 1 << 20  # so that the distances and the exponential meet a block in cache
 DEVICE_BLOCK_CELLS = 1 << 27
+LOOPED_CELLS = 400_000  # under half a block, and more than a few hundred rows have
 
 
 class Kernel(msgspec.Struct, frozen=True, tag_field="kernel", tag=str.lower, forbid_unknown_fields=True):
@@ -43,6 +44,11 @@ class Kernel(msgspec.Struct, frozen=True, tag_field="kernel", tag=str.lower, for
         return Sum([self, other])  # type: ignore[list-item]
 
 
+def is_worth_looping(x: Any, cells: int) -> bool:
+    """Whether a block of so many values goes to `loops`. Loading Numba takes longer than a small job does."""
+    return cells >= LOOPED_CELLS and isinstance(x, np.ndarray)
+
+
 def blocks_of(x: Any, centers: int) -> list[slice]:
     on_device = is_tensor(x) and x.device.type != "cpu"
     return row_blocks(
@@ -65,4 +71,6 @@ def expand(expansion: Expansion, x: Any) -> Array:
 def kernel_scores(expansion: Expansion, x: Any, coef: Floats) -> Array:
     """`expand(expansion, x) @ coef`, in the memory of one block a thread."""
     coef = to_device_of(x, coef)
+    if x.shape[0] * len(coef) <= BLOCK_CELLS:
+        return expansion(x) @ coef
     return namespace(x).concat(parallel_map(lambda rows: expansion(x[rows]) @ coef, blocks_of(x, len(coef))))

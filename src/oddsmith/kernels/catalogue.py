@@ -8,7 +8,7 @@ import numpy as np
 
 from oddsmith.arrays import Array, Floats, is_sparse, namespace, to_device_of
 from oddsmith.errors import InputError
-from oddsmith.kernels.base import Expansion, Gamma, Kernel
+from oddsmith.kernels.base import Expansion, Gamma, Kernel, is_worth_looping
 from oddsmith.kernels.distances import minus_absolute, minus_squared, products
 
 NEGLIGIBLE = -60.0  # an exponent; lower ones make subnormal numbers, on which BLAS crawls
@@ -25,10 +25,14 @@ def _per_column(gamma: Any, centers: Any) -> Floats:
 
 
 def _exp(exponents: Array) -> Array:
-    xp = namespace(exponents)
-    if exponents.shape[0] and exponents.min() < NEGLIGIBLE:
-        exponents[exponents < NEGLIGIBLE] = -math.inf
-    return xp.exp(exponents, out=exponents)
+    """In place."""
+    if is_worth_looping(exponents, math.prod(exponents.shape)):
+        from oddsmith.kernels import loops
+
+        loops.exponentiate((exponents := np.ascontiguousarray(exponents)).ravel(), NEGLIGIBLE)
+        return exponents
+    exponents[exponents < NEGLIGIBLE] = -math.inf
+    return namespace(exponents).exp(exponents, out=exponents)
 
 
 class RBF(Kernel, frozen=True):
@@ -102,21 +106,25 @@ class Matern(Kernel, frozen=True):
             raise InputError(f"A Matern kernel's nu must be 0.5, 1.5 or 2.5, not {self.nu!r}.")
 
     def against(self, centers: Any, single: bool = False) -> Expansion:
-        xp = namespace(centers)
-        squares = minus_squared(
-            centers, 4 * self.nu * _per_column(self.gamma, centers), single and self.nu > 1
-        )
+        gamma = 4 * self.nu * _per_column(self.gamma, centers)
+        squares = minus_squared(centers, gamma, single and self.nu > 1)
+        return lambda x: self.of_squares(squares(x))
 
-        def expansion(x: Any) -> Array:
-            reach = squares(x)
-            xp.sqrt(xp.abs(reach, out=reach), out=reach)
-            values = _exp(-reach)
-            if self.nu > 1:
-                reach += 1 if self.nu == 1.5 else 1 + reach**2 / 3
-                values *= reach
-            return values
+    def of_squares(self, squares: Array) -> Array:
+        """Its values at these squared distances of either sign, weighted by 4 nu gamma. They are used up."""
+        if is_worth_looping(squares, math.prod(squares.shape)):
+            from oddsmith.kernels import loops
 
-        return expansion
+            squares = np.ascontiguousarray(squares)
+            loops.matern(squares.ravel(), float(self.nu > 1), (self.nu > 2) / 3, NEGLIGIBLE)
+            return squares
+        xp = namespace(squares)
+        reach = xp.sqrt(xp.abs(squares, out=squares), out=squares)
+        values = _exp(-reach)
+        if self.nu > 1:
+            reach += 1 if self.nu == 1.5 else 1 + reach**2 / 3
+            values *= reach
+        return values
 
 
 class Polynomial(Kernel, frozen=True):

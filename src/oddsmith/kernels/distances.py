@@ -1,16 +1,22 @@
 """Minus the weighted distances from rows to centres, as far as possible by matrix products."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from oddsmith.arrays import Array, Floats, is_sparse, namespace, to_device_of, to_numpy
-from oddsmith.kernels.base import Expansion
+from oddsmith.kernels.base import Expansion, is_worth_looping
 
 # |x|^2 + |c|^2 - 2 x.c loses to rounding a share of |c|^2, so a distant centre needs more digits.
 FARTHEST_IN_FLOAT32, FARTHEST_IN_FLOAT64 = 200.0, 1e7
 FEW_VALUES = 24  # up to here, a column's distances are cheaper looked up by a product than subtracted
+MOSTLY_ZERO = (
+    0.25  # a share of cells; a loop over those that are filled takes four times a product's time each
+)
+_SMALL = 1 << 15  # cells that are subtracted in one call, however many columns that takes
 
 
 def products(centers: Any, gamma: Floats) -> Expansion:
@@ -37,11 +43,15 @@ def minus_squared(centers: Any, gamma: Floats, single: bool) -> Expansion:
         )
     dtype = xp.float32 if single and farthest < FARTHEST_IN_FLOAT32 else xp.float64
     augmented = xp.astype(xp.concat([2 * placed, -sizes, -xp.ones_like(sizes)], axis=1).T, dtype)
+    looped = _Looped(centers, np.sqrt(gamma), dtype, absolute=False)
 
     def expansion(x: Any) -> Array:
+        if is_worth_looping(x, x.shape[0] * len(sizes)) and np.count_nonzero(x != 0) < MOSTLY_ZERO * x.size:
+            return looped(x)
         x = place(x)
-        own = (x**2).sum(1)[:, None]
-        return xp.astype(xp.concat([x, xp.ones_like(own), own], axis=1), dtype) @ augmented
+        rows = xp.ones((len(x), len(augmented)), dtype=dtype, device=x.device)
+        rows[:, :-2], rows[:, -1] = x, xp.vecdot(x, x)
+        return rows @ augmented
 
     return expansion
 
@@ -57,18 +67,51 @@ def minus_absolute(centers: Any, gamma: Floats, single: bool) -> Expansion:
     few, many = np.flatnonzero(counts <= FEW_VALUES), np.flatnonzero(counts > FEW_VALUES)
     columns, levels = np.repeat(few, counts[few]), np.concatenate([[], *(distinct[column] for column in few)])
     takes = to_device_of(centers, -1.0 * (placed[:, columns] == levels).T, dtype)
-    levels, by_column = to_device_of(centers, levels, dtype), to_device_of(centers, placed.T.copy(), dtype)
+    levels, by_column = to_device_of(centers, levels, dtype), to_device_of(centers, placed.T[many], dtype)
+    looped = _Looped(centers, gamma, dtype, absolute=True)
 
     def expansion(x: Any) -> Array:
+        if is_worth_looping(x, cells := x.shape[0] * len(placed)):
+            return looped(x)
         x = xp.astype(place(x), dtype)
-        total = xp.abs(x[:, columns] - levels) @ takes
-        gaps = xp.empty_like(total)
-        for column in many:
-            xp.subtract(x[:, column, None], by_column[column], out=gaps)
-            total -= xp.abs(gaps, out=gaps)
+        total, x = xp.abs(x[:, columns] - levels) @ takes, x[:, many, None]
+        for start in range(0, len(many), step := 1 + _SMALL // (1 + cells)):
+            gaps = x[:, start : start + step] - by_column[start : start + step]
+            xp.abs(gaps, out=gaps)
+            total -= gaps[:, 0] if step == 1 else gaps.sum(1)
         return total
 
     return expansion
+
+
+@dataclass(frozen=True, eq=False)
+class _Looped:
+    """The same distances by a compiled loop, which skips a row's zeros."""
+
+    centers: Floats
+    factors: Floats
+    dtype: type
+    absolute: bool
+
+    def __call__(self, x: Floats) -> Floats:
+        from oddsmith.kernels.loops import minus_distances
+
+        return minus_distances(self._place(x), *self._columns_and_sizes, self.absolute)
+
+    def _place(self, x: Floats) -> Floats:
+        x = x - self._origin if self._origin.any() else x
+        return np.multiply(x, self.factors, out=np.empty(x.shape, self.dtype))
+
+    @cached_property
+    def _origin(self) -> Floats:
+        """So that zeros stay zeros, a column is centred only if it lies to one side of zero."""
+        return _float64(self.centers).mean(0) * ((self.centers.min(0) > 0) | (self.centers.max(0) < 0))
+
+    @cached_property
+    def _columns_and_sizes(self) -> tuple[Floats, Floats]:
+        by_column = self._place(self.centers).T.copy()
+        parts = np.abs(by_column) if self.absolute else by_column**2
+        return by_column, parts.sum(0, np.float64).astype(self.dtype)
 
 
 def _sparse_absolute(centers: Any, gamma: Floats) -> Expansion:
