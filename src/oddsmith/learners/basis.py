@@ -39,10 +39,8 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     sparse_limits: list[float]
 
     @cached_property
-    def _arrays(self) -> Floats:
-        return (
-            np.array([msgspec.structs.astuple(scaling) for scaling in self.scalings]).reshape(-1, 5).T.copy()
-        )
+    def _arrays(self) -> tuple[Floats, ...]:
+        return tuple(np.array(list(map(msgspec.structs.astuple, self.scalings))).reshape(-1, 5).T.copy())
 
     @cached_property
     def _sparse_arrays(self) -> Floats:
@@ -111,7 +109,11 @@ class Basis(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         values -= center
         values /= scale
         np.copyto(values, 0.0, where=(empty := np.isnan(values)))
-        return np.hstack([values, empty[:, self.flagged]]) if len(self.flagged) else values
+        return (
+            np.concatenate([values, empty.take(self.flagged, axis=1)], axis=1)
+            if len(self.flagged)
+            else values
+        )
 
     def sparse(self, features: Features) -> Any:
         """The matrix's last columns."""
@@ -129,6 +131,32 @@ class Standardize:
 
     def __call__(self, features: Features) -> Floats:
         return self.basis.dense(features)
+
+
+@dataclass(frozen=True, eq=False)
+class BasisColumns:
+    """Some rising columns of a basis, which are made without the others."""
+
+    basis: Basis
+    columns: list[int]
+
+    @cached_property
+    def parts(self) -> tuple[Ints, Ints, Ints, Ints]:
+        """The dense columns, each indicator's category and code, and the sparse columns."""
+        starts, columns = self.basis.starts, np.array(self.columns, np.intp)
+        dense, levels, sparse = np.split(columns, np.searchsorted(columns, starts[[0, -1]]))
+        categories = np.searchsorted(starts, levels, "right") - 1
+        return dense, categories, (levels - starts[categories]).astype(np.int32), sparse - starts[-1]
+
+    def matrix(self, features: Features, standardized: Floats) -> Floats:
+        dense, categories, codes, sparse = self.parts
+        matrix = np.empty((len(standardized), len(self.columns)))
+        matrix[:, : len(dense)] = standardized.take(dense, axis=1)
+        if len(codes):
+            matrix[:, len(dense) : len(dense) + len(codes)] = features.codes.take(categories, axis=1) == codes
+        if len(sparse):
+            matrix[:, -len(sparse) :] = dense_columns(self.basis.sparse(features), sparse)
+        return matrix
 
 
 def dense_columns(matrix: Any, columns: Any) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
@@ -28,22 +28,28 @@ class QuantileKnots(msgspec.Struct, frozen=True, dict=True, forbid_unknown_field
         return np.cumsum([0, *map(len, self.values)])
 
     @cached_property
-    def _line(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """The columns' ranges laid end to end, so that one interpolation serves them all."""
+    def _line(self) -> "_Line":
         low, high = np.array([(knots[0], knots[-1]) for knots in self.values]).reshape(-1, 2).T
-        shifts = np.cumsum(high - low + 1) - high
-        line = np.concatenate([[], *self.values]) + np.repeat(shifts, np.diff(self.starts))
-        return low[:, None], high[:, None], shifts[:, None], line
+        shifts, sizes = np.cumsum(high - low + 1) - high, np.diff(self.starts)
+        knots = np.concatenate([[], *self.values]) + np.repeat(shifts, sizes)
+        places = np.arange(len(knots), dtype=float)
+        ranks = (places - np.repeat(self.starts[:-1], sizes)) / np.repeat(sizes - 1, sizes)
+        columns = np.array(self.columns, np.intp)
+        return _Line(columns, low[:, None], high[:, None], shifts[:, None], knots, places, ranks)
 
     def places(self, dense: Floats) -> Floats:
         """(columns, rows): where each value lies among all the knots, counting from the first column's."""
-        low, high, shifts, line = self._line
-        values = np.minimum(np.maximum(dense.T[self.columns], low), high) + shifts
-        return np.interp(values, line, np.arange(len(line))) if len(line) else values
+        return self.interpolate(dense, self._line.places)
+
+    def interpolate(self, dense: Floats, heights: Floats) -> Floats:
+        """(columns, rows), given a height at each of the knots. It is level beyond a column's last knots."""
+        line = self._line
+        values = np.minimum(np.maximum(dense.T.take(line.columns, axis=0), line.low), line.high) + line.shifts
+        return np.interp(values, line.knots, heights) if len(heights) else values
 
     def ranks(self, dense: Floats) -> Floats:
         """(rows, columns), from 0 to 1."""
-        return (self.places(dense).T - self.starts[:-1]) / (np.diff(self.starts) - 1)
+        return self.interpolate(dense, self._line.ranks).T
 
     def only(self, places: Ints) -> "QuantileKnots":
         return QuantileKnots(
@@ -52,7 +58,19 @@ class QuantileKnots(msgspec.Struct, frozen=True, dict=True, forbid_unknown_field
 
     def suits(self, numbers: int) -> bool:
         known = len(self.columns) == len(self.values) and max(self.columns, default=-1) < numbers
-        return known and bool((np.diff(self._line[-1]) > 0).all())
+        return known and bool((np.diff(self._line.knots) > 0).all())
+
+
+class _Line(NamedTuple):
+    """The columns' ranges laid end to end, so that one interpolation serves them all."""
+
+    columns: Ints
+    low: Floats
+    high: Floats
+    shifts: Floats
+    knots: Floats
+    places: Floats  # of each knot, along the whole line
+    ranks: Floats  # of each knot, within its column
 
 
 def learn_knots(dense: Floats, weight: Floats | None, columns: Iterable[int], most: int) -> QuantileKnots:

@@ -6,13 +6,13 @@ later row's. A level or combination of levels in too few rows has none, and is n
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Annotated
+from functools import cached_property, lru_cache
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Bools, Floats, Ints
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features
 from oddsmith.learners.base import LARGEST
@@ -66,8 +66,9 @@ class LevelStatistics(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fie
     def __call__(self, features: Features) -> Floats:
         strides, starts, cells, values = self._lookup
         wanted = key_codes(self.columns, features) @ strides + starts
-        places = np.searchsorted(cells, wanted.T).T  # a table at a time, whose cells then stay in cache
-        return values[np.where(cells[places] == wanted, places, -1)].reshape(len(features), self.width)
+        places = cells.searchsorted(wanted.T).T  # a table at a time, whose cells then stay in cache
+        places[cells[places] != wanted] = -1
+        return values.take(places, axis=0).reshape(len(places), places.shape[1] * values.shape[1])
 
     def suits(self, basis: Basis) -> bool:
         return (
@@ -93,14 +94,35 @@ def cell_count(columns: Sequence[KeyColumn], key: Sequence[int]) -> int:
 
 def key_codes(columns: Sequence[KeyColumn], features: Features) -> Ints:
     """(rows, columns). A number is rounded, and held within its range."""
-    numbers = features.numbers.shape[1]
+    categories, numbers = _by_kind(tuple(columns), features.numbers.shape[1])
+    codes = np.empty((len(columns), len(features)), np.int64)
+    if len(categories.places):
+        codes[categories.places] = np.minimum(
+            features.codes.T.take(categories.features, 0) + 1, categories.size
+        )
+    if len(numbers.places):
+        values = np.floor(features.numbers.T.take(numbers.features, 0) + 0.5) - numbers.low + 1
+        codes[numbers.places] = np.fmax(np.minimum(np.maximum(values, 1), numbers.size), 0)  # NaN gives 0
+    return codes.T
+
+
+class _Kind(NamedTuple):
+    """The key columns that are categories, or those that are numbers."""
+
+    places: Ints  # among all the key columns
+    features: Ints  # among the features of this kind
+    low: Ints
+    size: Ints
+
+
+@lru_cache(maxsize=64)
+def _by_kind(columns: tuple[KeyColumn, ...], numbers: int) -> tuple[_Kind, _Kind]:
     feature, low, size = np.array([(one.feature, one.low, one.size) for one in columns]).T
-    codes, whole = np.empty((len(features), len(columns)), np.int64), feature < numbers
-    codes[:, ~whole] = np.minimum(features.codes[:, feature[~whole] - numbers] + 1, size[~whole])
-    if whole.any():
-        values = np.clip(np.floor(features.numbers[:, feature[whole]] + 0.5) - low[whole] + 1, 1, size[whole])
-        codes[:, whole] = np.where(np.isnan(values), 0, values)
-    return codes
+
+    def kind(own: Bools, first: int) -> _Kind:
+        return _Kind(np.flatnonzero(own), feature[own] - first, low[own, None], size[own, None])
+
+    return kind(feature >= numbers, numbers), kind(feature < numbers, 0)
 
 
 def _strides(columns: Sequence[KeyColumn], keys: Sequence[Key]) -> Ints:

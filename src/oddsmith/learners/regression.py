@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Floats, sigmoid, softmax
-from oddsmith.data.features import UNSEEN, Features
+from oddsmith.arrays import Floats, Ints, sigmoid, softmax
+from oddsmith.data.features import Features
 from oddsmith.errors import InputError
 from oddsmith.learners.base import LARGEST, ONE_FOLD, Candidate, Component, Task
 from oddsmith.learners.basis import Basis, Positive
@@ -64,13 +65,18 @@ class LinearTerms:
     basis: Basis
     coef: Floats
 
+    @cached_property
+    def _levels(self) -> tuple[Ints, Floats]:
+        """Where each category's code 0 is, among coefficients that have zeros just before it for `UNSEEN`."""
+        firsts = self.basis.starts[:-1]
+        return (firsts + np.arange(1, len(firsts) + 1))[:, None], np.insert(self.coef, firsts, 0, axis=0)
+
     def __call__(self, features: Features, standardized: Floats) -> Floats:
         starts, coef = self.basis.starts, self.coef
         scores = standardized @ coef[: starts[0]]
         if len(starts) > 1:
-            codes = features.codes.T
-            own = coef.take(starts[:-1, None] + codes, axis=0, mode="clip")
-            scores += own.sum(axis=0, where=(codes != UNSEEN)[..., None])
+            firsts, padded = self._levels
+            scores += np.add.reduce(padded.take(firsts + features.codes.T, axis=0))
         if features.sparse is not None:
             scores += self.basis.sparse(features) @ coef[starts[-1] :]
         return scores

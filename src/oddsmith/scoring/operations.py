@@ -6,6 +6,7 @@ always have a column for each class.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,6 +20,8 @@ from oddsmith.scoring import link
 if TYPE_CHECKING:
     from oddsmith.tables.columns.encoder import Encoder
     from oddsmith.tables.table import Table
+
+_SIGNS = np.array([[-1.0, 1.0]])  # of the log odds, for each of two classes
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,14 @@ class WeightedSum:
     weights: Sequence[float]
     intercept: Sequence[float] = (0.0,)
 
+    @cached_property
+    def _intercept(self) -> Floats:
+        return np.array(self.intercept, float)
+
     def __call__(self, *scores: Floats) -> Floats:
-        total = np.asarray(self.intercept)
+        total = self._intercept
         for weight, part in zip(self.weights, scores, strict=True):
-            total = total + weight * part
+            total = total + (part if weight == 1 else weight * part)
         return total
 
 
@@ -84,7 +91,7 @@ class Probabilities:
     """From log odds."""
 
     def __call__(self, log_odds: Floats) -> Floats:
-        return sigmoid(log_odds * [-1, 1]) if log_odds.shape[1] == 1 else softmax(log_odds)
+        return sigmoid(log_odds * _SIGNS) if log_odds.shape[1] == 1 else softmax(log_odds)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,10 @@ class Step:
         """The result, from those that are `known`. Each result on the way is added to them."""
         if self not in known:
             assert self.operation is not None
-            known[self] = self.operation(*(step.run(known) for step in self.inputs))
+            for step in self.inputs:
+                if step not in known:
+                    step.run(known)
+            known[self] = self.operation(*map(known.get, self.inputs))
         return known[self]
 
     def in_order(self) -> list["Step"]:

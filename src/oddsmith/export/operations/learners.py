@@ -96,11 +96,9 @@ def _forest(operation: Forest, inputs: Values) -> Values:
 
 @lower.register
 def _place(operation: Place, features: FeatureValues, standardized: Values) -> Values:
-    backend, knots, starts = standardized.backend, operation.inputs.knots, operation.basis.starts
-    columns = np.array(operation.inputs.columns)
-    dense, levels = columns[columns < starts[0]], columns[columns >= starts[0]]
-    categories = np.searchsorted(starts, levels, "right") - 1
-    indicators = indicator(features.codes[categories].equals(levels - starts[categories]))
+    backend, knots = standardized.backend, operation.inputs.knots
+    dense, categories, codes, _ = operation.columns.parts
+    indicators = indicator(features.codes[categories].equals(codes.tolist()))
     numbers = standardized[dense]
     if knots.columns:
         spans = [np.linspace(0, RANK_SPAN, len(own)) for own in knots.values]

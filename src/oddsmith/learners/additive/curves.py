@@ -64,6 +64,8 @@ class CurveTerms:
     heights: Floats  # (all the knots, scores)
 
     def __call__(self, standardized: Floats) -> Floats:
+        if self.heights.shape[1] == 1:
+            return np.add.reduce(self.knots.interpolate(standardized, self.heights[:, 0]))[:, None]
         return look_up(self.heights, self.knots.places(standardized)).sum(axis=0)
 
 

@@ -1,6 +1,7 @@
 """Where a table's kernel model measures likeness, and the centres that it measures it to."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import msgspec
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from oddsmith.arrays import Floats, Ints
 from oddsmith.data.features import Features
 from oddsmith.data.ranges import FEWEST_ROWS
-from oddsmith.learners.basis import Basis, Count, dense_columns
+from oddsmith.learners.basis import Basis, BasisColumns, Count
 from oddsmith.learners.knots import QuantileKnots
 from oddsmith.threads import row_blocks
 
@@ -22,12 +23,7 @@ class KernelInputs(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     knots: QuantileKnots
 
     def matrix(self, basis: Basis, features: Features, dense: Floats) -> Floats:
-        x = dense_columns(
-            dense if self.columns[-1] < dense.shape[1] else basis.matrix(features), self.columns
-        )
-        ranked = np.searchsorted(self.columns, self.knots.columns)
-        x[:, ranked] = (x[:, ranked] + RANK_SPAN * self.knots.ranks(dense)) / 2
-        return x
+        return Place(basis, self, np.ones(len(self.columns)))(features, dense)
 
     def only(self, places: Ints) -> "KernelInputs":
         columns = np.array(self.columns)[places]
@@ -50,8 +46,19 @@ class Place:
     inputs: KernelInputs
     scales: Floats
 
+    @cached_property
+    def columns(self) -> BasisColumns:
+        return BasisColumns(self.basis, self.inputs.columns)
+
+    @cached_property
+    def _ranked(self) -> Ints:
+        return np.searchsorted(self.inputs.columns, self.inputs.knots.columns)
+
     def __call__(self, features: Features, standardized: Floats) -> Floats:
-        return self.inputs.matrix(self.basis, features, standardized) * self.scales
+        x, ranks = self.columns.matrix(features, standardized), self.inputs.knots.ranks(standardized)
+        x[:, self._ranked] = (x.take(self._ranked, axis=1) + RANK_SPAN * ranks) / 2
+        x *= self.scales
+        return x
 
 
 def distinct_rows(x: Floats) -> tuple[Floats, Ints]:

@@ -1,6 +1,8 @@
 """Trees as they are saved, and the scoring step that adds up their leaves."""
 
-from functools import cached_property
+from functools import cache, cached_property
+from importlib import import_module
+from types import ModuleType
 from typing import Annotated
 
 import msgspec
@@ -9,9 +11,10 @@ import numpy as np
 from oddsmith.arrays import Bools, Floats, Ints
 from oddsmith.learners.basis import Count
 from oddsmith.learners.regression import Coefficient
-from oddsmith.learners.trees.masks import DE_BRUIJN, LANES, MOST_LEAVES, Masks
+from oddsmith.learners.trees.masks import LANES, MOST_LEAVES, Masks
 
 _ALL = np.uint64(2**64 - 1)
+_BLOCK_ROWS = 1024  # whose inputs and bins stay in cache beside a block of trees
 
 
 class Forest(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
@@ -49,10 +52,11 @@ class Forest(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
         )
 
     def __call__(self, inputs: Floats) -> Floats:
-        from oddsmith.learners.trees.loops import add_leaves
-
         scores = np.zeros((len(inputs), self.scores))
-        add_leaves(np.ascontiguousarray(inputs), self._thresholds, self._starts, *self._masks, scores)
+        for start in range(0, len(inputs), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            bins = _loops().find_bins(np.ascontiguousarray(inputs[rows]), self._thresholds, self._starts)
+            _loops().add_leaves(bins, *self._masks, scores[rows])
         return scores
 
     @cached_property
@@ -67,14 +71,12 @@ class Forest(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
 
     @cached_property
     def _masks(self) -> Masks:
-        from oddsmith.learners.trees.loops import accumulate
-
         sizes, starts = np.array(self.sizes, np.intp), self._starts
         lane, outputs = _lanes(np.array(self.outputs, np.intp))
         is_leaf = np.arange(MOST_LEAVES) < sizes[:, None]
         values = np.zeros((len(outputs) * LANES, MOST_LEAVES))
         tree, leaf = np.nonzero(is_leaf)
-        values[lane[tree], (DE_BRUIJN << leaf.astype(np.uint64)) >> np.uint64(58)] = self.values
+        values[lane[tree], leaf] = self.values
 
         # Going right rules out the leaves on a split's left. That happens from the bin above its threshold.
         block, own_lane = np.divmod(np.repeat(lane, sizes - 1), LANES)
@@ -85,15 +87,22 @@ class Forest(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
         restarts[:, starts[:-1]] = restarts[:, starts[1:] - 1] = True
         changes = restarts.flatten()
         changes[above] = True
-        places = np.cumsum(changes, dtype=np.int32) - np.int32(1)
+        places = np.cumsum(changes, dtype=np.uint32) - np.uint32(1)
         possible = np.full((np.count_nonzero(changes), LANES), _ALL)
         right = ~np.array(self.missing_left, bool)
         np.bitwise_and.at(possible.ravel(), places[above] * LANES + own_lane, keep)
         np.bitwise_and.at(possible.ravel(), (places[empty] * LANES + own_lane)[right], keep[right])
-        accumulate(possible, restarts.ravel()[changes])
+        _loops().accumulate(possible, restarts.ravel()[changes])
+        if sizes.max(initial=0) <= 32:  # then twice as many trees fit in a vector register
+            possible = possible.astype(np.uint32)
         return Masks(
             places.reshape(restarts.shape), possible, values.reshape(-1, LANES, MOST_LEAVES), outputs
         )
+
+
+@cache
+def _loops() -> ModuleType:
+    return import_module("oddsmith.learners.trees.loops")
 
 
 def _lanes(outputs: Ints) -> tuple[Ints, Ints]:

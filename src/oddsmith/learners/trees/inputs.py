@@ -24,19 +24,19 @@ class TreeInputs(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
     sparse: list[Count]
     statistics: LevelStatistics | None = None
 
-    @property
+    @cached_property
     def width(self) -> int:
         own = len(self.numbers) + len(self.levels) + len(self.sparse)
         return own + (self.statistics.width if self.statistics else 0)
 
     @cached_property
-    def _places(self) -> tuple[Ints, Ints]:
-        return np.array(self.numbers, np.intp), np.array(self.levels, np.intp).reshape(-1, 2).T
+    def _places(self) -> tuple[Ints, ...]:
+        return np.array(self.numbers, np.intp), *np.array(self.levels, np.intp).reshape(-1, 2).T.copy()
 
     def __call__(self, features: Features, statistics: Floats | None = None) -> Floats:
         """`statistics` takes the place of the saved ones, for the rows that they were learnt from."""
-        numbers, (categories, codes) = self._places
-        parts = [features.numbers[:, numbers], features.codes[:, categories] == codes]
+        numbers, categories, codes = self._places
+        parts = [features.numbers.take(numbers, axis=1), features.codes.take(categories, axis=1) == codes]
         if self.sparse:
             parts.append(features.sparse[:, self.sparse].toarray())
         if self.statistics:

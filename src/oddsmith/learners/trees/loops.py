@@ -1,10 +1,13 @@
 """The compiled loops that score trees. They are apart, so that only a model with trees loads Numba."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from oddsmith.arrays import Bools, Floats, Ints
 from oddsmith.compiling import compiled
-from oddsmith.learners.trees.masks import DE_BRUIJN, LANES
+from oddsmith.learners.trees.masks import LANES
+
+INPUTS_A_PASS = 8  # whose masks `add_leaves` joins before it stores the result
 
 
 @compiled
@@ -17,37 +20,45 @@ def accumulate(possible: Ints, restarts: Bools) -> None:
 
 
 @compiled
-def add_leaves(
-    inputs: Floats,
-    edges: Floats,
-    starts: Ints,
-    places: Ints,
-    possible: Ints,
-    values: Floats,
-    outputs: Ints,
-    scores: Floats,
-) -> None:
+def find_bins(inputs: Floats, edges: Floats, starts: Ints) -> Ints:
+    """(rows, inputs), filled up to whole passes with the first bin of all, which rules nothing out."""
     rows, width = inputs.shape
-    bins = np.empty((rows, width), np.uint32)
+    bins = np.zeros((rows, width + -width % INPUTS_A_PASS), np.uint32)
+    low, values = np.empty(rows, np.uint32), np.empty(rows)
     for column in range(width):
         for row in range(rows):
-            low, size, value = starts[column], starts[column + 1] - starts[column] - 1, inputs[row, column]
-            while size > 1:  # a binary search with no branch to mispredict
-                half = size >> 1
-                low += half * (edges[low + half - 1] < value)
-                size -= half
-            bins[row, column] = low if value == value else starts[column + 1] - 1
-    leaves = np.empty(LANES, np.uint64)
-    for block in range(len(places)):
-        own_places, own_values = places[block], values[block]
+            low[row], values[row] = starts[column], inputs[row, column]
+        size, empty = starts[column + 1] - starts[column] - 1, starts[column + 1] - 1
+        while size > 1:  # every row's binary search takes a step, so that none waits for its last one
+            half = size >> 1
+            probes = edges[half - 1 :]
+            for row in range(rows):
+                low[row] += half * (probes[low[row]] < values[row])
+            size -= half
         for row in range(rows):
+            bins[row, column] = empty if np.isnan(values[row]) else low[row]
+    return bins
+
+
+@compiled
+def add_leaves(
+    bins: Ints, places: Ints, possible: Ints, values: Floats, outputs: Ints, scores: Floats
+) -> None:
+    lanes = possible.shape[1]  # a loop over the constant would be unrolled, and not become vector code
+    leaves = np.empty(lanes, possible.dtype)
+    for block in range(len(places)):
+        place, own_values = places[block], values[block]
+        for row in range(len(bins)):
             leaves[:] = ~np.uint64(0)
-            for column in range(width):
-                allowed = possible[np.uint32(own_places[bins[row, column]])]
-                for lane in range(LANES):
-                    leaves[lane] &= allowed[lane]
+            for start in range(0, bins.shape[1], INPUTS_A_PASS):
+                own = bins[row, start:]
+                a, b, c, d = place[own[0]], place[own[1]], place[own[2]], place[own[3]]
+                e, f, g, h = place[own[4]], place[own[5]], place[own[6]], place[own[7]]
+                for lane in range(lanes):
+                    some = possible[a, lane] & possible[b, lane] & possible[c, lane] & possible[d, lane]
+                    more = possible[e, lane] & possible[f, lane] & possible[g, lane] & possible[h, lane]
+                    leaves[lane] &= some & more
             total = 0.0
-            for lane in range(LANES):
-                first = leaves[lane] & (~leaves[lane] + np.uint64(1))
-                total += own_values[lane, (first * DE_BRUIJN) >> np.uint64(58)]
+            for lane in range(lanes):
+                total += own_values[lane, trailing_zeros(leaves[lane])]
             scores[row, outputs[block]] += total

@@ -2,14 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from oddsmith.arrays import Floats, Ints
 
 MOST_LEAVES = 64  # so that a tree's leaves are the bits of one word
 LANES = 32  # trees that are scored side by side
-# Multiplying by this de Bruijn sequence turns each of the 64 single bits into a different six leading ones.
-DE_BRUIJN = np.uint64(0x03F79D71B4CB0A89)
 
 
 class Masks(NamedTuple):
@@ -20,5 +16,5 @@ class Masks(NamedTuple):
 
     places: Ints  # (blocks, the bins of all inputs): the row of `possible` for that bin
     possible: Ints  # (places, LANES): a bit for each leaf that is not ruled out
-    values: Floats  # (blocks, LANES, MOST_LEAVES), in the order that `DE_BRUIJN` gives
+    values: Floats  # (blocks, LANES, MOST_LEAVES)
     outputs: Ints  # the score that each block adds to
