@@ -24,7 +24,7 @@ def plain_numbers(column: pa.Array, notation: Notation) -> Floats | None:
     if pa.types.is_temporal(column.type) or (arrow.is_text(column) and not notation.plain):
         return None
     try:
-        if len(column) > 10 * _PROBE:
+        if len(column) > 10 * _PROBE and arrow.is_text(column):
             arrow.to_floats(column[:_PROBE])
         return arrow.to_floats(column)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from oddsmith.errors import InputError
 from oddsmith.tables.cells import Notation, label_key
@@ -50,7 +51,7 @@ class ReadOptions:
     def has_header(self) -> bool:
         return self.header and not self.names
 
-    @property
+    @cached_property
     def notation(self) -> Notation:
         missing = frozenset(map(label_key, listed(self.missing)))
         return Notation(

@@ -1,7 +1,7 @@
 """The one type that every file and frame becomes: named Arrow columns, with their cells as they came."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -18,6 +18,7 @@ from oddsmith.data.labels import listing
 from oddsmith.errors import InputError
 from oddsmith.tables import arrow, cells, convert, dates, spellings
 from oddsmith.tables.cells import Notation
+from oddsmith.tables.lazy_columns import FEW_ROWS, NO_CELLS, LazyColumns, PlainCells
 from oddsmith.tables.options import listed
 
 if TYPE_CHECKING:
@@ -27,7 +28,6 @@ Parser = Callable[[str, Notation], Any]  # gives None for a cell that it cannot 
 
 _INTEGER = re.compile(r"-?[0-9]{1,18}")
 _REMEDY = "Correct it, name it with --missing if it means empty, or fit the column as --categorical."
-_FEW = 32  # cells, below which Python is quicker than a call to Arrow
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Table:
     dialect: "Dialect | None" = None  # of a delimited file, so that it can be written back alike
     sparse: Any = None  # further, unnamed columns as a CSR matrix: those of an svmlight file
     block: Any = None  # the same columns as one matrix, where they came as a matrix of numbers
-    categorical: frozenset[str] = frozenset()  # columns that a frame declared to be categories
+    categorical: Set[str] = frozenset()  # columns that a frame declared to be categories
     index: frozenset[str] = frozenset()  # columns that the file declared to be the names of its rows
     repeats: Mapping[str, str] = field(default_factory=dict)  # "age.1" to "age", where a header had age twice
     first_index: int | None = 0  # an svmlight file's index for a matrix's first column, or None if unknown
@@ -119,7 +119,12 @@ class Table:
         )
 
     def renamed(self, names: Sequence[str]) -> "Table":
-        columns = dict(zip(names, self.columns.values(), strict=True))
+        own = self.columns
+        columns = (
+            own.renamed(names)
+            if isinstance(own, LazyColumns)
+            else dict(zip(names, own.values(), strict=True))
+        )
         return replace(self, columns=columns, named=True, originals={})
 
     def take(self, rows: Ints) -> "Table":
@@ -147,12 +152,17 @@ class Table:
 
     # Reading columns
 
+    @cached_property
+    def plain_cells(self) -> PlainCells:
+        """Of a few rows in memory, the columns that can be read without Arrow."""
+        return self.columns.plain if isinstance(self.columns, LazyColumns) else NO_CELLS
+
     def distinct(self, name: str) -> tuple[list[str], Ints]:
         """The column's different cells as text, and each row's place among them."""
         return self._distinct(name, self.columns[self.find(name)])
 
     def _distinct(self, name: str, column: pa.Array) -> tuple[list[str], Ints]:
-        if len(column) <= _FEW:
+        if len(column) <= FEW_ROWS:
             places: dict[str, int] = {}
             codes = [places.setdefault(cells.spell(cell), len(places)) for cell in column.to_pylist()]
             return list(places), np.array(codes, np.int32)
@@ -165,7 +175,9 @@ class Table:
         return [cells.spell(value) for value in values.to_pylist()], index
 
     def texts(self, name: str) -> list[str]:
-        return [cells.spell(cell) for cell in self.columns[self.find(name)].to_pylist()]
+        numbers, texts = self.plain_cells
+        own = texts.get(name) or numbers.get(name) or self.columns[self.find(name)].to_pylist()
+        return list(map(cells.spell, own))
 
     def tally(self, name: str) -> dict[str, int]:
         """How many rows have each of the column's different cells."""
@@ -214,14 +226,31 @@ class Table:
             return dict(zip(self.columns, self.block.T.astype(np.float64, order="C"), strict=True))
         return convert.plain_batches(self.columns) if self.notation.plain else {}
 
+    def numbers_together(self, names: Sequence[str]) -> Floats | None:
+        """These columns as a new matrix, if they came as numbers that `numbers` would leave as they are."""
+        if self.notation.missing:
+            return None
+        try:
+            if self.block is None:
+                held = self.plain_cells.numbers
+                return np.array([held[name] for name in names], np.float64).reshape(len(names), self.rows).T
+            places = dict(zip(self.columns, count()))
+            matrix: Floats = self.block[:, [places[name] for name in names]]
+        except KeyError:
+            return None
+        return None if np.count_nonzero(np.isinf(matrix)) else matrix.astype(np.float64, copy=False)
+
     def numbers(self, name: str, *, allow_empty: bool = False, parse: Parser = cells.parse_number) -> Floats:
         """Finite numbers, and NaN for empty cells if they are allowed. Do not write to the result."""
-        values = self.wide_numbers.get(name := self.find(name))
+        if (name := self.find(name)) in self.plain_cells.numbers:
+            values: Floats | None = np.array(self.plain_cells.numbers[name], np.float64)
+        else:
+            values = self.wide_numbers.get(name)
         if (
             values is None
             and (values := convert.plain_numbers(column := self.columns[name], self.notation)) is None
         ):
-            many = arrow.is_text(column) and self.rows > _FEW
+            many = arrow.is_text(column) and self.rows > FEW_ROWS
             known = convert.usual_numbers(column, self.notation) if many else None
             values = self._parsed(
                 name, parse, f"a number. {_REMEDY if allow_empty else 'Correct it.'}", known

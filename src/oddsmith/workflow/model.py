@@ -154,9 +154,8 @@ class Model(Exportable):
                 partial(self.predict_proba, base_rate=base_rate), data, np.empty((0, len(self.classes)))
             )
         policy = self.policy if base_rate is None else self.policy.with_sampling(base_rate=base_rate)
-        return policy.restate(
-            np.concatenate([self.assess(part)[0] for part in batches(data, SCORING, wanted=self.inputs)])
-        )
+        parts = [self.assess(part)[0] for part in batches(data, SCORING, wanted=self.inputs)]
+        return policy.restate(parts[0] if len(parts) == 1 else np.concatenate(parts))
 
     def decide(
         self,

@@ -25,6 +25,7 @@ from oddsmith.tables.columns.kinds import RowWarning
 from oddsmith.tables.source import Source
 from oddsmith.tables.table import Table
 from oddsmith.tables.writers import Extended, write
+from oddsmith.threads import run_ahead
 from oddsmith.workflow.drift import DriftCounter, has_baseline, sampled_counts
 from oddsmith.workflow.policy import Policy
 
@@ -183,7 +184,7 @@ def assessed(served: Servable, source: Source) -> Iterator[tuple[Table, Assessed
         return found._replace(warnings=[(rows, message) for rows, message in found.warnings if rows.any()])
 
     if not source.remote:
-        return ((table, assess(table)) for table in source.batches())
+        return ((table, assess(table)) for table in run_ahead(source.batches()))
     return zip(source.batches(), source.tables().each(assess_remotely), strict=True)
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Floats
+from oddsmith.arrays import Floats, Ints
 from oddsmith.data.features import Features, Schema
 from oddsmith.data.labels import listing
 from oddsmith.errors import InputError
@@ -21,6 +21,8 @@ from oddsmith.tables.readers.svmlight import LABEL, MAX_INDEX, index_shift
 from oddsmith.tables.table import Table
 
 _SETTLING_ROWS = 300  # and as many columns
+
+_informed = lru_cache(maxsize=64)(Notation.informed_by)
 
 
 class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
@@ -104,16 +106,12 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
 
     def encode(self, table: Table) -> Features:
         table = self.named(table)
-        if (notation := table.notation.informed_by(self._notation)) != table.notation:
+        if (notation := _informed(table.notation, self._notation)) != table.notation:
             table = replace(table, notation=notation)
-        codes = np.empty((len(table), len(self.schema.categories)), np.int32, order="F")
+        codes = np.empty((table.rows, len(self.schema.categories)), np.int32, order="F")
         for category in self.categories:
             codes[:, self._code_places[category.name][0]] = category.read(table)
-        if (numbers := self._block(table)) is None:
-            numbers = np.empty((len(table), len(self.numbers)), order="F")
-            unread: Sequence[int] = range(len(self.numbers))
-        else:
-            unread = self._with_special
+        numbers, unread = self._numbers_together(table)
         for place in unread:
             numbers[:, place], levels = (column := self.numbers[place]).read(table)
             for code_place, own in zip(self._code_places.get(column.name, ()), levels, strict=True):
@@ -137,25 +135,24 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
         if self.sparse:
             yield np.diff(features.sparse[:, start:].indptr) == 0, "no known features"
 
-    def _block(self, table: Table) -> Floats | None:
-        """All the numbers in one step, where the table is a matrix of them."""
-        if table.block is None or self._amounts is None or table.notation.missing:
-            return None
-        places = dict(zip(table.columns, range(len(table.columns)), strict=True))
-        if not places.keys() >= self._amounts.keys():
-            return None
-        numbers: Floats = table.block[:, list(map(places.get, self._amounts))].astype(np.float64, copy=False)
-        return None if np.isinf(numbers).any() else numbers
+    def _numbers_together(self, table: Table) -> tuple[Floats, Sequence[int]]:
+        """A matrix for the numbers, with those that can be read in one step, and the places of the others."""
+        names, places, others = self._ordinary
+        together = table.numbers_together(names)
+        if together is not None and not others:
+            return together, others
+        numbers = np.empty((table.rows, len(self.numbers)), order="F")
+        if together is None:
+            return numbers, range(len(self.numbers))
+        numbers[:, places] = together
+        return numbers, others
 
     @cached_property
-    def _amounts(self) -> dict[str, None] | None:
-        """The numeric columns, unless one is a date or a time."""
-        plain = all(isinstance(one, Number | Truth) for one in self.numbers)
-        return {one.name: None for one in self.numbers} if plain else None
-
-    @cached_property
-    def _with_special(self) -> list[int]:
-        return [place for place, one in enumerate(self.numbers) if one.special]
+    def _ordinary(self) -> tuple[list[str], Ints, list[int]]:
+        """The names and places of the numbers that are their cells' own values, and the others' places."""
+        own = np.array([isinstance(one, Number | Truth) and not one.special for one in self.numbers], bool)
+        places = np.flatnonzero(own)
+        return [self.numbers[place].name for place in places], places, np.flatnonzero(~own).tolist()
 
     @cached_property
     def _indices(self) -> Any:

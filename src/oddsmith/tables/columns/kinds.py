@@ -20,6 +20,7 @@ from oddsmith.data.features import UNSEEN
 from oddsmith.errors import InputError
 from oddsmith.tables import cells, convert, dates
 from oddsmith.tables.cells import Notation
+from oddsmith.tables.lazy_columns import FEW_ROWS
 from oddsmith.tables.table import Parser, Table
 
 RowWarning = tuple[Bools, str]
@@ -101,8 +102,8 @@ class Quantity(_Column, frozen=True):
             return values, self._places(values)
         values, levels = self._with_labels(table)
         for level, code in enumerate(special.codes, start=1):
-            levels[values == code] = level
-            values[values == code] = np.nan
+            levels[coded := values == code] = level
+            values[coded] = np.nan
         codes = [*self._places(values), levels][: len(self.categories)]
         return np.where(np.isnan(values) & (levels > 0), special.stand_in, values), codes
 
@@ -299,6 +300,11 @@ class Category(_Column, frozen=True, tag="category"):
         named = self.levels[:-1] if self.pooled else self.levels
         return {self._key(level): code for code, level in enumerate(named)}
 
+    @cached_property
+    def _spelt_codes(self) -> dict[str, int]:
+        """Of the levels as they were saved, which is how most cells spell them."""
+        return {level: self._codes[key] for level in self.levels if (key := self._key(level)) in self._codes}
+
     @property
     def other(self) -> int:
         return len(self.levels) - 1 if self.pooled else UNSEEN
@@ -306,11 +312,15 @@ class Category(_Column, frozen=True, tag="category"):
     def _key(self, text: str) -> str:
         return cells.tidy(text) if self.exact else level_key(text)
 
-    def read(self, table: Table) -> Ints:
+    def read(self, table: Table) -> Ints | list[int]:
+        if table.rows <= FEW_ROWS:
+            return [self.code_of(text, table.notation) for text in table.texts(self.name)]
         texts, index = table.distinct(self.name)
         return np.array([self.code_of(text, table.notation) for text in texts], np.int32)[index]
 
     def code_of(self, text: str, notation: Notation) -> int:
+        if text in self._spelt_codes and not notation.missing:
+            return self._spelt_codes[text]
         key, label = self._key(text), cells.label_key(text)
         if label in notation.missing or (key not in self._codes and label in cells.MISSING):
             key = ""

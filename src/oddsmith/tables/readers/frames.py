@@ -1,55 +1,40 @@
 """Tables that are already in memory: frames, arrays, sparse matrices, lists of rows and dicts of columns."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from oddsmith.arrays import is_sparse, is_tensor, to_numpy
+from oddsmith.arrays import is_polars, is_sparse, is_tensor, to_numpy
 from oddsmith.data.inputs import matched
 from oddsmith.design.cluster import is_dask
 from oddsmith.errors import InputError
 from oddsmith.tables import arrow
 from oddsmith.tables.cells import Notation, spell
+from oddsmith.tables.lazy_columns import FEW_ROWS, Cells, LazyColumns
 from oddsmith.tables.readers.header import check_width, numbered, told_apart
 from oddsmith.tables.table import Table
 
-_FEW_ROWS = 1000  # below which one copy of a frame is quicker than a view of each column
-_HANDFUL = 10  # rows, whose cells are quicker to take as Python's own values than a series at a time
-_AS_PYTHON = (np.float64, np.int64, np.bool_, np.object_, str)  # which those values hold unchanged
+_COPIED_ROWS = 1000  # of a frame of numbers
+_PLAIN_KINDS = "iufbOU"  # of arrays whose `tolist` keeps the meaning of a cell, as that of dates does not
 _NAMELESS_INDEX = re.compile(
     r"__index_level_\d+__|__null_dask_index__"
 )  # as pandas, Spark and Dask store one
-
-
-class _Columns(Mapping[str, pa.Array]):
-    """Converts a column when it is first asked for."""
-
-    def __init__(self, names: Sequence[str], column: Callable[[int], Any]) -> None:
-        self._places = dict(zip(names, range(len(names)), strict=True))
-        self._column, self._converted = column, dict[str, pa.Array]()
-
-    def __getitem__(self, name: str) -> pa.Array:
-        if name not in self._converted:
-            self._converted[name] = as_column(self._column(self._places[name]))
-        return self._converted[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._places
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._places)
-
-    def __len__(self) -> int:
-        return len(self._places)
 
 
 def from_memory(data: Any, notation: Notation) -> Table:
     data = data.compute() if is_dask(data) else data
     if is_sparse(data):
         return Table({}, data.shape[0], sparse=checked_sparse(data, "the matrix"), named=False)
+    if hasattr(data, "iloc") and data.ndim == 2:
+        return _from_pandas(data, notation)
     if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
         names = {name: None for row in data for name in row}
         data = {name: [row.get(name) for row in data] for name in names}
@@ -59,8 +44,8 @@ def from_memory(data: Any, notation: Notation) -> Table:
         data = data.to_dict()
     if isinstance(data, Mapping):
         return _from_mapping(data, notation)
-    if hasattr(data, "iloc") and data.ndim == 2:
-        return _from_pandas(data, notation)
+    if is_polars(data) and len(data.shape) == 2 and len(data) <= FEW_ROWS:
+        return _from_few_polars_rows(data, notation)
     if isinstance(data, pa.Table | pa.RecordBatch):
         return from_arrow(data, notation)
     if isinstance(data, np.ndarray | list | tuple) or (frame := _as_frame(data)) is None:
@@ -68,10 +53,40 @@ def from_memory(data: Any, notation: Notation) -> Table:
     return from_arrow(frame, notation)
 
 
-def _table(names: Sequence[Any], column: Callable[[int], Any], rows: int, **fields: Any) -> Table:
+def _table(
+    names: Sequence[Any],
+    column: Callable[[int], Any],
+    rows: int,
+    cells: Callable[[], Cells] | None = None,
+    **fields: Any,
+) -> Table:
+    """`cells` gives every column as Python's own values, and is called only if the rows are few."""
     check_width(len(names), "the table")
-    header = told_apart(list(map(str, names)))
-    return Table(_Columns(header.names, column), rows, repeats=header.repeats, **fields)
+    header, few = told_apart(list(map(str, names))), 0 < rows <= FEW_ROWS
+    columns = LazyColumns(header.names, lambda place: as_column(column(place)), cells if few else None)
+    return Table(columns, rows, repeats=header.repeats, **fields)
+
+
+def _from_few_polars_rows(frame: Any, notation: Notation) -> Table:
+    """They reach Arrow only if a column needs it, since their export takes longer than scoring them."""
+    names, kinds, polars = frame.columns, frame.dtypes, sys.modules["polars"]
+    declared = (
+        name
+        for name, kind in zip(names, kinds, strict=True)
+        if type(kind) in (polars.Categorical, polars.Enum)
+    )
+    exported: Any = cache(lambda: _as_frame(frame))
+    # Python cannot hold every date that Polars can.
+    in_python = not any(kind.is_temporal() or kind.is_nested() for kind in kinds)
+    return _table(
+        names,
+        lambda place: exported().column(place),
+        len(frame),
+        (lambda: zip(*frame.rows(), strict=True)) if in_python else None,
+        notation=notation,
+        categorical=frozenset(declared),
+        index=frozenset(filter(_NAMELESS_INDEX.fullmatch, names)),
+    )
 
 
 def _as_frame(data: Any) -> pa.Table | None:
@@ -96,8 +111,10 @@ def _as_frame(data: Any) -> pa.Table | None:
 def _from_mapping(data: Mapping[Any, Any], notation: Notation) -> Table:
     if all(map(_is_one_value, data.values())):
         row = [[value] for value in data.values()]
-        return _table(list(data), row.__getitem__, min(len(row), 1), notation=notation)
-    columns = list(matched(**{repr(name): column for name, column in data.items()}).values())
+        return _table(list(data), row.__getitem__, min(len(row), 1), lambda: row, notation=notation)
+    columns = list(data.values())
+    if not (are_lists := all(type(column) is list for column in columns)):
+        columns = list(matched(**{repr(name): column for name, column in data.items()}).values())
     lengths = {
         1 if _is_one_value(column) else len(column): name for name, column in zip(data, columns, strict=True)
     }
@@ -105,8 +122,8 @@ def _from_mapping(data: Mapping[Any, Any], notation: Notation) -> Table:
         sizes = " and ".join(f"{name!r} has {length:,}" for length, name in list(lengths.items())[:2])
         raise InputError(f"Every column needs the same number of rows, but {sizes}.")
     declared = frozenset(str(name) for name, column in data.items() if _is_categorical(column))
-    rows = next(iter(lengths), 0)
-    return _table(list(data), columns.__getitem__, rows, notation=notation, categorical=declared)
+    rows, cells = next(iter(lengths), 0), (lambda: columns) if are_lists else None
+    return _table(list(data), columns.__getitem__, rows, cells, notation=notation, categorical=declared)
 
 
 def _is_categorical(column: Any) -> bool:
@@ -120,31 +137,57 @@ def _is_categorical(column: Any) -> bool:
 
 def _from_pandas(frame: Any, notation: Notation) -> Table:
     """Column by column, because pandas' own export refuses one of mixed types."""
-    labels, kinds = frame.columns.tolist(), frame.dtypes.tolist()
-    named, unique = labels != list(range(len(labels))), frame.columns.is_unique
-    numeric = len(frame) <= _FEW_ROWS and all(
-        isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in kinds
-    )
-    plain = len(frame) <= _HANDFUL and all(kind.type in _AS_PYTHON for kind in kinds)
-    cells = frame.to_numpy(object).T if plain and not numeric else None
+    labels, rows = frame.columns.tolist(), len(frame)
+    named, declared = labels != list(range(len(labels))), _DeclaredCategories(frame)
 
     def column(place: int) -> Any:
-        if cells is not None:
-            return cells[place].tolist()
-        return frame[labels[place]] if unique else frame.iloc[:, place]
+        return frame[labels[place]] if frame.columns.is_unique else frame.iloc[:, place]
 
+    values = _copied_values(frame)
     return _table(
         labels if named else numbered(len(labels)),
         column,
-        len(frame),
+        rows,
+        values.T.tolist if values is not None and values.dtype.kind in _PLAIN_KINDS else None,
         named=named,
         notation=notation,
-        categorical=frozenset(
-            str(name) for name, kind in zip(labels, kinds, strict=True) if hasattr(kind, "categories")
-        ),
+        categorical=declared if rows <= FEW_ROWS else declared.names,
         index=frozenset(filter(_NAMELESS_INDEX.fullmatch, map(str, labels))),
-        block=frame.to_numpy(np.float64) if numeric else None,
+        block=values if values is not None and values.dtype.kind in "iuf" else None,
     )
+
+
+def _copied_values(frame: Any) -> NDArray[Any] | None:
+    """All of a frame's cells, where it is so small that one copy is quicker than a view of each column."""
+    if (rows := len(frame)) == 1:  # pandas takes out a row several times faster than it converts a frame
+        with suppress(pa.ArrowInvalid):  # unless Arrow refuses to make a float of a long integer
+            row = frame.iloc[0].values
+            return (row if isinstance(row, np.ndarray) else np.asarray(row, object))[None]
+    if rows <= _COPIED_ROWS and all(
+        isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in frame.dtypes
+    ):
+        return frame.to_numpy(np.float64)
+    return frame.to_numpy(object) if rows <= FEW_ROWS else None
+
+
+@dataclass(eq=False)
+class _DeclaredCategories(Set[str]):
+    """Found only when asked for, since scoring a row has no use for them."""
+
+    frame: Any
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(str(name) for name, kind in self.frame.dtypes.items() if hasattr(kind, "categories"))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
 
 
 def from_arrow(table: pa.Table | pa.RecordBatch, notation: Notation) -> Table:
@@ -181,9 +224,9 @@ def _from_array(data: Any, notation: Notation) -> Table:
             "Pass a file name, a frame, a dict of columns, or rows of equal length."
         )
     block = array if array.dtype.kind in "iuf" and not _is_masked(array) else None
-    return _table(
-        numbered(array.shape[1]), array.T.__getitem__, len(array), named=False, notation=notation, block=block
-    )
+    cells = array.T.tolist if array.dtype.kind in _PLAIN_KINDS else None
+    names, column = numbered(array.shape[1]), array.T.__getitem__
+    return _table(names, column, len(array), cells, named=False, notation=notation, block=block)
 
 
 def _is_masked(values: Any) -> bool:
@@ -191,7 +234,7 @@ def _is_masked(values: Any) -> bool:
 
 
 def _is_one_value(value: Any) -> bool:
-    return np.isscalar(value) or not hasattr(value, "__len__")
+    return not hasattr(value, "__len__") or np.isscalar(value)
 
 
 def checked_sparse(matrix: Any, source: str) -> Any:

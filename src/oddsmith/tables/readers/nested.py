@@ -31,9 +31,9 @@ def spread(table: Table, wanted: Sequence[str] = (), like: Table | None = None) 
     if table.block is not None:
         return table
     parts = {
-        name: _spread(table, name, column, wanted, like)
-        for name, column in table.columns.items()
-        if _may_hold_several(column) or (like is not None and name not in like.columns)
+        name: _spread(table, name, table.columns[name], wanted, like)
+        for name in table.columns
+        if _may_hold_several(table, name) or (like is not None and name not in like.columns)
     }
     # A column stays whole if there are already others with the names that its parts would take.
     parts = {
@@ -52,12 +52,19 @@ def spread(table: Table, wanted: Sequence[str] = (), like: Table | None = None) 
     return replace(table, columns=columns, originals=table.originals or dict(table.columns))
 
 
-def _may_hold_several(column: pa.Array) -> bool:
+def _may_hold_several(table: Table, name: str) -> bool:
     """Judged by its type or its first cell, since every table that is scored passes this way."""
-    if not arrow.is_text(column):
+    numbers, texts = table.plain_cells
+    if name in numbers:
+        return False
+    if name in texts:
+        first = next(filter(None, texts[name]), "")
+    elif arrow.is_text(column := table.columns[name]):
+        filled = pc.drop_null(column) if column.null_count else column
+        first = filled[0].as_py() if len(filled) else ""
+    else:
         return bool(column.type.num_fields)
-    filled = pc.drop_null(column) if column.null_count else column
-    return len(filled) > 0 and bool(filled[0].as_py().lstrip().startswith("["))
+    return first.lstrip().startswith("[")
 
 
 def _spread(

@@ -34,7 +34,7 @@ def write(path: Path, first: Extended, parts: Iterator[Extended]) -> None:
 def _with_declarations(schema: pa.Schema, table: Table) -> pa.Schema:
     """Which columns are the index and which are categories, in the form that pandas documents for it."""
     index = [name for name in schema.names if name in table.index]
-    declared = [name for name in schema.names if name in table.index | table.categorical]
+    declared = [name for name in schema.names if name in table.index or name in table.categorical]
     columns = [
         {
             "name": None if name.startswith("__") else name,
