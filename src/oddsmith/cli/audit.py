@@ -1,60 +1,52 @@
 """`oddsmith audit`: judge any model's predictions."""
 
-import shlex
-import sys
 from typing import Annotated
 
 import typer
 
 from oddsmith.cli import options
-from oddsmith.cli.options import Text, option
-from oddsmith.cli.output import labelled, print_json, showing_progress
+from oddsmith.cli.options import Panel, Text
+from oddsmith.cli.output import command_line, labelled, print_json, showing_progress
 from oddsmith.errors import InputError
 from oddsmith.files import check_outputs
 from oddsmith.tables.options import ReadOptions
-
-_PREDICTIONS, _DECISIONS = "Predictions", "What was done"
 
 
 @options.reads_tables
 def command(
     data: options.Data,
     target: options.Target,
-    prob: Annotated[
-        Text, option("--prob", "COLS", "P(positive), or a column for each class: 'p_*'.", _PREDICTIONS)
-    ] = None,
-    logits: Annotated[
-        Text, option("--logits", "COLS", "Log-odds, or a logit for each class.", _PREDICTIONS)
-    ] = None,
-    scores: Annotated[
-        Text, option("--scores", "COLS", "A score on any scale. Higher may be safer.", _PREDICTIONS)
-    ] = None,
+    prob: options.Prob = None,
+    logits: options.Logits = None,
+    scores: options.Scores = None,
     using: options.Using = None,
     challenger: Annotated[
-        Text, option("--challenger", "COL", "Another model's probabilities.", _PREDICTIONS)
+        Text, Panel.PREDICTIONS.option("--challenger", "COL", "Another model's probabilities.")
     ] = None,
     positive: options.Positive = None,
     classes: options.Classes = None,
     by: options.By = None,
     protected: options.Protected = None,
-    group: options.DependentRows = None,
-    time: Annotated[Text, option("--time", "COL", "Check each period of this date or number.")] = None,
+    group: options.Group = None,
+    time: options.Periods = None,
     cost_miss: options.CostMiss = None,
     cost_false_alarm: options.CostFalseAlarm = None,
     costs: options.CostFile = None,
     threshold: Annotated[
-        float | None, option("--threshold", "P", "Flag from this probability, or this score.", _DECISIONS)
+        float | None,
+        Panel.DECISIONS.option(
+            "--threshold", "P", "Flag from this probability or, with --scores, this score."
+        ),
     ] = None,
     capacity: options.Capacity = None,
     per: options.Per = None,
     limited: options.Limited = None,
     decision: Annotated[
         Text,
-        option(
+        Panel.DECISIONS.option(
             "--decision",
             "COL",
-            "Judge these decisions. By default those that predict wrote, unless 'none'.",
-            _DECISIONS,
+            "Judge these decisions. By default, those that predict wrote; 'none' ignores them.",
         ),
     ] = None,
     weight: options.Weight = None,
@@ -63,7 +55,9 @@ def command(
     base_rate: options.BaseRate = None,
     report: options.Report = None,
     table: options.FigureTable = None,
-    strict: Annotated[bool, option("--strict", None, "Exit with 1 if the verdict is PROBLEM.")] = False,
+    strict: Annotated[
+        bool, Panel.OUTPUT.option("--strict", "", "Exit with 1 if the verdict is PROBLEM.")
+    ] = False,
     seed: options.Seed = 0,
     json: options.Json = False,
     memory: options.Memory = None,
@@ -71,9 +65,11 @@ def command(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Can these predictions be trusted, does acting on them help, and what is left to gain?
+    r"""Say whether predictions can be trusted, what acting on them saves, and what is left to gain.
 
-    Example: oddsmith audit scored.csv --target risk --positive bad --prob p --cost-miss 5 --report audit.html
+    Example:
+      oddsmith audit scored.csv --target risk --positive bad \
+          --prob probability --cost-miss 5 --report audit.html
     """
     from oddsmith import tables
     from oddsmith.workflow.audit import Verdict, audit
@@ -117,7 +113,7 @@ def command(
         if table is not None:
             result.to_table(table)
         if report is not None:
-            result.to_html(report, command=shlex.join(["oddsmith", *sys.argv[1:]]))
+            result.to_html(report, command=command_line())
     if json:
         print_json(result.to_dict())
     else:

@@ -1,15 +1,13 @@
 """`oddsmith calibrate`: repair a model's probabilities, or leave them alone if they are good."""
 
-import shlex
-import sys
 import warnings
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
 from oddsmith.cli import options
-from oddsmith.cli.options import Text, option
-from oddsmith.cli.output import labelled, print_json, showing_progress
+from oddsmith.cli.options import Panel
+from oddsmith.cli.output import command_line, labelled, print_json, showing_progress
 from oddsmith.errors import InputError
 from oddsmith.files import check_outputs, replacing, write_whole
 from oddsmith.tables.options import ReadOptions
@@ -21,12 +19,14 @@ _METHODS = "auto, or one such as temperature, platt, isotonic or vector. A wrong
 def command(
     data: options.Data,
     target: options.Target,
-    prob: Annotated[Text, option("--prob", "COLS", "P(positive), or a column for each class: 'p_*'.")] = None,
-    logits: Annotated[Text, option("--logits", "COLS", "Log-odds, or a logit for each class.")] = None,
-    scores: Annotated[Text, option("--scores", "COLS", "Scores on any scale, such as an SVM's.")] = None,
+    prob: options.Prob = None,
+    logits: options.Logits = None,
+    scores: options.Scores = None,
     using: options.Using = None,
-    output: Annotated[Path | None, option("-o --output", "FILE", "Where to save the result.")] = None,
-    method: Annotated[str, option("--method", "NAME", _METHODS)] = "auto",
+    output: Annotated[
+        Path | None, Panel.OUTPUT.option("-o --output", "FILE", "Where to save the result.")
+    ] = None,
+    method: Annotated[str, Panel.MODEL.option("--method", "NAME", _METHODS)] = "auto",
     positive: options.Positive = None,
     classes: options.Classes = None,
     weight: options.Weight = None,
@@ -47,7 +47,12 @@ def command(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Repair a model's probabilities with the simplest map that helps, or leave them alone."""
+    r"""Repair a model's probabilities with the simplest map that helps, or leave them alone.
+
+    Example:
+      oddsmith calibrate recent.csv --target risk --using model.json \
+          -o repaired.json
+    """
     from oddsmith import tables
     from oddsmith.workflow.calibrate import calibrate
 
@@ -84,7 +89,7 @@ def command(
             reading=reading,
         )
         findings = fix.to_dict()
-        page = report and fix.to_html(command=shlex.join(["oddsmith", *sys.argv[1:]]))
+        page = report and fix.to_html(command=command_line())
     with ExitStack() as written:  # both files or neither
         if output:
             fix.save(written.enter_context(replacing(output)))

@@ -1,38 +1,30 @@
 """`oddsmith certify`: a rule that meets a target on new rows, with a stated confidence."""
 
-import shlex
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from oddsmith.cli import options
-from oddsmith.cli.options import Text, option
-from oddsmith.cli.output import labelled, print_json, showing_progress
+from oddsmith.cli.options import Panel, Text
+from oddsmith.cli.output import command_line, labelled, print_json, showing_progress
 from oddsmith.errors import InputError
 from oddsmith.files import check_outputs
 from oddsmith.tables.cells import Notation, parse_number
 from oddsmith.tables.options import ReadOptions
 
-_PREDICTIONS = "Predictions"
-
 
 def _promise(name: str, text: str) -> Any:
-    return option(name, "SHARE", text, "What to promise")
+    return Panel.PROMISE.option(name, "SHARE", text)
 
 
 @options.reads_tables
 def command(
     data: options.Data,
     target: options.Target,
-    prob: Annotated[
-        Text, option("--prob", "COLS", "P(positive), or a column for each class: 'p_*'.", _PREDICTIONS)
-    ] = None,
-    logits: Annotated[Text, option("--logits", "COLS", "The same, as logits.", _PREDICTIONS)] = None,
-    scores: Annotated[
-        Text, option("--scores", "COL", "A score on any scale, either way up.", _PREDICTIONS)
-    ] = None,
+    prob: options.Prob = None,
+    logits: options.Logits = None,
+    scores: options.Scores = None,
     using: options.Using = None,
     precision: Annotated[Text, _promise("--precision", "At least this share of flags are right.")] = None,
     recall: Annotated[Text, _promise("--recall", "At least this share of positives are flagged.")] = None,
@@ -49,20 +41,28 @@ def command(
         Text, _promise("--confidence", "By default 95%, except that a coverage holds on average.")
     ] = None,
     by: Annotated[
-        Text, option("--by", "COL", "Keep the promise in each group. For sets, the target gives each class.")
+        Text,
+        Panel.PROMISE.option(
+            "--by",
+            "COL",
+            "Keep the promise in each group. With --coverage, name the target to cover each class.",
+        ),
     ] = None,
     positive: options.Positive = None,
     classes: options.Classes = None,
     cost_miss: options.CostMiss = None,
     cost_false_alarm: options.CostFalseAlarm = None,
     costs: options.CostFile = None,
-    group: options.DependentRows = None,
-    weight: Annotated[Text, option("--weight", "COL", "Refused unless all are equal or zero.")] = None,
+    group: options.Group = None,
+    weight: Annotated[
+        Text, Panel.SAMPLING.option("--weight", "COL", "Refused unless all are equal or zero.")
+    ] = None,
     count: options.Count = None,
     negatives_kept: options.NegativesKept = None,
     base_rate: options.BaseRate = None,
     output: Annotated[
-        Path | None, option("-o --output", "FILE", "Where to write the model with its rule, for predict.")
+        Path | None,
+        Panel.OUTPUT.option("-o --output", "FILE", "Where to write the model with its rule, for predict."),
     ] = None,
     report: options.Report = None,
     seed: options.Seed = 0,
@@ -72,9 +72,11 @@ def command(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Find a rule that meets a target on new rows, or say how many more rows that would take.
+    r"""Find a rule that meets a target on new rows, or say how many rows that would take.
 
-    Example: oddsmith certify recent.csv --target risk --using model.json --precision 0.9 -o certified.json
+    Example:
+      oddsmith certify recent.csv --target risk --using model.json --recall 0.9 \
+          -o certified.json
     """
     from oddsmith import tables
     from oddsmith.workflow.certify import certify
@@ -116,7 +118,7 @@ def command(
         if saved is not None:
             result.save(saved)
         if report is not None:
-            result.to_html(report, command=shlex.join(["oddsmith", *sys.argv[1:]]))
+            result.to_html(report, command=command_line())
     wrote = [str(path) for path in (saved, report) if path is not None]
     if json:
         print_json(result.to_dict() | {"wrote": wrote})

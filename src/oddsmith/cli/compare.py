@@ -1,17 +1,13 @@
 """`oddsmith compare`: is another model better than the one in use?"""
 
-import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
 from oddsmith.cli import options
-from oddsmith.cli.options import Text, option
-from oddsmith.cli.output import labelled, print_json, showing_progress
+from oddsmith.cli.options import Panel
+from oddsmith.cli.output import command_line, labelled, print_json, showing_progress
 from oddsmith.files import check_outputs
 from oddsmith.tables.options import ReadOptions, listed
-
-_MODELS = "Models, the one to beat first"
 
 Several = list[str] | None
 
@@ -21,25 +17,30 @@ def command(
     data: options.Data,
     target: options.Target,
     prob: Annotated[
-        Several, option("--prob", "COLS", "A column a model: old,new. For more classes: 'a_*,b_*'.", _MODELS)
+        Several,
+        Panel.PREDICTIONS.option(
+            "--prob",
+            "COLS",
+            "A column for each model, the one to beat first: old,new. With more classes: 'a_*,b_*'.",
+        ),
     ] = None,
-    logits: Annotated[Several, option("--logits", "COLS", "The same, as logits.", _MODELS)] = None,
-    scores: Annotated[Several, option("--scores", "COLS", "The same, on any scales.", _MODELS)] = None,
+    logits: Annotated[Several, Panel.PREDICTIONS.option("--logits", "COLS", "The same, as logits.")] = None,
+    scores: Annotated[
+        Several, Panel.PREDICTIONS.option("--scores", "COLS", "The same, on any scales.")
+    ] = None,
     using: Annotated[
-        Several, option("--using", "FILES", "Saved models, which come after any in --prob.", _MODELS)
+        Several, Panel.PREDICTIONS.option("--using", "FILES", "Saved models, which come after any in --prob.")
     ] = None,
     positive: options.Positive = None,
     classes: options.Classes = None,
     by: options.By = None,
     protected: options.Protected = None,
-    group: options.DependentRows = None,
-    time: Annotated[Text, option("--time", "COL", "Compare in each period of this date or number.")] = None,
+    group: options.Group = None,
+    time: options.Periods = None,
     cost_miss: options.CostMiss = None,
     cost_false_alarm: options.CostFalseAlarm = None,
     costs: options.CostFile = None,
-    threshold: Annotated[
-        float | None, option("--threshold", "P", "Every model flags from this probability.", "Costs")
-    ] = None,
+    threshold: options.Threshold = None,
     capacity: options.Capacity = None,
     per: options.Per = None,
     limited: options.Limited = None,
@@ -56,9 +57,11 @@ def command(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Is another model better than the first? Says switch, stay, or too few to tell.
+    r"""Say whether another model is better than the first: switch, stay, or too few to tell.
 
-    Example: oddsmith compare recent.csv --target risk --using model.json,other.json --report compare.html
+    Example:
+      oddsmith compare recent.csv --target risk --using model.json,repaired.json \
+          --report compare.html
     """
     from oddsmith import tables
     from oddsmith.workflow.compare import compare
@@ -98,7 +101,7 @@ def command(
         if table is not None:
             result.to_table(table)
         if report is not None:
-            result.to_html(report, command=shlex.join(["oddsmith", *sys.argv[1:]]))
+            result.to_html(report, command=command_line())
     if json:
         return print_json(result.to_dict())
     wrote = ", ".join(str(path) for path in (report, table) if path is not None)

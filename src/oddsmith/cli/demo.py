@@ -17,7 +17,11 @@ With these rows in a file of your own, this would be:
 
 
 def command(output: Output = Path("demo.json"), seed: options.Seed = 0, json: options.Json = False) -> None:
-    """Fit, check and report on built-in data."""
+    """Fit, check and report on built-in data.
+
+    Example:
+      oddsmith demo
+    """
     from oddsmith.estimators.datasets import breast_cancer
     from oddsmith.workflow.fit import fit
 

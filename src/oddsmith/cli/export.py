@@ -3,44 +3,49 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
-from oddsmith.cli.options import Text, option
+from oddsmith.cli.options import Panel, SavedModel, Text
 from oddsmith.cli.output import labelled
 from oddsmith.errors import InputError
 from oddsmith.files import check_outputs, write_whole
 from oddsmith.tables.options import listed
 
-_SQL, _CARD = "SQL", "Scorecard"
-
 
 def command(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that fit or calibrate wrote.")],
-    to: Annotated[str, option("--to", "TARGET", "sql, onnx or scorecard.")],
-    output: Annotated[Path | None, option("-o --output", "FILE", "Otherwise standard output.")] = None,
+    model: SavedModel,
+    to: Annotated[str, Panel.OUTPUT.option("--to", "TARGET", "sql, onnx or scorecard.")],
+    output: Annotated[
+        Path | None,
+        Panel.OUTPUT.option("-o --output", "FILE", "Where to write it. By default, standard output."),
+    ] = None,
     dialect: Annotated[
-        Text, option("--dialect", "NAME", "duckdb (the default), sqlite or postgres.", _SQL)
+        Text, Panel.SQL.option("--dialect", "NAME", "duckdb (the default), sqlite or postgres.")
     ] = None,
     from_table: Annotated[
-        Text, option("--from-table", "NAME", "The table to score; by default, input.", _SQL)
+        Text, Panel.SQL.option("--from-table", "NAME", "The table that the query reads. By default, input.")
     ] = None,
     keep: Annotated[
-        Text, option("--keep", "COLS", "Its columns to give as well, such as a key.", _SQL)
+        Text, Panel.SQL.option("--keep", "COLS", "Columns to pass through, such as the table's key.")
     ] = None,
     points: Annotated[
-        float | None, option("--points", "N", "The total at --odds; by default, 600.", _CARD)
+        float | None, Panel.SCORECARD.option("--points", "N", "The total at --odds; by default, 600.")
     ] = None,
     odds: Annotated[
-        float | None, option("--odds", "N", "Against the positive class; by default, 50.", _CARD)
+        float | None,
+        Panel.SCORECARD.option("--odds", "N", "The odds against the positive class; by default, 50."),
     ] = None,
     pdo: Annotated[
-        float | None, option("--pdo", "N", "Points to double the odds; by default, 20.", _CARD)
+        float | None, Panel.SCORECARD.option("--pdo", "N", "Points to double the odds; by default, 20.")
     ] = None,
     bands: Annotated[
-        int | None, option("--bands", "N", "The most bands for a numeric column.", _CARD)
+        int | None, Panel.SCORECARD.option("--bands", "N", "The most bands for a numeric column.")
     ] = None,
 ) -> None:
-    """Write a model as SQL, ONNX or a points scorecard, to score where Oddsmith is not installed."""
+    r"""Write a model as SQL, ONNX or a points scorecard, to score where Oddsmith is not installed.
+
+    Example:
+      oddsmith export model.json --to sql --dialect postgres \
+          --from-table applicants --keep id -o score.sql
+    """
     from oddsmith.workflow.saved import load
 
     check_outputs([output], [model])
@@ -50,8 +55,19 @@ def command(
     content = made if isinstance(made, bytes) else str(made)
     if output is not None:
         write_whole(output, content)
-        print(labelled([*(("Note", note) for note in getattr(made, "notes", ())), ("Wrote", str(output))]))
+        notes = _query_notes(from_table, keep) if to == "sql" else getattr(made, "notes", ())
+        print(labelled([*(("Note", note) for note in notes), ("Wrote", str(output))]))
     elif isinstance(content, bytes):
         raise InputError(f"An export to {to} is not text. Name a file for it with -o.")
     else:
         print(content, end="")
+
+
+def _query_notes(table: str | None, keep: str | None) -> list[str]:
+    notes = [
+        f'The query reads the table "{table or "input"}".'
+        + " To name another, use --from-table." * (not table)
+    ]
+    if not keep:
+        notes.append("A database returns rows in any order. To tell them apart, name their key with --keep.")
+    return notes

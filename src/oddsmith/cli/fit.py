@@ -1,14 +1,12 @@
 """`oddsmith fit`: a model from a table of past cases, with its report."""
 
-import shlex
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from oddsmith import views
 from oddsmith.cli import options
-from oddsmith.cli.options import Text, option
-from oddsmith.cli.output import labelled, print_json, showing_progress
+from oddsmith.cli.options import Panel, Text
+from oddsmith.cli.output import command_line, labelled, print_json, showing_progress
 from oddsmith.errors import InputError
 from oddsmith.files import check_outputs, replacing
 from oddsmith.tables.options import ReadOptions
@@ -16,49 +14,74 @@ from oddsmith.tables.options import ReadOptions
 if TYPE_CHECKING:
     from oddsmith.workflow.model import Model
 
-Output = Annotated[Path, option("-o --output", "FILE", "Where to write the model.")]
+Output = Annotated[
+    Path, Panel.OUTPUT.option("-o --output", "FILE", "Where to write the model. Its report goes beside it.")
+]
 
 
 @options.reads_tables
 def command(
     data: options.Data,
     target: Annotated[
-        Text, option("--target", "COL", "The column of outcomes. Not needed for svmlight.")
+        Text, Panel.OUTCOMES.option("--target", "COL", "The column of outcomes. Not needed for svmlight.")
     ] = None,
     positive: options.Positive = None,
     output: Output = Path("model.json"),
     cost_miss: options.CostMiss = None,
     cost_false_alarm: options.CostFalseAlarm = None,
     costs: options.CostFile = None,
-    model: Annotated[str, option("--model", "KIND", "auto, linear, additive, trees or kernel.")] = "auto",
-    loss: Annotated[str, option("--loss", "NAME|FORMULA", "The loss to train with.")] = "logistic",
+    model: Annotated[
+        str, Panel.MODEL.option("--model", "KIND", "auto (the default), linear, additive, trees or kernel.")
+    ] = "auto",
+    loss: Annotated[
+        str, Panel.MODEL.option("--loss", "LOSS", "A name or a formula. By default, logistic.")
+    ] = "logistic",
     penalty: Annotated[
-        str, option("--penalty", "auto|none", "none fits the linear model by maximum likelihood.")
+        str,
+        Panel.MODEL.option(
+            "--penalty", "auto|none", "With none, fit the linear model by maximum likelihood."
+        ),
     ] = "auto",
     coefficients: Annotated[
-        Path | None, option("--coefficients", "FILE", "Fit the linear model, and write its every term.")
+        Path | None,
+        Panel.MODEL.option("--coefficients", "FILE", "Fit the linear model, and write its equation."),
     ] = None,
-    drop: Annotated[Text, option("--drop", "COLS", "Leave these out.", "Columns")] = None,
-    keep: Annotated[Text, option("--keep", "COLS", "Use these though they look like ids.", "Columns")] = None,
-    categorical: Annotated[Text, option("--categorical", "COLS", "Codes, not amounts.", "Columns")] = None,
-    text: Annotated[Text, option("--text", "COLS", "Free text, whose words are counted.", "Columns")] = None,
+    drop: Annotated[Text, Panel.COLUMNS.option("--drop", "COLS", "Leave these out.")] = None,
+    keep: Annotated[
+        Text, Panel.COLUMNS.option("--keep", "COLS", "Use these though they look like ids.")
+    ] = None,
+    categorical: Annotated[
+        Text, Panel.COLUMNS.option("--categorical", "COLS", "These numbers are codes, not amounts.")
+    ] = None,
+    text: Annotated[
+        Text, Panel.COLUMNS.option("--text", "COLS", "These are free text: count their words.")
+    ] = None,
     rising: Annotated[
-        Text, option("--rising", "COLS", "The risk may only rise with these.", "Columns")
+        Text, Panel.COLUMNS.option("--rising", "COLS", "The risk may only rise with these.")
     ] = None,
     falling: Annotated[
-        Text, option("--falling", "COLS", "The risk may only fall with these.", "Columns")
+        Text, Panel.COLUMNS.option("--falling", "COLS", "The risk may only fall with these.")
     ] = None,
     weight: options.Weight = None,
     count: options.Count = None,
     negatives_kept: options.NegativesKept = None,
     base_rate: options.BaseRate = None,
-    test: Annotated[Text, option("--test", "TABLE", "Check on these rows.")] = None,
+    test: Annotated[
+        Text, Panel.CHECKS.option("--test", "TABLE", "These rows, in place of held-out training rows.")
+    ] = None,
     group: options.Group = None,
     time: options.Time = None,
     by: options.By = None,
-    protected: options.Protected = None,
+    protected: Annotated[
+        Text,
+        Panel.CHECKS.option(
+            "--protected", "COLS", "How the decisions fall on these columns' groups. They are never inputs."
+        ),
+    ] = None,
     report: options.Report = None,
-    no_report: Annotated[bool, option("--no-report", None, "Fit only: no check and no report.")] = False,
+    no_report: Annotated[
+        bool, Panel.OUTPUT.option("--no-report", "", "Fit only: no check and no report.")
+    ] = False,
     seed: options.Seed = 0,
     json: options.Json = False,
     memory: options.Memory = None,
@@ -67,7 +90,12 @@ def command(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Fit a model to a table, check it on held-out rows, and write it with its report."""
+    r"""Fit a model to a table, check it on held-out rows, and write it with its report.
+
+    Example:
+      oddsmith fit loans.csv --target risk --positive bad --cost-miss 5 \
+          -o model.json
+    """
     from oddsmith.tables import files_of
     from oddsmith.workflow.fit import fit
 
@@ -124,7 +152,7 @@ def write(model: "Model", output: Path, report: Path | None, coefficients: Path 
         if model.coefficients is not None:
             model.coefficients.to_table(coefficients)
         if model.audit is not None and report is not None:
-            model.audit.to_html(report, command=shlex.join(["oddsmith", *sys.argv[1:]]))
+            model.audit.to_html(report, command=command_line())
 
 
 def summarise(model: "Model", paths: list[Path | None], json: bool) -> None:

@@ -5,8 +5,10 @@ from pathlib import Path
 from textwrap import fill
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
+from oddsmith.cli import options
+from oddsmith.cli.options import Panel
 from oddsmith.cli.output import labelled, print_json
 from oddsmith.errors import InputError
 from oddsmith.files import check_outputs
@@ -27,52 +29,65 @@ def command(
     ] = None,
     excess: Annotated[
         float | None,
-        Option(help="Bound the regret of a model whose mean loss is this far above the least possible."),
-    ] = None,
-    eta: Annotated[
-        float | None, Option(help="Show the best score for a row with this probability of being positive.")
-    ] = None,
-    cost_miss: Annotated[
-        float | None, Option(help="The cost of missing a positive.", show_default="1")
-    ] = None,
-    cost_false_alarm: Annotated[
-        float | None, Option(help="The cost of flagging a negative.", show_default="1")
-    ] = None,
-    costs: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            help="A cost for each true class and action: bound the regret from --excess in log loss.",
+        Panel.LOSS.option(
+            "--excess",
+            "E",
+            "Bound the regret, or extra cost per row, of a model whose mean loss is this far above the least possible.",
         ),
     ] = None,
+    eta: Annotated[
+        float | None,
+        Panel.LOSS.option(
+            "--eta", "P", "Show the best score for a row with this probability of being positive."
+        ),
+    ] = None,
+    cost_miss: Annotated[
+        float | None, Panel.DECISIONS.option("--cost-miss", "N", "The cost of not flagging a positive.")
+    ] = None,
+    cost_false_alarm: Annotated[
+        float | None, Panel.DECISIONS.option("--cost-false-alarm", "N", "The cost of flagging a negative.")
+    ] = None,
+    costs: options.CostFile = None,
     negative: Annotated[
         str | None,
-        Option(metavar="LOSS", help="Another loss for negative rows: at which risk is the pair calibrated?"),
+        Panel.LOSS.option(
+            "--negative", "LOSS", "Another loss for negative rows. Finds the risk at which the pair decides."
+        ),
     ] = None,
-    classes: Annotated[int, Option(metavar="K", help="The number of classes.")] = 2,
+    classes: Annotated[int, Panel.LOSS.option("--classes", "K", "The number of classes. By default, 2.")] = 2,
     form: Annotated[
         str | None,
-        Option(
-            metavar="NAME",
-            help="For more classes: one_vs_rest, pairwise, max, constrained, or softmax for logistic.",
+        Panel.LOSS.option(
+            "--form",
+            "NAME",
+            "For more classes: one_vs_rest, pairwise, max, constrained, or softmax for logistic.",
         ),
     ] = None,
     massart: Annotated[
-        float | None, Option(metavar="H", help="Assume that 2 |eta - threshold| >= H for every row.")
+        float | None,
+        Panel.LOSS.option("--massart", "H", "Assume that 2 |eta - threshold| >= H for every row."),
     ] = None,
     tsybakov: Annotated[
         tuple[float, float] | None,
-        Option(metavar="A BETA", help="Assume that P(0 < 2 |eta - threshold| <= s) <= A s^BETA for every s."),
+        Panel.LOSS.option(
+            "--tsybakov", "A BETA", "Assume that P(0 < 2 |eta - threshold| <= s) <= A s^BETA for every s."
+        ),
     ] = None,
     plot: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Draw the loss, where it decides wrongly, and psi: .png, .svg or .pdf."),
+        Panel.OUTPUT.option(
+            "--plot", "FILE", "Draw the loss, where it decides wrongly, and psi: .png, .svg or .pdf."
+        ),
     ] = None,
     as_json: Annotated[
-        bool, Option("--json", help="Print JSON: an object for one loss, else a list.")
+        bool, Panel.OUTPUT.option("--json", "", "Print JSON: an object for one loss, else a list.")
     ] = False,
 ) -> None:
-    """Say whether minimising a loss leads to the right decision, and what regret it guarantees."""
+    """Say whether minimising a loss leads to the right decision, and what regret it guarantees.
+
+    Example:
+      oddsmith loss 'max(0, 1 - u)**2' --excess 0.04
+    """
     from oddsmith.display import loss as wording
     from oddsmith.losses import CATALOGUE, FAMILIES
     from oddsmith.theory import analyze, summary
@@ -143,8 +158,8 @@ def _bound_for_matrix(path: Path, names: list[str], excess: float | None, as_jso
         _print_lines(cost_matrix_lines(bound))
 
 
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _refuse(option: str, others: dict[str, Any]) -> None:

@@ -1,15 +1,13 @@
 """`oddsmith monitor`: watch a deployed model, price any damage, and say how to repair it."""
 
-import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from oddsmith.cli import options
-from oddsmith.cli.options import Text, option
-from oddsmith.cli.output import labelled, print_json, showing_progress
+from oddsmith.cli.options import Panel, Text
+from oddsmith.cli.output import command_line, labelled, print_json, showing_progress
 from oddsmith.files import check_outputs
 from oddsmith.tables.options import ReadOptions
 
@@ -18,38 +16,49 @@ from oddsmith.tables.options import ReadOptions
 def command(
     data: options.Data,
     using: options.Using = None,
-    prob: Annotated[Text, option("--prob", "COLS", "P(positive), or a column for each class: 'p_*'.")] = None,
-    target: Annotated[Text, option("--target", "COL", "The outcomes, empty where not known yet.")] = None,
+    prob: options.Prob = None,
+    target: Annotated[
+        Text, Panel.OUTCOMES.option("--target", "COL", "The outcomes, empty where not known yet.")
+    ] = None,
     positive: options.Positive = None,
     classes: options.Classes = None,
-    time: Annotated[Text, option("--time", "COL", "When each row was scored: a date or a number.")] = None,
-    by: options.By = None,
-    group: Annotated[
-        Text, option("--group", "COL", "Rows that share this value are not independent.")
+    time: Annotated[
+        Text, Panel.HISTORY.option("--time", "COL", "When each row was scored: a date or a number.")
     ] = None,
+    by: options.By = None,
+    group: options.Group = None,
     cost_miss: options.CostMiss = None,
     cost_false_alarm: options.CostFalseAlarm = None,
     costs: options.CostFile = None,
-    threshold: Annotated[
-        float | None, option("--threshold", "P", "Flag at this probability and above.", "Costs")
-    ] = None,
+    threshold: options.Threshold = None,
     baseline: Annotated[
-        Text, option("--baseline", "TABLE", "Compare the inputs with these rows, not the model's own.")
+        Text,
+        Panel.HISTORY.option(
+            "--baseline", "TABLE", "Compare the inputs with these rows, not the model's own."
+        ),
     ] = None,
-    state: Annotated[Path | None, option("--state", "FILE", "Carry on from the last run, and save.")] = None,
+    state: Annotated[
+        Path | None,
+        Panel.HISTORY.option("--state", "FILE", "Carry on from this file, and save this run in it."),
+    ] = None,
     recent: Annotated[
-        Path | None, option("--recent", "FILE", "After an alarm, write here the rows to repair with.")
+        Path | None,
+        Panel.OUTPUT.option("--recent", "FILE", "After an alarm, write here the rows to repair with."),
     ] = None,
     report: options.Report = None,
-    strict: Annotated[bool, option("--strict", None, "Exit with 1 on an alarm, or on drift.")] = False,
+    strict: Annotated[
+        bool, Panel.OUTPUT.option("--strict", "", "Exit with 1 on an alarm, or on drift.")
+    ] = False,
     json: options.Json = False,
     memory: options.Memory = None,
     *,
     reading: ReadOptions,
 ) -> None:
-    """Has a deployed model gone stale, what does that cost, and what repairs it?
+    r"""Say whether a deployed model has gone stale, what that costs, and what repairs it.
 
-    Example: oddsmith monitor march.csv --using model.json --target risk --time applied --state watch.json
+    Example:
+      oddsmith monitor recent.csv --using model.json --time applied \
+          --state watch.json
     """
     from oddsmith.tables import files_of
     from oddsmith.workflow.monitor import monitor
@@ -78,7 +87,7 @@ def command(
             reading=reading,
         )
         if report is not None:
-            watch.to_html(report, command=shlex.join(["oddsmith", *sys.argv[1:]]))
+            watch.to_html(report, command=command_line())
     has_recent = watch.repair is not None and watch.repair.recent_rows
     wrote = [str(path) for path in (state, recent if has_recent else None, report) if path is not None]
     if json:

@@ -4,6 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable
 from contextlib import ExitStack
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,25 +15,35 @@ from oddsmith.tables.cells import Notation, parse_number
 from oddsmith.tables.options import ReadOptions, listed
 
 
-def option(name: str, metavar: str | None, text: str, panel: str | None = None) -> Any:
-    return typer.Option(
-        *name.split(), metavar=metavar or "", help=text, rich_help_panel=panel, show_default=False
-    )
+class Panel(StrEnum):
+    """The groups of options, in the order in which every command's help shows them."""
 
+    OUTCOMES = "Outcomes"
+    PREDICTIONS = "Predictions"
+    PROMISE = "What to promise"
+    LOSS = "What to analyse"
+    OUTPUT = "Output"
+    SQL = "SQL"
+    SCORECARD = "Scorecard"
+    DECISIONS = "Costs and decisions"
+    HISTORY = "History"
+    MODEL = "Model"
+    COLUMNS = "Columns"
+    CHECKS = "What to check"
+    SAMPLING = "How the rows were sampled"
+    LARGE = "Large tables"
+    READING = "Reading the table"
+    OTHER = "Other"
 
-def _costs(name: str, metavar: str, text: str) -> Any:
-    return option(name, metavar, text, "Costs")
-
-
-def _reading(name: str, metavar: str | None, text: str) -> Any:
-    return option(name, metavar, text, "Reading the table")
-
-
-def _large(name: str, metavar: str, text: str) -> Any:
-    return option(name, metavar, text, "Large tables")
+    def option(self, name: str, metavar: str, text: str) -> Any:
+        """`metavar` is empty for a flag."""
+        return typer.Option(
+            *name.split(), metavar=metavar, help=text, rich_help_panel=self, show_default=False
+        )
 
 
 Text = str | None
+File = Path | None
 
 Data = Annotated[
     str,
@@ -41,64 +52,99 @@ Data = Annotated[
         help="CSV, Parquet, xlsx, JSON Lines or NumPy; a glob or folder; - for standard input.",
     ),
 ]
-Target = Annotated[str, option("--target", "COL", "The column of outcomes.")]
+SavedModel = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A file that fit, calibrate or certify wrote.")
+]
+
+_outcomes = Panel.OUTCOMES.option
+Target = Annotated[str, _outcomes("--target", "COL", "The column of outcomes.")]
 Positive = Annotated[
-    Text, option("--positive", "LABEL", "The outcome to flag. Not needed for 0/1 or booleans.")
+    Text, _outcomes("--positive", "LABEL", "The outcome to flag. Not needed for 0/1 or booleans.")
 ]
-Classes = Annotated[Text, option("--classes", "LABELS", "The class of each column of scores, in order.")]
-Count = Annotated[Text, option("--count", "COL", "How many times each row was seen.")]
-Weight = Annotated[Text, option("--weight", "COL", "How much each row matters.")]
-By = Annotated[Text, option("--by", "COLS", "Check the subgroups that these columns make. A:B crosses two.")]
-Protected = Annotated[Text, option("--protected", "COLS", "Compare how the decisions fall on these groups.")]
+
+_predictions = Panel.PREDICTIONS.option
+Prob = Annotated[Text, _predictions("--prob", "COLS", "P(positive), or a column for each class: 'p_*'.")]
+Logits = Annotated[Text, _predictions("--logits", "COLS", "Log odds, or a logit for each class.")]
+Scores = Annotated[Text, _predictions("--scores", "COLS", "A score on any scale. Higher may be safer.")]
+Using = Annotated[
+    File,
+    _predictions(
+        "--using", "FILE", "A saved model or calibrator, which scores the table and brings its costs."
+    ),
+]
+Classes = Annotated[
+    Text, _predictions("--classes", "LABELS", "The class of each column, if their names do not say.")
+]
+
+_decisions = Panel.DECISIONS.option
+CostMiss = Annotated[Text, _decisions("--cost-miss", "N|COL", "The cost of not flagging a positive.")]
+CostFalseAlarm = Annotated[
+    Text, _decisions("--cost-false-alarm", "N|COL", "The cost of flagging a negative.")
+]
+CostFile = Annotated[
+    File, _decisions("--costs", "FILE", "Costs with a row for each true class and a column for each action.")
+]
+Threshold = Annotated[float | None, _decisions("--threshold", "P", "Flag at this probability and above.")]
+Capacity = Annotated[Text, _decisions("--capacity", "N|SHARE", "The most rows to flag, such as 100 or 10%.")]
+Per = Annotated[Text, _decisions("--per", "COL", "The capacity is for each value of this column.")]
+Limited = Annotated[
+    Text, _decisions("--limited", "ACTION", "The action of --costs that the capacity limits.")
+]
+
+_checks = Panel.CHECKS.option
+By = Annotated[Text, _checks("--by", "COLS", "The subgroups that these columns make. A:B crosses two.")]
+Protected = Annotated[
+    Text, _checks("--protected", "COLS", "How the decisions fall on these columns' groups.")
+]
+Periods = Annotated[Text, _checks("--time", "COL", "Each period of this date or number.")]
+
+_sampling = Panel.SAMPLING.option
+Weight = Annotated[Text, _sampling("--weight", "COL", "How much each row matters.")]
+Count = Annotated[Text, _sampling("--count", "COL", "How many times each row was seen.")]
 Group = Annotated[
-    Text, option("--group", "COL", "Hold out together the rows that share this column's value.")
+    Text,
+    _sampling("--group", "COL", "Rows that share this value, such as one person's, are not independent."),
 ]
-DependentRows = Annotated[Text, option("--group", "COL", "Rows that share this value are not independent.")]
-Time = Annotated[Text, option("--time", "COL", "Check on rows that are later than the ones fitted.")]
+Time = Annotated[
+    Text, _sampling("--time", "COL", "A date or number. Rows are then predicted only from earlier ones.")
+]
 NegativesKept = Annotated[
-    float | None, option("--negatives-kept", "R", "The share of negative rows that down-sampling kept.")
+    float | None, _sampling("--negatives-kept", "R", "The share of negative rows that down-sampling kept.")
 ]
 BaseRate = Annotated[
-    Text, option("--base-rate", "P", "The true share of positives; for more classes, each one's share.")
+    Text, _sampling("--base-rate", "P", "The true share of positives or, with more classes, of each.")
 ]
-Using = Annotated[
-    Path | None,
-    option("--using", "FILE", "A saved model or calibrator that scores the table, with its costs."),
-]
-CostMiss = Annotated[Text, _costs("--cost-miss", "NUMBER|COL", "The cost of not flagging a positive.")]
-CostFalseAlarm = Annotated[
-    Text, _costs("--cost-false-alarm", "NUMBER|COL", "The cost of flagging a negative.")
-]
-CostFile = Annotated[Path | None, _costs("--costs", "FILE", "A CSV of costs: true classes by actions.")]
-Capacity = Annotated[Text, _costs("--capacity", "N|SHARE", "The most rows to flag, such as 100 or 10%.")]
-Per = Annotated[Text, _costs("--per", "COL", "The capacity is for each value of this column.")]
-Limited = Annotated[Text, _costs("--limited", "ACTION", "Which action of a cost matrix the capacity limits.")]
-Report = Annotated[Path | None, option("--report", "FILE", "Where to write the HTML report.")]
-FigureTable = Annotated[
-    Path | None, option("--table", "FILE", "Where to write every figure with its interval.")
-]
-Seed = Annotated[int, option("--seed", "N", "The same seed gives the same result.")]
-Json = Annotated[bool, option("--json", None, "Print the result as JSON.")]
+
+_output = Panel.OUTPUT.option
+Report = Annotated[File, _output("--report", "FILE", "Where to write the HTML report.")]
+FigureTable = Annotated[File, _output("--table", "FILE", "Where to write every figure with its interval.")]
+Json = Annotated[bool, _output("--json", "", "Print the result as JSON.")]
+
+_large = Panel.LARGE.option
 Memory = Annotated[
-    Text, _large("--memory", "SIZE", "Such as 2GB. A table past it is streamed. By default, half of all.")
+    Text, _large("--memory", "SIZE", "A budget such as 2GB. By default, half of the machine's memory.")
 ]
 Scheduler = Annotated[Text, _large("--scheduler", "ADDRESS", "A Dask cluster, whose workers read the table.")]
 Device = Annotated[Text, _large("--device", "NAME", "Where PyTorch is to fit all the rows, such as cuda.")]
 
+Seed = Annotated[int, Panel.OTHER.option("--seed", "N", "The same seed gives the same result.")]
+
+_reading = Panel.READING.option
+
 
 def _read_options(
-    no_header: Annotated[
-        bool, _reading("--no-header", None, "The columns are column1, column2, ...")
-    ] = False,
+    no_header: Annotated[bool, _reading("--no-header", "", "The columns are column1, column2, ...")] = False,
     names: Annotated[Text, _reading("--names", "COLS", "Column names for a file with no header.")] = None,
-    skip: Annotated[int, _reading("--skip", "N", "Lines above the table.")] = 0,
+    skip: Annotated[int, _reading("--skip", "N", "How many lines to skip above the header.")] = 0,
     separator: Annotated[Text, _reading("--separator", "CHAR", "What separates cells, or 'tab'.")] = None,
-    no_quotes: Annotated[bool, _reading("--no-quotes", None, "Double quotes are only characters.")] = False,
-    encoding: Annotated[str, _reading("--encoding", "NAME", "Such as cp1252, if not UTF-8.")] = "utf-8",
+    no_quotes: Annotated[bool, _reading("--no-quotes", "", "Double quotes are only characters.")] = False,
+    encoding: Annotated[
+        str, _reading("--encoding", "NAME", "The encoding, such as cp1252, if it is not UTF-8.")
+    ] = "utf-8",
     sheet: Annotated[Text, _reading("--sheet", "NAME", "Which sheet of a workbook.")] = None,
     decimal: Annotated[Text, _reading("--decimal", ".|,", "The decimal mark, which settles 1,234.")] = None,
     day_first: Annotated[
-        bool | None, _reading("--day-first/--month-first", None, "What comes first in 03/04/2026.")
+        bool | None, _reading("--day-first/--month-first", "", "What comes first in 03/04/2026.")
     ] = None,
     missing: Annotated[Text, _reading("--missing", "WORDS", "Further words for an empty cell.")] = None,
     first_index: Annotated[

@@ -2,6 +2,7 @@
 
 import json
 import math
+import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -25,6 +26,11 @@ def _strict(value: Any) -> Any:
 
 def print_json(result: Any) -> None:
     print(json.dumps(_strict(result), indent=2, allow_nan=False, default=str))
+
+
+def command_line() -> str:
+    """The command that is running, for a report to quote."""
+    return shlex.join(["oddsmith", *sys.argv[1:]])
 
 
 def labelled(lines: Iterable[tuple[str, str]]) -> str:

@@ -7,10 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
-
 from oddsmith.cli import options
-from oddsmith.cli.options import Text, option
+from oddsmith.cli.options import Panel
 from oddsmith.cli.output import labelled, print_json, showing_progress
 from oddsmith.files import check_outputs, replacing
 from oddsmith.tables.options import ReadOptions
@@ -22,27 +20,25 @@ if TYPE_CHECKING:
 
 @options.reads_tables
 def command(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file that fit or calibrate wrote.")],
+    model: options.SavedModel,
     data: options.Data,
     output: Annotated[
-        Path | None, option("-o --output", "FILE", "CSV, TSV, Parquet or xlsx. Otherwise standard output.")
+        Path | None,
+        Panel.OUTPUT.option(
+            "-o --output", "FILE", "CSV, TSV, JSON Lines, Parquet or xlsx. By default, standard output."
+        ),
     ] = None,
     reasons: Annotated[
-        int | None, option("--reasons", "N", "Add the N cells that push hardest towards each decision.")
+        int | None,
+        Panel.OUTPUT.option("--reasons", "N", "Add the N cells that push hardest towards each decision."),
     ] = None,
     cost_miss: options.CostMiss = None,
     cost_false_alarm: options.CostFalseAlarm = None,
     costs: options.CostFile = None,
-    threshold: Annotated[
-        float | None, option("--threshold", "P", "Flag at this probability and above.", "Costs")
-    ] = None,
-    capacity: Annotated[
-        Text, option("--capacity", "N", "Flag at most this many rows, or a share such as 10%.", "Costs")
-    ] = None,
-    per: Annotated[Text, option("--per", "COL", "A capacity for each value of this column.", "Costs")] = None,
-    limited: Annotated[
-        Text, option("--limited", "ACTION", "The action of a cost matrix that has the capacity.", "Costs")
-    ] = None,
+    threshold: options.Threshold = None,
+    capacity: options.Capacity = None,
+    per: options.Per = None,
+    limited: options.Limited = None,
     base_rate: options.BaseRate = None,
     negatives_kept: options.NegativesKept = None,
     json: options.Json = False,
@@ -51,7 +47,11 @@ def command(
     *,
     reading: ReadOptions,
 ) -> None:
-    """Add a probability, the cheapest decision and any warning to each row of a table."""
+    """Add a probability, the cheapest decision and any warning to each row of a table.
+
+    Example:
+      oddsmith predict model.json applicants.csv --reasons 3 -o scored.csv
+    """
     from oddsmith.decisions.capacity import Capacity
     from oddsmith.design.cluster import connected
     from oddsmith.display import predictions
