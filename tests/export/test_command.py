@@ -1,6 +1,5 @@
 """The command, and what is refused."""
 
-import doctest
 import sqlite3
 import subprocess
 import sys
@@ -113,8 +112,3 @@ def test_loading_a_model_loads_no_library_for_export(saved):
         "import sys, oddsmith; oddsmith.load(sys.argv[1]); print({'sqlglot', 'onnx'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, saved], text=True) == "set()\n"
-
-
-def test_the_example_in_the_docstring():
-    failed, tried = doctest.testmod(oddsmith.export)
-    assert tried > failed == 0

@@ -134,8 +134,8 @@ def test_the_summary_lists_the_inputs_and_says_that_subgroups_and_costs_are_amon
     out = run("fit", path, "--target", "y", *options).out
     assert "a, b, c, d, kind, loan\n" in out
     for shown in (out, (tmp_path / "model.html").read_text()):
-        assert "kind, named for subgroups, is also an input" in shown
-        assert "loan, named for costs, is also an input" in shown
+        assert "kind, which you named for subgroups, is also an input" in shown
+        assert "loan, which you named for costs, is also an input" in shown
 
 
 def test_a_protected_column_is_no_input_and_its_stand_ins_are_named():

@@ -32,7 +32,7 @@ def command(
         Panel.LOSS.option(
             "--excess",
             "E",
-            "Bound the regret, or extra cost per row, of a model whose mean loss is this far above the least possible.",
+            "Bound the regret of a model whose mean loss is this far above the least possible.",
         ),
     ] = None,
     eta: Annotated[
@@ -124,7 +124,7 @@ def command(
         print_json(found[0] if len(found) == 1 else found)
         return
     if len(summaries) == 1:
-        _print_lines(wording.lines(summaries[0]))
+        _print_lines([*wording.lines(summaries[0]), *[wording.TERMS] * (excess is not None)])
     else:
         print(wording.table(summaries, with_eta=eta is not None))
     if massart is not None or tsybakov:
@@ -135,7 +135,7 @@ def command(
 
 def _bound_for_matrix(path: Path, names: list[str], excess: float | None, as_json: bool) -> None:
     from oddsmith import losses
-    from oddsmith.display.loss import cost_matrix_lines
+    from oddsmith.display.loss import TERMS, cost_matrix_lines
     from oddsmith.regret import cost_matrix_upper
     from oddsmith.tables import read_costs
 
@@ -155,7 +155,7 @@ def _bound_for_matrix(path: Path, names: list[str], excess: float | None, as_jso
             }
         )
     else:
-        _print_lines(cost_matrix_lines(bound))
+        _print_lines([*cost_matrix_lines(bound), TERMS])
 
 
 def _given(**values: Any) -> dict[str, Any]:

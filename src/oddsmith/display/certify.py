@@ -4,7 +4,7 @@ from typing import Any
 
 from oddsmith import views
 from oddsmith.display import policy, report
-from oddsmith.display.wording import counted, name, number, percent, trimmed
+from oddsmith.display.wording import counted, listed, name, number, percent, quoted, trimmed
 from oddsmith.workflow.certify.result import Certificate, GroupCertificate
 
 FIGURES = {
@@ -16,6 +16,16 @@ FIGURES = {
     "error": "Wrong answers",
     "set_size": "Mean set size",
     "coverage": "Coverage",
+}
+MEANINGS = {
+    "flagged": "of these rows",
+    "precision": "of flags were right",
+    "recall": "of positives were flagged",
+    "false_alarm_rate": "of negatives were flagged",
+    "answered": "of these rows",
+    "error": "of the answers given",
+    "set_size": "classes in a set",
+    "coverage": "of sets held the true class",
 }
 MOST_LISTED = 12
 
@@ -46,7 +56,9 @@ def rule(certificate: Certificate) -> str:
     if certificate.promise.max_error is not None:
         return f"answer with the likeliest class at probability {limit}, and otherwise abstain"
     scale = "risk" if certificate.higher_is_safer is None else "score"
-    return f"flag as {name(certificate.target)} = {name(certificate.classes[1])} at {scale} {limit}"
+    label = certificate.classes[1]
+    positive = quoted(label) if isinstance(label, str) else f"{name(certificate.target)} = {name(label)}"
+    return f"flag as {positive} at {scale} {limit}"
 
 
 def conclusion(certificate: Certificate) -> str:
@@ -64,7 +76,7 @@ def choice(certificate: Certificate) -> str:
     if certificate.is_cheapest:
         return "the certified threshold that cost least on these rows"
     if targets == {"coverage"}:
-        return "the smallest sets that keep the promise"
+        return "the threshold with the smallest sets that keep the promise"
     if targets == {"recall"}:
         return "the certified threshold that flags the fewest rows"
     if "recall" in targets:
@@ -72,11 +84,24 @@ def choice(certificate: Certificate) -> str:
     return f"the certified threshold that {'answers' if 'max_error' in targets else 'flags'} the most rows"
 
 
+def trade_off(certificate: Certificate) -> str:
+    """What a stricter promise would cost."""
+    prices = {
+        "precision": "a higher precision means flagging fewer rows",
+        "recall": "a higher recall means flagging more rows",
+        "false_alarm_rate": "fewer false alarms mean more misses",
+        "max_error": "fewer wrong answers mean abstaining more often",
+        "coverage": "a higher coverage means larger sets",
+    }
+    return f"As a rule, {listed([prices[target] for target in certificate.promise.targets])}."
+
+
 def assumed(certificate: Certificate) -> list[str]:
-    found = ["The promise needs new rows to be drawn as these were, and the model never to have seen these."]
+    found = ["The promise holds if new rows are like these, and the model was not fitted or tuned on these."]
     if certificate.promise.confidence is None:
         found.append(
-            "Coverage holds on average over samples like this one. For this very sample, give --confidence."
+            "Coverage holds on average over samples like this one. "
+            "To make it hold for this one, give --confidence."
         )
     if certificate.certified and certificate.by is not None and not certificate.by_class:
         other = "gets every class" if certificate.promise.coverage else "gets no answer"
@@ -153,7 +178,9 @@ class CertificateView(views.View[Certificate]):
             conclusion=conclusion(certificate),
             groups=failures_first(certificate),
             rule=rule(certificate) if certificate.certified else None,
+            trade_off=trade_off(certificate),
             FIGURES=FIGURES,
+            MEANINGS=MEANINGS,
             figure=figure,
             outcome=outcome,
         )

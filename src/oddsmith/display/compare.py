@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from oddsmith import views
 from oddsmith.display import report
-from oddsmith.display.audit import figures, sentences
+from oddsmith.display.audit import figures, sentences, summary
 from oddsmith.display.wording import counted, listed, name, number, percent
 from oddsmith.files import FilePath
 from oddsmith.metrics.intervals import Figure
@@ -118,7 +118,7 @@ def losers(versus: ModelComparison, model: str) -> str:
     ]
     if losing:
         return f"worse for {listed(losing)}"
-    return f"not shown to be worse in any of {counted(len(groups), 'subgroup')}"
+    return f"not clearly worse in any of {counted(len(groups), 'subgroup')}"
 
 
 def worst_first(groups: tuple[SubgroupDifference, ...]) -> list[SubgroupDifference]:
@@ -142,12 +142,13 @@ def notes(versus: ModelComparison) -> list[str]:
             if audit.sample.zeros.rows or audit.sample.ones.rows
         ]
         found.append(
-            f"The Brier score decides, since log loss cannot bear the 0s or 1s of {listed(certain)}."
+            f"The Brier score decides, since probabilities of exactly 0 or 1, as from {listed(certain)}, "
+            "can make log loss infinite."
         )
     if sample.from_scores:
         found.append("Each score was turned into probabilities by cross-validation on these rows.")
     if (count := len(versus.differences)) > 1:
-        found.append(f"Intervals are widened so that those of the {count} challengers hold together.")
+        found.append(f"Intervals are widened to allow for trying {count} challengers.")
     return found
 
 
@@ -167,7 +168,7 @@ class ModelComparisonView(views.View[ModelComparison]):
     def lines(self) -> list[tuple[str, str]]:
         versus = self.result
         first = versus.audits[versus.incumbent]
-        found = [("Checked", checked(first.sample)), *_labelled("Decision", rules(versus))]
+        found = [("Checked on", summary.checked(first.sample)), *_labelled("Decision", rules(versus))]
         for model in ranked(versus):
             found += _labelled(
                 "Challenger", [f"{name(model)}, against {name(versus.incumbent)}", *self._table(model)]

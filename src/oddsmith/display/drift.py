@@ -29,7 +29,7 @@ def what(change: ColumnChange) -> str:
 
 def sentence(change: ColumnChange) -> str:
     points, decisions = f"{100 * change.probability_moved:.1f}", percent(change.decisions_changed)
-    effect = f"probabilities {points} points and {decisions} of decisions"
+    effect = f"probabilities by {points} points and changes {decisions} of decisions"
     return f"{name(change.column)} {what(change)}; that moves {effect}"
 
 

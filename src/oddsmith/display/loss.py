@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 AnySummary: TypeAlias = LossSummary | PerClassSummary | MulticlassSummary
 Lines: TypeAlias = Iterator[tuple[str, str]]
 
+TERMS = (
+    "Terms",
+    "Regret is the extra cost per row over the best possible decisions. "
+    "Excess risk is a model's mean loss less the least possible.",
+)
 _NO_LOWER_BOUND = "no bound: the loss falls without limit, so the least risk can be minus infinity"
 _MOST_SHOWN = 10  # entries of a vector
 

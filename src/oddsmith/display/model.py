@@ -59,16 +59,17 @@ class ModelView(views.View[Model]):
 @views.register(CandidateComparison)
 class ComparisonView(views.View[CandidateComparison]):
     def headline(self) -> str:
-        chosen, entries = self.result.chosen, self.result.entries
-        others = (one for one in entries if one.model != chosen)
-        return f"log loss against {chosen}: " + ", ".join(
-            f"{one.model} {self.excess(one):+z.1%}" for one in others
-        )
+        entries = self.result.entries
+        chosen = next(one for one in entries if one.model == self.result.chosen)
+        simplest, rows = entries[0].model, wording.counted(self.result.rows, "held-out row")
+        if chosen is entries[0]:
+            return f"on {rows}, no other model or blend was clearly better than the {simplest} model"
+        gain = f"{-self.change(chosen):.1%}"
+        return f"on {rows}, the chosen model's log loss was {gain} below the {simplest} model's"
 
-    def excess(self, entry: Entry) -> float:
-        """Its log loss over the chosen model's, less one. The audit's log loss is then the only one shown."""
-        chosen = next(one for one in self.result.entries if one.model == self.result.chosen)
-        return entry.log_loss / chosen.log_loss - 1
+    def change(self, entry: Entry) -> float:
+        """Its log loss over the simplest model's, less one. The audit's is then the only log loss shown."""
+        return entry.log_loss / self.result.entries[0].log_loss - 1
 
 
 @views.register(findings.Findings)
@@ -90,7 +91,7 @@ def _held_at_edge(held: findings.HeldAtEdge) -> str:
         if held.rows == 1
         else (f"{held.rows} values lay far outside all the others, and were")
     )
-    return f"In {held.column!r}, {values} held within {held.low:.6g} to {held.high:.6g}. Is it a slip?"
+    return f"In {held.column!r}, {values} held within {held.low:.6g} to {held.high:.6g}. Is one mistyped?"
 
 
 @sentence.register
@@ -105,7 +106,8 @@ def _also_inputs(found: findings.AlsoInputs) -> str:
     verb = "is also an input" if len(found.columns) == 1 else "are also inputs"
     remedy = "--drop or --protected" if found.subgroups else "--drop"
     role = "subgroups" if found.subgroups else "costs"
-    return f"{names(found.columns)}, named for {role}, {verb} of the model. To prevent that, add {remedy}."
+    said = f"{names(found.columns)}, which you named for {role}, {verb} of the model."
+    return f"{said} To prevent that, add {remedy}."
 
 
 @sentence.register
@@ -162,14 +164,6 @@ def _fitted_on_sample(part: findings.FittedOnSample) -> str:
 
 @report.layout.register
 def _comparison(comparison: CandidateComparison) -> report.Layout:
-    first, chosen = comparison.entries[0].model, comparison.chosen
-    lead = f"The best of the models and their blends, which clearly beat the {first} one: {chosen}."
-    if chosen == first:
-        lead = f"The {first} model, since no richer one was clearly better."
-    return report.Layout(
-        "comparison",
-        "Which model was chosen?",
-        lead,
-        comparison,
-        {"excess": ComparisonView(comparison).excess},
-    )
+    view = ComparisonView(comparison)
+    lead = f"The choice was {comparison.chosen}: {view.headline()}."
+    return report.Layout("comparison", "Which model was chosen?", lead, comparison, {"change": view.change})

@@ -32,7 +32,7 @@ class MonitoringView(views.View[Monitoring]):
                 f"the probabilities stopped holding{where} at about {_moment(change.began, change.began_at)}."
             )
         outcomes = (
-            f"the probabilities are not refuted by {counted(watch.judged, 'outcome')}"
+            f"{counted(watch.judged, 'outcome')} gave no sign that the probabilities are wrong"
             if watch.judged
             else "no outcome can be judged yet"
         )
@@ -56,8 +56,9 @@ class MonitoringView(views.View[Monitoring]):
                     * watch.binary,
                 )
             )
-        found += [("Expected", self.expectation(watch.latest))]
-        found += [("Base rate", text) for text in filter(None, [self.base_rate(watch.latest)])]
+        if watch.judged < watch.rows:  # a forecast is of no use once the outcomes are in
+            found += [("Expected", self.expectation(watch.latest))]
+            found += [("Base rate", text) for text in filter(None, [self.base_rate(watch.latest)])]
         return found + [("Note", text) for text in watch.notes]
 
     def event(self) -> str:
@@ -87,14 +88,13 @@ class MonitoringView(views.View[Monitoring]):
         if (rate := expected.base_rate) is None or rate.standard_error > 0.25:
             return None
         shown = f"{percent(round(rate.value, 7))} ± {percent(2 * rate.standard_error)}"
-        return f"{shown}, if instead only the share of positives has changed (not applied)"
+        return f"{shown}, if only the share of positives has changed; predict --base-rate would apply it"
 
     def damage(self, change: CalibrationChange) -> str:
         damage = change.damage
-        gap = damage.observed_cost - damage.expected_cost
         text = (
-            f"{per_1000(damage.observed_cost)} per 1,000 rows since then, which is {per_1000(abs(gap))} "
-            f"{'more' if gap >= 0 else 'less'} than the model expected"
+            f"{per_1000(damage.observed_cost)} per 1,000 rows since the change, where the model expected "
+            f"{per_1000(damage.expected_cost)}"
         )
         return text + (
             f"; recalibrating would save about {per_1000(damage.saving, 2)}" if damage.saving else ""
@@ -134,7 +134,10 @@ class MonitoringView(views.View[Monitoring]):
         steps = []
         if not repair.recent_rows:
             steps.append(
-                ("This table has no judged rows since the change. Put one that has in its place.", False)
+                (
+                    "This table has no outcomes from after the change. In the command, name one that has.",
+                    False,
+                )
             )
         elif repair.recent_rows < repair.rows * (1 if watch.missing else _MOSTLY):
             rows = f"the {repair.recent_rows:,} judged rows since the change, of this table's {repair.rows:,}"
@@ -176,8 +179,8 @@ class MonitoringView(views.View[Monitoring]):
         )
 
     def page(self, command: str | None = None) -> str:
-        variables = {"watch": self.result, "view": self, "what": drift.what, "per_1000": per_1000}
-        return report.render("monitor.html", command=command, **variables)
+        helpers = {"what": drift.what, "per_1000": per_1000, "moment": _moment}
+        return report.render("monitor.html", command=command, watch=self.result, view=self, **helpers)
 
 
 def per_1000(cost: float, digits: int = 3) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 
 from oddsmith.decisions import CostColumn, Costs, ErrorCosts
-from oddsmith.display.wording import listed, name, threshold, trimmed
+from oddsmith.display.wording import error_costs, listed, name, quoted, threshold, trimmed
 from oddsmith.scoring.rules import DecisionRule, Threshold
 from oddsmith.scoring.rules.certified import CertifiedRule, CertifiedThreshold, Promise
+from oddsmith.tables.cells import spell
 from oddsmith.workflow.policy import Policy
 
 _PROMISES = {
@@ -28,13 +29,18 @@ def decision(policy: Policy, classes: Sequence[Any]) -> str:
     if policy.costs is not None:
         return "the cheapest action under the cost matrix"
     if not isinstance(costs, ErrorCosts):
-        return "the likeliest class (no costs given, so they are equal)"
+        return "the likeliest class (no costs given, so every error costs 1)"
     if policy.cost_miss is None and policy.cost_false_alarm is None:
-        return f"{name(classes[1])} at risk >= 50% (no costs given, so they are equal)"
+        return f"{_flag(classes)} at risk >= 50% (no costs given, so every error costs 1)"
     pair = (costs.miss, costs.false_alarm)
     miss, alarm = (name(cost.name) if isinstance(cost, CostColumn) else f"{cost:,.10g}" for cost in pair)
-    limit = "its own threshold" if costs.per_row else threshold(costs.threshold)
-    return f"{name(classes[1])} at risk >= {limit} (miss {miss}, false alarm {alarm})"
+    where = "each row's own threshold" if costs.per_row else f"risk >= {threshold(costs.threshold)}"
+    return f"{_flag(classes)} at {where} ({error_costs(miss, alarm)})"
+
+
+def _flag(actions: Sequence[Any]) -> str:
+    """The second of two actions, spelt as in the column that `predict` writes."""
+    return f"flag as {quoted(spell(actions[1]))}"
 
 
 @singledispatch
@@ -46,12 +52,12 @@ def rule(stated: DecisionRule, costs: Costs) -> str:
 
 @rule.register
 def _threshold(stated: Threshold, costs: Costs) -> str:
-    return f"{name(costs.actions[1])} at risk >= {threshold(stated.threshold)}"
+    return f"{_flag(costs.actions)} at risk >= {threshold(stated.threshold)}"
 
 
 @rule.register
 def _certified_threshold(stated: CertifiedThreshold, costs: Costs) -> str:
-    does = f"{name(costs.actions[1])} at risk >= {exactly(stated.threshold)}"
+    does = f"{_flag(costs.actions)} at risk >= {exactly(stated.threshold)}"
     return f"{does}, certified for {promise(stated.promise)}"
 
 
@@ -62,7 +68,7 @@ def _certified(stated: CertifiedRule, costs: Costs) -> str:
     elif stated.promise.max_error is not None:
         does = "the likeliest class, or abstain"
     else:
-        does = f"{name(costs.actions[1])} at its group's threshold"
+        does = f"{_flag(costs.actions)} at its group's threshold"
     within = "class" if stated.by is None else f"group of {name(stated.by)}"
     each = f" in each {within}" * isinstance(stated.threshold, list | dict)
     return f"{does}, certified for {promise(stated.promise, each)}"

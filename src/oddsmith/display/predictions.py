@@ -23,7 +23,8 @@ def lines(job: Job, summary: PredictionSummary) -> list[tuple[str, str]]:
         each = f" for each {name(job.per)}" if job.per else ""
         found.append(("Capacity", f"{amount}{each}, which left out {counted(summary.turned_away, 'row')}"))
     found += policy.base_rate(job.policy)
-    found.append(("Warnings", f"{summary.warned:,} unlike the training rows" if summary.warned else "none"))
+    unlike = f"{counted(summary.warned, 'row')} unlike the training rows"
+    found.append(("Warnings", unlike if summary.warned else "none"))
     found += [("", f"{count:,} {text}") for text, count in summary.warnings.most_common(_MOST_LISTED)]
     if getattr(job.served.record, "provenance", True) is None:
         found.append(("Drift", "not checked, as this older file has no baseline; fit again to save one"))

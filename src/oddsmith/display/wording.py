@@ -66,6 +66,10 @@ def quoted(label: Any) -> str:
     return f'"{name(label)}"'
 
 
+def error_costs(miss: str, false_alarm: str) -> str:
+    return f"a miss costs {miss}, a false alarm {false_alarm}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
 

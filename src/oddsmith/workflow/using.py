@@ -126,7 +126,9 @@ def notes_on(source: ScoredSource, name: str, given: Mapping[str, Any]) -> list[
     notes = []
     if warned := source.warned[name]:
         verb = "is" if warned == 1 else "are"
-        notes.append(f"{warned:,} of these rows {verb} unlike the model's training rows. predict says how.")
+        notes.append(
+            f"{warned:,} of these rows {verb} unlike the model's training rows; oddsmith predict shows how."
+        )
     if source.models[name].policy.base_rate and not states_sampling(given):
         notes.append(
             "The model already allows for down-sampling, so these rows are taken to be the population's. "

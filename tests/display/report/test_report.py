@@ -1,3 +1,4 @@
+import re
 import shutil
 from functools import cache
 
@@ -9,6 +10,7 @@ from matplotlib.figure import Figure
 import oddsmith
 from oddsmith import InputError, decisions, metrics, plots
 from oddsmith.arrays import sigmoid
+from oddsmith.display.plots import style
 from oddsmith.workflow.audit import Section
 
 MARKUP = '<img src="x" onerror=alert(1)></svg>'
@@ -46,9 +48,40 @@ CASES = {
 }
 
 
+def loans(shift=0):
+    rng = np.random.default_rng(shift)
+    amount, day = rng.normal(size=2400), np.datetime64("2026-01-01") + np.arange(2400) // 20
+    return {
+        "amount_in_the_currency_of_the_loan": amount + shift,
+        "applied": day,
+        "marital_status_and_sex": rng.choice(["divorced", "married"], 2400),
+        "late": rng.logistic(size=2400) < amount - 1,
+    }
+
+
+@cache
+def model():
+    return oddsmith.fit(loans(), "late", model="additive", protected="marital_status_and_sex", cost_miss=3)
+
+
+def on_new_loans(command, **options):
+    return command(data=loans(1), y="late", by="marital_status_and_sex", **options)
+
+
+OTHER_PAGES = {
+    "fit": lambda: model().audit,
+    "calibrate": lambda: on_new_loans(oddsmith.calibrate, using=model(), method="platt"),
+    "compare": lambda: oddsmith.compare(
+        y=[0, 1] * 50, prob={"old": [0.4, 0.6] * 50, "new": [0.1, 0.8] * 50}, by=list("aabb") * 25
+    ),
+    "certify": lambda: on_new_loans(oddsmith.certify, using=model(), recall=0.8),
+    "monitor": lambda: on_new_loans(oddsmith.monitor, using=model(), time="applied"),
+}
+
+
 @cache
 def page_of(case):
-    return CASES[case]().to_html(command="oddsmith audit " + "long/" * 40)
+    return (CASES | OTHER_PAGES)[case]().to_html(command="oddsmith audit " + "long/" * 40)
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +118,44 @@ def test_the_page_is_whole_offline_and_fits_a_phone(opened, case):
     for width in (1200, 730, 340):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+@pytest.mark.parametrize("case", OTHER_PAGES)
+def test_on_a_phone_no_table_squeezes_its_names(opened, case):
+    page = opened(page_of(case))
+    page.set_viewport_size({"width": 340, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+    widths = page.eval_on_selector_all("td:first-child:has(.soft)", "all => all.map(td => td.offsetWidth)")
+    assert all(width > 60 for width in widths)
+
+
+@pytest.mark.parametrize("case", ["rare", *OTHER_PAGES])
+def test_a_printed_page_loses_nothing(opened, case):
+    page, (width, height) = opened(page_of(case)), (688, 950)  # within the margins of A4 and of US Letter
+    on_screen = page.inner_text("body")
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": width, "height": height})
+    assert page.inner_text("body") == on_screen
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    blocks = page.eval_on_selector_all(
+        "figure, tr, #verdict", "all => all.map(one => [one.offsetHeight, getComputedStyle(one).breakInside])"
+    )
+    assert all(tall < height and breaks == "avoid" for tall, breaks in blocks)
+    sheets = len(re.findall(rb"/Type /Page\b", page.pdf(format="A4")))
+    assert 0 < sheets <= 1 + 1.5 * page.evaluate("document.body.offsetHeight") / height
+
+
+def test_a_calibrations_page_opens_with_the_repair_and_says_what_its_audit_is_of():
+    page = page_of("calibrate")
+    assert page.index('id="recalibration"') < page.index("before calibration") < page.index('id="verdict"')
+
+
+def test_two_models_effects_overlay_and_long_names_stay_apart():
+    ax, curve = Figure().add_subplot(), model().summary().columns[0].curve
+    for label in ("old", "new"):
+        plots.effect_curve(curve, ax, label=label)
+    assert len({line.get_color() for line in ax.lines if line.get_label() in ("old", "new")}) == 2
+    assert len({style.literal(f"{'payment_' * 9}{month}", 22) for month in ("may", "june")}) == 2
 
 
 def test_a_users_text_stays_text(opened):

@@ -107,7 +107,7 @@ def test_rows_unlike_the_training_rows_are_doubted():
     assert doubts(
         encoder, {"amount": [1e9, None, 120], "kind": ["a", "a", "c"], "gaps": [None, 120, 120]}
     ) == {
-        "out of range: amount was 99 to 150 in training": [0],
+        "out of range: amount is outside 99 to 150, the rounded training range": [0],
         "empty amount": [1],
         "unseen or empty category in kind": [2],
     }

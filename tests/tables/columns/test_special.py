@@ -80,7 +80,7 @@ def test_real_values_are_no_codes(learnt, values):
 
 def test_the_range_is_that_of_the_real_values(fitted):
     model = fitted(np.append(DAYS, [999] * 50), np.arange(ROWS + 50) % 2)
-    assert model.warnings({"x": [40]}) == ["out of range: x was 0 to 27 in training"]
+    assert model.warnings({"x": [40]}) == ["out of range: x is outside 0 to 27, the rounded training range"]
 
 
 @pytest.mark.parametrize("typos", [["12o"], ["twelve"], ["1..2", "1..2"], ["1,5"] * 9])

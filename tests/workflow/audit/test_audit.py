@@ -128,8 +128,8 @@ def test_costs_by_row_that_are_all_alike_equal_plain_costs():
 
 def test_a_threshold_alone_implies_its_costs_and_says_so():
     y, score = sample(300)
-    assert "which implies miss 9, false alarm 1" in repr(oddsmith.audit(y=y, logits=score, threshold=0.1))
-    assert "no costs given, so they are equal" in repr(oddsmith.audit(y=y, logits=score))
+    assert "as if a miss costs 9, a false alarm 1" in repr(oddsmith.audit(y=y, logits=score, threshold=0.1))
+    assert "no costs given, so every error costs 1" in repr(oddsmith.audit(y=y, logits=score))
 
 
 @pytest.mark.parametrize(

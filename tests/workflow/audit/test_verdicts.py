@@ -41,7 +41,7 @@ def test_too_few_flagged_rows_hold_back_an_ok(rare):
     found = audit(y=y, prob=truth, threshold=0.4)
     assert 0 < found.decision.confusion.true_positives < 40
     assert found.verdict == "too_few"
-    assert "undecided: the rows acted on" in repr(found)
+    assert "still in doubt: the rows acted on" in repr(found)
 
 
 @pytest.mark.parametrize("kind", ["dates", "zoned", "text", "numbers"])
@@ -69,7 +69,7 @@ def test_a_subgroup_that_is_shown_wrong_but_not_by_how_much_holds_back_an_ok():
     found = audit(y=[0, 1] * 4, prob=prob, count=count, by=["large"] * 4 + ["small"] * 4)
     assert [group.check.verdict for group in found.subgroups] == ["ok", "too_few"]
     assert found.verdict == "too_few"
-    assert "undecided: group = small" in repr(found)
+    assert "still in doubt: group = small" in repr(found)
 
 
 def loans(rng, size):

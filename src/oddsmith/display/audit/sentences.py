@@ -106,6 +106,11 @@ def outcome(sample: Sample, label: int) -> str:
     return f"{wording.name(sample.target)} = {wording.name(sample.classes[label])}"
 
 
+def positives(sample: Sample) -> str:
+    """The positive class by its own name, or with its column's if it is only a number or a truth."""
+    return quoted(sample.classes[1]) if isinstance(sample.classes[1], str) else outcome(sample, 1)
+
+
 def caveats(sample: Sample) -> list[str]:
     """Why the rows are not the independent draws that a bound needs. Empty if they are."""
     reasons = {
@@ -169,7 +174,7 @@ def flag(audit: Audit) -> str:
     action, label = list(audit.decision.actions)[1], audit.sample.classes[1]
     if action != str(label):
         return f"choose {quoted(action)}"
-    return f"flag as {quoted(label) if isinstance(label, str) else outcome(audit.sample, 1)}"
+    return f"flag as {positives(audit.sample)}"
 
 
 def saving(audit: Audit) -> str:
@@ -222,15 +227,13 @@ def helps(audit: Audit) -> str:
 
 def prices(decision: Decision) -> str:
     if decision.pricing is Pricing.EQUAL:
-        return "no costs given, so " + (
-            "every error costs 1" if decision.flagged is None else "they are equal"
-        )
+        return "no costs given, so every error costs 1"
     if decision.flagged is None:
         return "under the cost matrix"
     if decision.cost_miss is None or decision.cost_false_alarm is None:
         return "costs differ by row"
-    costs = f"miss {trimmed(decision.cost_miss, 4)}, false alarm {trimmed(decision.cost_false_alarm, 4)}"
-    return f"which implies {costs}" if decision.pricing is Pricing.IMPLIED else costs
+    costs = wording.error_costs(trimmed(decision.cost_miss, 4), trimmed(decision.cost_false_alarm, 4))
+    return f"as if {costs}" if decision.pricing is Pricing.IMPLIED else costs
 
 
 def rule(audit: Audit) -> str:
@@ -310,7 +313,7 @@ def left_to_gain(audit: Audit) -> str:
     if audit.challenger is not None:
         found.append(f"the challenger {difference(audit.challenger.saving, audit.decision)}")
     return sentence(
-        "; ".join(filter(None, found)) or "these rows alone cannot say. A second model, as challenger, could"
+        "; ".join(filter(None, found)) or "these rows cannot say without a second model to compare with"
     )
 
 
@@ -331,7 +334,8 @@ def for_whom(groups: Sequence[Subgroup], noun: str = "subgroup") -> str:
     unsure = sum(group.check.verdict is Verdict.TOO_FEW for group in groups)
     if not unsure:
         return f"The probabilities hold on average in each of the {counted(len(groups), noun)}."
-    return f"No {noun} clearly fails, but {unsure:,} of {len(groups):,} cannot be confirmed from these rows."
+    which = "any" if unsure == len(groups) else f"{unsure:,} of the {len(groups):,}"
+    return f"No {noun} clearly fails, but there are too few rows to confirm {which}."
 
 
 def recalibration(audit: Audit) -> str:
@@ -363,8 +367,7 @@ def impact(groups: Sequence[ProtectedGroup]) -> str:
     worst = min(compared, key=lambda group: group.impact_ratio.high)
     best = next(group for group in groups if (group.column, group.name) == (worst.column, worst.reference))
     return (
-        f"{percent(worst.flagged.value)} of {group_name(worst)} are flagged, against "
-        f"{percent(best.flagged.value)} of "
-        f"{wording.name(best.name)}: impact ratio {wording.with_span(worst.impact_ratio, wording.decimals)}"
-        " of the shares not flagged"
+        f"the clearest gap is for {group_name(worst)}: {percent(1 - worst.flagged.value)} are not flagged, "
+        f"against {percent(1 - best.flagged.value)} of {wording.name(best.name)}, "
+        f"an impact ratio of {wording.with_span(worst.impact_ratio, wording.decimals)}"
     )

@@ -28,7 +28,7 @@ _CHECKS = {
 def lines(audit: Audit) -> list[tuple[str, str]]:
     left = [sentences.alternative(audit.decision), *sentences.regrets(audit)]
     found = [
-        ("Checked on", _checked(audit.sample)),
+        ("Checked on", checked(audit.sample)),
         ("Decision", _decision(audit)),
         ("Probabilities", _probabilities(audit)),
         ("Classes", _parts(audit.per_class)),
@@ -78,7 +78,7 @@ def notes(audit: Audit) -> list[str]:
     return found
 
 
-def _checked(sample: Sample) -> str:
+def checked(sample: Sample) -> str:
     rows = counted(sample.rows, "unseen row" if sample.held_out.how else "row")
     rows += f" in {counted(sample.groups, 'group')}" if sample.groups else ""
     detail = (
@@ -120,7 +120,7 @@ def _probabilities(audit: Audit) -> str:
         suspects = [
             sentences.group_name(group) for group in audit.subgroups + audit.per_class if group.check.suspect
         ]
-        text += f"; undecided: {listed(undecided + suspects)}"
+        text += f"; still in doubt: {listed(undecided + suspects, len(undecided) + 3)}"
     return f"{sentences.VERDICTS[audit.verdict]}: {text}"
 
 

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from oddsmith import views
-from oddsmith.display import calibration, report
+from oddsmith.display import report
 from oddsmith.display.audit import figures, sentences, summary
+from oddsmith.display.audit.page import audit_page
 from oddsmith.files import FilePath
 from oddsmith.views import to_builtins
-from oddsmith.workflow.audit import Audit, Section, verdict
-from oddsmith.workflow.audit.subgroups import MOST_RANKED, Subgroup, most_urgent
+from oddsmith.workflow.audit import Audit, Section
+from oddsmith.workflow.audit.subgroups import Subgroup
 from oddsmith.workflow.audit.verdict import Check
 
 
@@ -58,19 +59,7 @@ class AuditView(views.View[Audit]):
         return rows
 
     def page(self, command: str | None = None) -> str:
-        return report.render(
-            "audit.html",
-            audit=self.result,
-            command=command,
-            METRICS=figures.METRICS,
-            calibration=calibration,
-            MOST_RANKED=MOST_RANKED,
-            gauge=_gauge,
-            most_urgent=most_urgent,
-            sentences=sentences,
-            summary=summary,
-            tolerances=verdict,
-        )
+        return audit_page("audit.html", self.result, command)
 
 
 @report.layout.register
@@ -87,10 +76,3 @@ def _subgroup(group: Subgroup) -> dict[str, Any]:
     named, check = to_builtins(group), _check(group.check)
     del named["check"]
     return named | {"observed": check.pop("value")} | check
-
-
-def _gauge(check: Check) -> list[float]:
-    """Where the tolerance's ends, then the interval's and the value, lie along a bar, in per cent of it."""
-    marks = [*check.tolerated, check.figure.low, check.figure.high, check.figure.value]
-    start, stop = min(marks), max(marks)
-    return [round(5 + 90 * (mark - start) / (stop - start or 1), 1) for mark in marks]

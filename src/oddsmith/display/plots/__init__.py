@@ -2,7 +2,7 @@
 
 from oddsmith.lazy import exports
 
-# Each picture, and the module that draws it.
+# Each picture, and the module that draws it. A module with a picture's name would hide it once imported.
 _PICTURES = {
     "binned_reliability": "probabilities",
     "boundary": "regions",
@@ -18,7 +18,7 @@ _PICTURES = {
     "overlay": "models",
     "psi_curve": "loss",
     "reasons": "explanation",
-    "recalibration": "recalibration",
+    "recalibration": "calibration",
     "reliability": "probabilities",
     "risk_coverage": "certified",
     "roc": "probabilities",

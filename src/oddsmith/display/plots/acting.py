@@ -22,7 +22,29 @@ def cost_curve(
     threshold: float | None = None,
     label: str | None = None,
 ) -> Axes:
-    """The cost of each threshold, with the range of thresholds that cost about the same as the best."""
+    """The cost of each threshold, with the range of thresholds that cost about the same as the best.
+
+    Parameters
+    ----------
+    result : Audit or CostCurve
+        From `oddsmith.audit` or `decisions.cost_curve`.
+    ax : Axes, optional
+        By default, new axes.
+    threshold : float, optional
+        One to mark. By default, an audit's own.
+    label : str, optional
+        The curve's name. On axes that already have a model, it gets another colour.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> audit = oddsmith.audit(y=[0, 1, 0, 1], prob=[0.2, 0.2, 0.7, 0.7], count=[80, 20, 30, 70], cost_miss=2)
+    >>> ax = cost_curve(audit)
+    """
     threshold, limits = _view(result, threshold)
     if isinstance(result, Audit):
         result = style.needed(result.curves.cost, "A cost curve")
@@ -63,7 +85,29 @@ def net_benefit(
     threshold: float | None = None,
     label: str | None = None,
 ) -> Axes:
-    """The decision curve: the benefit of acting, for whatever costs a reader's own threshold implies."""
+    """The decision curve: the benefit of acting, for whatever costs a reader's own threshold implies.
+
+    Parameters
+    ----------
+    result : Audit or NetBenefit
+        From `oddsmith.audit` or `decisions.net_benefit`.
+    ax : Axes, optional
+        By default, new axes.
+    threshold : float, optional
+        One to mark. By default, an audit's own.
+    label : str, optional
+        The curve's name. On axes that already have a model, it gets another colour.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> audit = oddsmith.audit(y=[0, 1, 0, 1], prob=[0.2, 0.2, 0.7, 0.7], count=[80, 20, 30, 70])
+    >>> ax = net_benefit(audit)
+    """
     threshold, limits = _view(result, threshold)
     if isinstance(result, Audit):
         result = style.needed(result.curves.net_benefit, "Net benefit")

@@ -12,21 +12,34 @@ _REACHES = {"coverage": "set_size", "error": "answered"}
 _BEYOND = 4  # the axis goes this many times as far as the rule does, so that a rare event is not in a corner
 
 
-def risk_coverage(result: Certificate, ax: Axes | None = None) -> Axes:
-    """Each promised rate against the share of rows flagged or answered, or against the size of the sets."""
+def risk_coverage(result: Certificate, ax: Axes | None = None, *, label: str | None = None) -> Axes:
+    """Each promised rate against the share of rows flagged or answered, or against the size of the sets.
+
+    Parameters
+    ----------
+    result : Certificate
+        From `oddsmith.certify`.
+    ax : Axes, optional
+        By default, new axes.
+    label : str, optional
+        The curve's name. On axes that already have a model, it gets another colour.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> ax = risk_coverage(oddsmith.certify(y=[0, 1] * 50, prob=[0.1, 0.3] * 50, recall=0.9))
+    """
     ax, curve = style.axes(ax), result.curve
     reach = _REACHES.get(next(iter(curve.rates)), "flagged")
     targets = dict(zip(curve.rates, result.promise.targets.values(), strict=True))
-    for colour, (name, rates) in zip(style.COLOURS, curve.rates.items(), strict=False):
-        ax.plot(
-            curve.reach,
-            rates,
-            "o-" if len(rates) <= 25 else "-",
-            color=colour,
-            lw=2,
-            ms=3,
-            label=FIGURES[name],
-        )
+    for name, rates in curve.rates.items():
+        look = style.model_line(ax, FIGURES[name] if label is None else f"{label}: {FIGURES[name].lower()}")
+        colour = look["color"]
+        ax.plot(curve.reach, rates, "o-" if len(rates) <= 25 else "-", lw=2, ms=3, **look)
         ax.fill_between(curve.reach, rates, curve.limits[name], color=colour, alpha=0.2, lw=0)
         ax.axhline(targets[name], color=colour, lw=1.2, ls=(0, (4, 3)))
         if result.certified:

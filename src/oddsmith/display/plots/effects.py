@@ -7,35 +7,67 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
+from oddsmith.display import wording
 from oddsmith.display.plots import style
 
 if TYPE_CHECKING:
     from oddsmith.inspection.effects import EffectCurve
 
 _BARS = 0.13  # the share of the height that the rows' bars may take
-_WIDEST = 4  # times the curve's own range, past which a band is cut off
+_WIDEST = 2  # times the curve's own range, past which a band is cut off
 
 
-def effect_curve(curve: "EffectCurve", ax: Axes | None = None) -> Axes:
-    """The odds as a multiple of those at the column's median, with their band and where the rows lie."""
+def effect_curve(curve: "EffectCurve", ax: Axes | None = None, *, label: str | None = None) -> Axes:
+    """The odds as a multiple of those at the column's median, above where the rows lie.
+
+    With two classes the curve has its band. With more, each class has a line, and bands would hide them.
+
+    Parameters
+    ----------
+    curve : EffectCurve
+        The `curve` of a numeric column in `Model.summary()`.
+    ax : Axes, optional
+        By default, new axes.
+    label : str, optional
+        The curve's name. On axes that already have a model, it gets another colour.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import numpy as np, oddsmith
+    >>> age, luck = np.random.default_rng(0).normal(50, 10, (2, 200))
+    >>> rows = {"age": age, "ill": age > luck}
+    >>> summary = oddsmith.fit(rows, "ill", model="additive", report=False).summary(rows)
+    >>> ax = effect_curve(summary.columns[0].curve)
+    """
     ax = style.axes(ax, (5.2, 2.8))
-    ax.axhline(1, color=style.GREY, lw=1)
-    _rows_beneath(curve, ax)
-    each = zip(curve.labels, curve.odds_ratios, curve.low, curve.high, style.COLOURS, strict=False)
-    for label, ratios, lows, highs, colour in each:
-        ax.fill_between(curve.values, lows, highs, color=colour, alpha=0.2 / len(curve.labels) ** 0.5, lw=0)
-        ax.plot(curve.values, ratios, color=colour, lw=2, label=" " + style.literal(label, 12))
+    overlay, is_single = style.has_model(ax), len(curve.labels) == 1
+    if not overlay:
+        ax.axhline(1, color=style.GREY, lw=1)
+        _rows_beneath(curve, ax)
+    for outcome, ratios, lows, highs in zip(
+        curve.labels, curve.odds_ratios, curve.low, curve.high, strict=True
+    ):
+        name = label if is_single else f"{label or ''} {wording.name(outcome, 14)}".strip()
+        ax.plot(curve.values, ratios, lw=2, **(look := style.model_line(ax, name)))
+        if is_single:
+            ax.fill_between(curve.values, lows, highs, color=look["color"], alpha=0.2, lw=0)
     ax.set_yscale("log")
     # At least a doubling is in view, so that a slight effect looks slight.
-    low = min(max(np.min(curve.low), np.min(curve.odds_ratios) / _WIDEST), 0.5)
-    high = max(min(np.max(curve.high), np.max(curve.odds_ratios) * _WIDEST), 2.0) * 1.05
+    drawn = np.concatenate([line.get_ydata() for line in ax.lines])
+    lowest, highest = (np.min(curve.low), np.max(curve.high)) if is_single else (1, 1)
+    low = min(np.clip(lowest, drawn.min() / _WIDEST, drawn.min()), 0.5)
+    high = max(np.clip(highest, drawn.max(), drawn.max() * _WIDEST), 2.0) * 1.05
     ax.set_ylim(low * (low / high) ** (1.3 * _BARS), high)
     stride = (
         2.0 if high / low < 64 else 4.0 if high / low < 500 else 10.0 ** np.ceil(np.log10(high / low) / 5)
     )
     ax.yaxis.set_major_locator(FixedLocator([tick for tick in stride ** np.arange(-7.0, 8) if tick >= low]))
     ax.yaxis.set_minor_locator(NullLocator())
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda ratio, _: f"\N{MULTIPLICATION SIGN}{ratio:.3g}"))
+    ax.yaxis.set_major_formatter(FuncFormatter(_multiple))
     if curve.dated:  # matplotlib counts days from 1970 too
         ax.xaxis.set_major_locator(dates := AutoDateLocator(minticks=3, maxticks=7))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(dates))
@@ -43,11 +75,15 @@ def effect_curve(curve: "EffectCurve", ax: Axes | None = None) -> Axes:
         ax.locator_params(axis="x", nbins=5)
         ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:z,.10g}"))
     unit = f" ({style.literal(curve.unit)})" if curve.unit and not curve.dated else ""
-    only = f"Odds of {style.literal(curve.labels[0], 16)}" if len(curve.labels) == 1 else "Odds"
+    only = f"Odds of {style.literal(curve.labels[0], 16)}" if is_single else "Odds"
     style.label(ax, style.literal(curve.column) + unit, only)
-    if len(curve.labels) > 1:
+    if overlay or label is not None or not is_single:
         style.legend(ax)
     return ax
+
+
+def _multiple(ratio: float, _position: int) -> str:
+    return f"\N{MULTIPLICATION SIGN}{ratio:,.6g}" if ratio >= 1 else f"\N{DIVISION SIGN}{1 / ratio:,.6g}"
 
 
 def _rows_beneath(curve: "EffectCurve", ax: Axes) -> None:

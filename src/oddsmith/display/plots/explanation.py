@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from oddsmith.inspection.drivers import Drivers
     from oddsmith.inspection.explanation import Explanation
 
-LONGEST_NAME = 24
+LONGEST_NAME = 34
 
 
 def reasons(
@@ -43,7 +43,8 @@ def reasons(
     --------
     >>> import oddsmith
     >>> table = {"branch": ["a", "a", "b", "b"], "late": [0, 1, 0, 1], "loans": [900, 100, 600, 400]}
-    >>> why = oddsmith.fit(table, "late", count="loans", report=False).explain({"branch": ["b"]})
+    >>> model = oddsmith.fit(table, "late", count="loans", model="linear", report=False)
+    >>> why = model.explain({"branch": ["b"]})
     >>> oddsmith.plots.reasons(why).get_yticklabels()[1].get_text()
     'branch = b'
     """
@@ -87,16 +88,38 @@ def reasons(
 
 
 def importance(drivers: "Drivers", ax: Axes | None = None, *, most: int = 12) -> Axes:
-    """A bar for each of the `most` important columns of `Model.summary()`."""
+    """A bar for each of a model's most important columns.
+
+    Parameters
+    ----------
+    drivers : Drivers
+        From `Model.summary()`.
+    ax : Axes, optional
+        By default, new axes.
+    most : int, default 12
+        How many columns are drawn.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import numpy as np, oddsmith
+    >>> age, luck = np.random.default_rng(0).normal(50, 10, (2, 200))
+    >>> rows = {"age": age, "ill": age > luck}
+    >>> summary = oddsmith.fit(rows, "ill", model="additive", report=False).summary(rows)
+    >>> ax = importance(summary)
+    """
     shown = drivers.columns[:most]
-    ax = style.axes(ax, (5.2, 0.9 + 0.26 * len(shown)))
+    ax = style.axes(ax, (6.4, 0.9 + 0.26 * len(shown)))
     sizes = [driver.importance for driver in shown]
     bars = ax.barh(np.arange(len(shown)), sizes, 0.66, color=style.BLUE)
     ax.bar_label(bars, fmt="%.2f", padding=3, color=style.INK, size=9)
     _name_rows(ax, [style.literal(driver.column, LONGEST_NAME) for driver in shown])
     ax.set_xlim(0, 1.16 * max([*sizes, 0.1]))
     ax.locator_params(axis="x", nbins=5)
-    style.label(ax, "Spread of its effect, in log odds")
+    style.label(ax, "Importance, in log odds")
     return ax
 
 

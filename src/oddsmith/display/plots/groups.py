@@ -25,7 +25,23 @@ _MARKS = {
 def subgroups(result: Audit | Sequence[Subgroup], ax: Axes | None = None, *, most: int = 24) -> Axes:
     """Each group's observed rate and its interval, over the range that its predictions allow.
 
-    Of more than `most` groups, those furthest from their predictions are drawn.
+    Parameters
+    ----------
+    result : Audit, or its `subgroups`, `periods` or `per_class`
+    ax : Axes, optional
+        By default, new axes.
+    most : int, default 24
+        Of more groups than this, those furthest from their predictions are drawn.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> audit = oddsmith.audit(y=[0, 1] * 50, prob=[0.4, 0.6] * 50, by=list("aabb") * 25)
+    >>> ax = subgroups(audit)
     """
     groups = most_urgent(result.subgroups or result.per_class if isinstance(result, Audit) else result, most)
     if not groups:

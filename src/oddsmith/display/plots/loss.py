@@ -26,7 +26,24 @@ _CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, 0.75**0.5]])
 
 
 def loss_curve(analyses: Analysis | Sequence[Analysis], ax: Axes | None = None) -> Axes:
-    """The loss against the margin, beside the 0-1 loss that it stands in for."""
+    """The loss against the margin, beside the 0-1 loss that it stands in for.
+
+    Parameters
+    ----------
+    analyses : Analysis, or a list of them
+        From `theory.analyze`. Each loss gets its own colour, and its name in the legend.
+    ax : Axes, optional
+        By default, new axes.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from oddsmith.theory import analyze
+    >>> ax = loss_curve([analyze("hinge"), analyze("logistic")])
+    """
     ax, shown = style.axes(ax), _styled(analyses)
     reach = max(_reach(analysis) for analysis, _ in shown)
     tops = []
@@ -44,7 +61,26 @@ def loss_curve(analyses: Analysis | Sequence[Analysis], ax: Axes | None = None) 
 
 
 def conditional_risks(analysis: Analysis, ax: Axes | None = None, *, etas: Sequence[float] = ETAS) -> Axes:
-    """The risk of each score for a few probabilities. Dots and thick lines mark the best scores."""
+    """The risk of each score for a few probabilities. Dots and thick lines mark the best scores.
+
+    Parameters
+    ----------
+    analysis : Analysis
+        From `theory.analyze`.
+    ax : Axes, optional
+        By default, new axes.
+    etas : list of float, optional
+        The true probabilities to draw a curve for.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from oddsmith.theory import analyze
+    >>> ax = conditional_risks(analyze("hinge"), etas=[0.5, 0.75])
+    """
     ax = style.axes(ax)
     best = [analysis.minimizers(eta) for eta in etas]
     ends = [abs(end) for found in best for interval in found for end in interval if np.isfinite(end)]
@@ -73,7 +109,26 @@ def psi_curve(
     *,
     excess: float | None = None,
 ) -> Axes:
-    """The least excess risk for each regret, with the gap where it lies above, and the bound at `excess`."""
+    """The least excess risk for each regret, with the gap where it lies above.
+
+    Parameters
+    ----------
+    analyses : Analysis, or a list of them
+        From `theory.analyze`. Each loss gets its own colour, and its name in the legend.
+    ax : Axes, optional
+        By default, new axes.
+    excess : float, optional
+        An excess risk at which to mark the bound on regret.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from oddsmith.theory import analyze
+    >>> ax = psi_curve(analyze("logistic"), excess=0.04)
+    """
     ax, theta, top = style.axes(ax), np.linspace(0, 1, 401), 0.0
     for analysis, look in _styled(analyses):
         psi = analysis.psi(theta)
@@ -90,7 +145,24 @@ def psi_curve(
 
 
 def simplex(analysis: MulticlassAnalysis, ax: Axes | None = None) -> Axes:
-    """Every distribution over three classes: red where a wrong class can be on top, else blue by gap."""
+    """Every distribution over three classes: red where a wrong class can be on top, else blue by gap.
+
+    Parameters
+    ----------
+    analysis : MulticlassAnalysis
+        From `theory.analyze(loss, classes=3)`.
+    ax : Axes, optional
+        By default, new axes.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from oddsmith.theory import analyze
+    >>> ax = simplex(analyze("logistic", classes=3))
+    """
     if analysis.classes != 3:
         raise InputError(f"The simplex is a picture of three classes, not {analysis.classes}. Use classes=3.")
     ax = style.axes(ax)

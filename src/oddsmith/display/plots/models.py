@@ -19,7 +19,26 @@ _CURVES: dict[str, Callable[..., Axes]] = {
 
 
 def overlay(result: ModelComparison, ax: Axes | None = None, *, curve: str = "roc") -> Axes:
-    """The incumbent's and up to five challengers' "roc", "reliability", "cost_curve" or "net_benefit"."""
+    """One curve for the first model and for each of up to five challengers.
+
+    Parameters
+    ----------
+    result : ModelComparison
+        From `oddsmith.compare`.
+    ax : Axes, optional
+        By default, new axes.
+    curve : {"roc", "reliability", "cost_curve", "net_benefit"}, default "roc"
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> versus = oddsmith.compare(y=[0, 1] * 50, prob={"old": [0.4, 0.6] * 50, "new": [0.1, 0.8] * 50})
+    >>> ax = overlay(versus, curve="net_benefit")
+    """
     if curve not in _CURVES:
         raise InputError(f"curve is {curve!r}. Give one of {', '.join(_CURVES)}.")
     ax = style.axes(ax)
@@ -35,7 +54,25 @@ def overlay(result: ModelComparison, ax: Axes | None = None, *, curve: str = "ro
 
 
 def differences(result: ModelComparison, ax: Axes | None = None) -> Axes:
-    """Each challenger less the incumbent, with its interval, by the measure that decides."""
+    """Each challenger less the incumbent, with its interval, by the measure that decides.
+
+    Parameters
+    ----------
+    result : ModelComparison
+        From `oddsmith.compare`.
+    ax : Axes, optional
+        By default, new axes.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> versus = oddsmith.compare(y=[0, 1] * 50, prob={"old": [0.4, 0.6] * 50, "new": [0.1, 0.8] * 50})
+    >>> ax = differences(versus)
+    """
     measure, models = (
         compare.measures(result)[result.decided_by],
         compare.ranked(result)[: compare.MOST_LISTED],

@@ -23,10 +23,28 @@ def reliability(
     threshold: float | None = None,
     label: str | None = None,
 ) -> Axes:
-    """Observed against predicted with its band, above where the rows of each outcome lie.
+    """Observed against predicted with its band, above where the first model's rows of each outcome lie.
 
-    Like every picture of one model, it adds a curve of another colour to axes that already have one, and
-    `label` names the curve. The rows shown underneath are the first model's.
+    Parameters
+    ----------
+    result : Audit or Reliability
+        From `oddsmith.audit` or `metrics.reliability`.
+    ax : Axes, optional
+        By default, new axes.
+    threshold : float, optional
+        One to mark. By default, an audit's own.
+    label : str, optional
+        The curve's name. On axes that already have a model, it gets another colour.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> audit = oddsmith.audit(y=[0, 1, 0, 1], prob=[0.2, 0.2, 0.7, 0.7], count=[80, 20, 30, 70])
+    >>> ax = reliability(audit, label="Ours")
     """
     top_class = isinstance(result, Audit) and not result.sample.binary
     if isinstance(result, Audit):
@@ -67,7 +85,26 @@ def reliability(
 def binned_reliability(
     result: Audit | Sequence[Decile], ax: Axes | None = None, *, label: str | None = None
 ) -> Axes:
-    """The textbook diagram: the observed rate and its interval in each tenth of the rows, by prediction."""
+    """The textbook diagram: the observed rate and its interval in each tenth of the rows, by prediction.
+
+    Parameters
+    ----------
+    result : Audit, or its `deciles`
+    ax : Axes, optional
+        By default, new axes.
+    label : str, optional
+        The curve's name. On axes that already have a model, it gets another colour.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> audit = oddsmith.audit(y=[0, 1, 0, 1], prob=[0.2, 0.2, 0.7, 0.7], count=[80, 20, 30, 70])
+    >>> ax = binned_reliability(audit)
+    """
     bins = result.deciles if isinstance(result, Audit) else result
     predicted, observed, low, high = np.transpose(
         [(part.predicted, part.observed.value, part.observed.low, part.observed.high) for part in bins]
@@ -97,7 +134,27 @@ def binned_reliability(
 
 
 def roc(result: Roc | Audit, ax: Axes | None = None, *, label: str | None = None) -> Axes:
-    """The share of positives caught against the share of negatives flagged, at every threshold."""
+    """The share of positives caught against the share of negatives flagged, at every threshold.
+
+    Parameters
+    ----------
+    result : Audit or Roc
+        From `oddsmith.audit` or `metrics.roc`.
+    ax : Axes, optional
+        By default, new axes.
+    label : str, optional
+        The curve's name. On axes that already have a model, it gets another colour.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from oddsmith import metrics
+    >>> ax = roc(metrics.roc([0, 0, 1, 1], [1, 3, 2, 4]), label="old")
+    >>> ax = roc(metrics.roc([0, 0, 1, 1], [1, 2, 3, 4]), ax, label="new")
+    """
     curve = style.needed(result.curves.roc, "An ROC curve") if isinstance(result, Audit) else result
     ax = style.axes(ax)
     overlay = style.has_model(ax)

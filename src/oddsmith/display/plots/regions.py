@@ -21,8 +21,29 @@ _DASHES = ("solid", "dashed", "dotted", "dashdot")
 def boundary(
     model: Any, X: Any, y: Any = None, *, thresholds: Sequence[float] = (0.5,), ax: Axes | None = None
 ) -> Axes:
-    """`model` is any two-class estimator fitted to the two columns of `X`. One with no probabilities,
-    such as a hinge fit, is drawn with its boundary and its margins instead.
+    """A classifier's probabilities over two columns, with a line where each threshold cuts.
+
+    Parameters
+    ----------
+    model : estimator
+        Any of two classes that was fitted to `X`. One with no probabilities, such as a hinge fit, is drawn
+        with its boundary and its margins.
+    X : array or frame with two columns
+    y : column, optional
+        The outcomes, to draw the rows too.
+    thresholds : list of float, default (0.5,)
+    ax : Axes, optional
+        By default, new axes.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> from oddsmith import LinearClassifier
+    >>> X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 0, 0, 1]
+    >>> ax = boundary(LinearClassifier().fit(X, y), X, y, thresholds=[0.2, 0.3])
     """
     points = to_numpy(X).astype(float)
     if points.ndim != 2 or points.shape[1] != 2 or len(model.classes_) != 2:

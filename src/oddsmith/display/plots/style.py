@@ -57,7 +57,7 @@ def axes(ax: Axes | None = None, size: tuple[float, float] = SIZE) -> Axes:
 
 def model_line(ax: Axes, name: str | None, default: str = "This model") -> dict[str, Any]:
     """The look of one more model's line on `ax`: the next colour, and its name in the legend."""
-    drawn = sum(line.get_gid() == _MODEL for line in ax.lines)
+    drawn = models_drawn(ax)
     shown = literal(name) if name is not None else f"Model {drawn + 1}" if drawn else default
     # A legend leaves out any name that begins with an underscore.
     return {
@@ -67,15 +67,21 @@ def model_line(ax: Axes, name: str | None, default: str = "This model") -> dict[
     }
 
 
+def models_drawn(ax: Axes) -> int:
+    return sum(line.get_gid() == _MODEL for line in ax.lines)
+
+
 def has_model(ax: Axes) -> bool:
     """Whether a model is on `ax` already, and so are the lines that it is judged against."""
-    return any(line.get_gid() == _MODEL for line in ax.lines)
+    return models_drawn(ax) > 0
 
 
 def literal(text: object, most: int = 40) -> str:
     """A user's text, shortened, in the form that matplotlib draws as it is and not as mathematics."""
     line = "".join(letter if letter.isprintable() else " " for letter in str(text))
-    return (line if len(line) <= most else line[: most - 1] + "…").replace("$", r"\$")
+    if len(line) > most:  # long names often differ only in how they end
+        line = f"{line[: most - 1 - most // 3]}…{line[-(most // 3) :]}"
+    return line.replace("$", r"\$")
 
 
 def label(ax: Axes, x: str = "", y: str = "") -> None:
@@ -135,6 +141,7 @@ def mark(ax: Axes, x: float, text: str = "") -> None:
             va="top",
             color="#006B4E",
             fontsize=FONT - 1,
+            bbox={"boxstyle": "square,pad=0.1", "color": "white", "alpha": 0.8},
         )
 
 

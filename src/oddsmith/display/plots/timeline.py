@@ -24,11 +24,18 @@ def timeline(watch: "Monitoring", ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     watch : Monitoring
+        From `oddsmith.monitor`.
     ax : Axes, optional
+        By default, new axes.
 
     Returns
     -------
     Axes
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> ax = timeline(oddsmith.monitor(y=[0, 1] * 1500, prob=[0.5] * 2000 + [0.2] * 1000))
     """
     ax, periods = style.axes(ax), watch.periods
     ends = np.array([(one.first_row + one.last_row) / 2 for one in periods])
@@ -50,27 +57,40 @@ def timeline(watch: "Monitoring", ax: Axes | None = None) -> Axes:
     return ax
 
 
-def evidence(watch: "Monitoring", ax: Axes | None = None) -> Axes:
+def evidence(watch: "Monitoring", ax: Axes | None = None, *, label: str | None = None) -> Axes:
     """The evidence against the probabilities after each judged period, as a multiple of the alarm's level.
 
     Parameters
     ----------
     watch : Monitoring
+        From `oddsmith.monitor`.
     ax : Axes, optional
+        By default, new axes.
+    label : str, optional
+        The curve's name. On axes that already have a model, it gets another colour.
 
     Returns
     -------
     Axes
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> ax = evidence(oddsmith.monitor(y=[0, 1] * 1500, prob=[0.5] * 2000 + [0.2] * 1000))
     """
     ax = style.axes(ax)
     points = [(one.last_row, one.evidence) for one in watch.periods if one.evidence is not None]
-    rows, values = np.array(points).reshape(-1, 2).T
-    ax.plot(rows, values.clip(*_EVIDENCE), color=style.INK, marker=".", ms=5, clip_on=False, label="Evidence")
-    ax.axhline(1, color=style.RED, lw=1.2, ls="--", label="Alarm level")
+    if watch.alarm is not None:  # so that the line meets the level where the alarm sounded
+        points.append((watch.alarm, 1.0))
+    rows, values = np.array(sorted(points)).reshape(-1, 2).T
+    overlay, look = style.has_model(ax), style.model_line(ax, label, "Evidence")
+    ax.plot(rows, values.clip(*_EVIDENCE), marker=".", ms=5, clip_on=False, **look)
+    if not overlay:
+        ax.axhline(1, color=style.INK, lw=1.2, ls="--", label="Alarm level")
     ax.set(yscale="log", ylim=_EVIDENCE)
     ax.set_yticks([1e-8, 1e-6, 1e-4, 1e-2, 1, 1e2], ["≤1e-8", "1e-6", "1e-4", "0.01", "1", "≥100"])
     ax.minorticks_off()
-    _along_rows(watch, ax)
+    _along_rows(watch, ax, "Evidence, over the alarm's level", marked=not overlay)
     style.legend(ax)
     return ax
 
@@ -81,11 +101,21 @@ def drift(watch: "Monitoring", ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     watch : Monitoring
+        From `oddsmith.monitor`.
     ax : Axes, optional
+        By default, new axes.
 
     Returns
     -------
     Axes
+
+    Examples
+    --------
+    >>> import numpy as np, oddsmith
+    >>> age, luck = np.random.default_rng(0).normal(50, 10, (2, 200))
+    >>> rows = {"age": age, "ill": age > luck}
+    >>> model = oddsmith.fit(rows, "ill", model="linear", report=False)
+    >>> ax = drift(oddsmith.monitor(data={"age": age + 20}, using=model))
     """
     ax, columns = style.axes(ax), [one.worst.column for one in watch.columns[:MOST_COLUMNS]]
     moved = np.full((max(len(columns), 1), len(watch.periods)), np.nan)

@@ -175,7 +175,7 @@ class Quantity(_Column, frozen=True):
             yield np.isnan(values), f"empty {self.name}"
         if (outside := self._outside(values)).any():
             low, high = self.shown(self.low), self.shown(self.high)
-            yield outside, f"out of range: {self.name} was {low} to {high} in training"
+            yield outside, f"out of range: {self.name} is outside {low} to {high}, the rounded training range"
         if self.special and self.special.pooled:
             yield codes[-1] == self._rare, f"unseen or rare word in {self.name}"
 

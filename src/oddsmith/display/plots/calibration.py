@@ -12,7 +12,23 @@ from oddsmith.errors import InputError
 
 
 def recalibration(result: Any, ax: Axes | None = None) -> Axes:
-    """The reliability curves of held-out rows before and after, from a calibration or an audit."""
+    """The reliability curves of held-out rows, before and after calibration.
+
+    Parameters
+    ----------
+    result : Calibration, or an Audit made with `recalibration="auto"`
+    ax : Axes, optional
+        By default, new axes.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import oddsmith
+    >>> ax = recalibration(oddsmith.calibrate(y=[0, 1] * 50, prob=[0.1, 0.3] * 50, method="platt"))
+    """
     evidence = _evidence(result)
     before, after = evidence.curves
     shown = [(before, "Before", style.RED), (after, "After", style.BLUE)]
