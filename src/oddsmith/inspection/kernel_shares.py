@@ -24,7 +24,7 @@ def kernel_shares(
         means, weighed = _absolute(centers, typical)
     else:
         gamma = 4 * kernel.nu * gamma
-        distances, profile = minus_squared(centers, gamma, False), _matern(kernel.nu)
+        distances, profile = minus_squared(centers, gamma, False), lambda own: kernel.of_squares(own.copy())
         means, weighed = _squared(centers, typical)
     start = -means @ gamma
     first = profile(start)
@@ -75,13 +75,3 @@ def _absolute(centers: Floats, typical: Floats) -> tuple[Floats, Weighed]:
         return totals - weight @ means
 
     return means, weighed
-
-
-def _matern(nu: float) -> Callable[[Floats], Floats]:
-    """As a function of minus the squared distance."""
-
-    def profile(minus_squares: Floats) -> Floats:
-        reach = np.sqrt(np.abs(minus_squares))
-        return np.exp(-reach) * (1 if nu < 1 else 1 + reach if nu < 2 else 1 + reach + reach**2 / 3)
-
-    return profile

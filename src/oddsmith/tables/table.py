@@ -140,6 +140,10 @@ class Table:
             return self
         return replace(self, columns={name: self.columns[name] for name in names}, block=None)
 
+    def cells_at(self, name: str, rows: Ints) -> "Table":
+        """Some rows of one column."""
+        return self.only([self.find(name)]).take(rows)
+
     def batches(self, size: int) -> Iterator["Table"]:
         for start in range(0, self.rows, size):
             rows = np.arange(start, min(start + size, self.rows))
@@ -159,15 +163,12 @@ class Table:
 
     def distinct(self, name: str) -> tuple[list[str], Ints]:
         """The column's different cells as text, and each row's place among them."""
-        return self._distinct(name, self.columns[self.find(name)])
-
-    def _distinct(self, name: str, column: pa.Array) -> tuple[list[str], Ints]:
-        if len(column) <= FEW_ROWS:
+        if self.rows <= FEW_ROWS:
             places: dict[str, int] = {}
-            codes = [places.setdefault(cells.spell(cell), len(places)) for cell in column.to_pylist()]
+            codes = [places.setdefault(text, len(places)) for text in self.texts(name)]
             return list(places), np.array(codes, np.int32)
         try:
-            values, index = arrow.dictionary(column)
+            values, index = arrow.dictionary(column := self.columns[self.find(name)])
         except pa.ArrowNotImplementedError as error:
             raise InputError(
                 f"Column {name!r} in {self.source} holds {column.type}, not single values. Drop it."
@@ -242,19 +243,11 @@ class Table:
 
     def numbers(self, name: str, *, allow_empty: bool = False, parse: Parser = cells.parse_number) -> Floats:
         """Finite numbers, and NaN for empty cells if they are allowed. Do not write to the result."""
-        if (name := self.find(name)) in self.plain_cells.numbers:
-            values: Floats | None = np.array(self.plain_cells.numbers[name], np.float64)
-        else:
-            values = self.wide_numbers.get(name)
-        if (
-            values is None
-            and (values := convert.plain_numbers(column := self.columns[name], self.notation)) is None
-        ):
-            many = arrow.is_text(column) and self.rows > FEW_ROWS
-            known = convert.usual_numbers(column, self.notation) if many else None
-            values = self._parsed(
-                name, parse, f"a number. {_REMEDY if allow_empty else 'Correct it.'}", known
-            )
+        if (values := self._converted(name := self.find(name))) is None:
+            many = self.rows > FEW_ROWS and arrow.is_text(self.columns[name])
+            known = convert.usual_numbers(self.columns[name], self.notation) if many else None
+            expected = f"a number. {_REMEDY if allow_empty else 'Correct it.'}"
+            values = self._parsed(name, parse, expected, known)
         if self.notation.missing:
             values = np.where(np.isin(values, self.notation.missing_numbers), np.nan, values)
         if not np.isfinite(values).all():
@@ -263,6 +256,15 @@ class Table:
             if not allow_empty:
                 self._refuse(name, np.isnan(values), "is empty. Fill it in, or remove such rows.")
         return values
+
+    def _converted(self, name: str) -> Floats | None:
+        """The column's numbers, unless its cells are to be parsed one by one."""
+        numbers, texts = self.plain_cells
+        if name in numbers:
+            return np.array(numbers[name], np.float64)
+        if name in self.wide_numbers:
+            return self.wide_numbers[name]
+        return None if name in texts else convert.plain_numbers(self.columns[name], self.notation)
 
     def matrix(self, patterns: str | Iterable[str], *, allow_infinite: bool = False) -> Floats:
         """The selected columns side by side, none with an empty cell. Log-probabilities may be infinite."""
@@ -325,9 +327,8 @@ class Table:
 
     def _parsed(self, name: str, parse: Parser, expected: str, known: Floats | None = None) -> Floats:
         """What `parse` makes of each cell that is not `known` yet, asking once for each different one."""
-        column = self.columns[self.find(name)]
         rows = np.arange(self.rows) if known is None else np.flatnonzero(np.isnan(known))
-        texts, index = self._distinct(name, column if known is None else column.take(arrow.from_numpy(rows)))
+        texts, index = (self if known is None else self.cells_at(name, rows)).distinct(name)
         notation, parsed = self.notation.for_column(texts), []
         for place, text in enumerate(texts):
             complaint = f"is not {expected}"

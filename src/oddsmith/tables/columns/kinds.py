@@ -120,7 +120,7 @@ class Quantity(_Column, frozen=True):
         values, levels = self.values(table, parse).copy(), np.zeros(len(table), np.int32)
         if labelled:
             rows = np.flatnonzero(np.isnan(values))
-            texts, index = table.only([table.find(self.name)]).take(rows).distinct(self.name)
+            texts, index = table.cells_at(self.name, rows).distinct(self.name)
             values[rows], levels[rows] = np.array([labelled.get(text, (math.nan, 0)) for text in texts])[
                 index
             ].T
@@ -163,7 +163,7 @@ class Quantity(_Column, frozen=True):
 
     def place_in(self, cycle: Cycle, days: Floats) -> Ints:
         """The place of each value in `CYCLES[cycle]`, and -1 where there is none."""
-        hours = np.floor(np.clip(np.nan_to_num(days), -1e9, 1e9) * 24 + 1e-7).astype(np.int64)
+        hours = np.floor(np.fmin(np.fmax(days, -1e9), 1e9) * 24 + 1e-7).astype(np.int64)
         if cycle == "month":
             places = (hours // 24).astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) % 12
         else:

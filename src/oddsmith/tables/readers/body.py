@@ -119,8 +119,8 @@ def _without_subtotals(table: Table) -> Table:
         return table
     matches = []
     for name in table.columns:
-        if len(_numbers(own := table.only([name]).take(places), name)) == len(places):
-            others = table.only([name]).take(np.flatnonzero(~labelled))
+        if len(_numbers(own := table.cells_at(name, places), name)) == len(places):
+            others = table.cells_at(name, np.flatnonzero(~labelled))
             if len(_numbers(others, name)):
                 sums = np.nancumsum([0, *others.numbers(name, allow_empty=True)])
                 runs, stated = np.diff(sums[[0, *(places - np.arange(len(places))), -1]]), own.numbers(name)
@@ -189,11 +189,11 @@ def _summaries(table: Table, footer: list[int], names: list[str], read: Read, *,
     sums, counts, largest = np.zeros(len(names)), np.zeros(len(names)), np.full(len(names), -np.inf)
     for batch, is_last in _with_a_long_end(read()):
         for i, name in enumerate(names):
-            values = _numbers(batch.only([name]).take(np.arange(footer[0] if is_last else len(batch))), name)
+            values = _numbers(batch.cells_at(name, np.arange(footer[0] if is_last else len(batch))), name)
             sums[i], counts[i] = sums[i] + values.sum(), counts[i] + len(values)
             largest[i] = values.max(initial=largest[i])
     for name, total, count, most in zip(names, sums, counts, largest, strict=True):
-        (value,) = _numbers(table.only([name]).take(np.array(footer[:1])), name).tolist() or [np.nan]
+        (value,) = _numbers(table.cells_at(name, np.array(footer[:1])), name).tolist() or [np.nan]
         expected = [total, total / max(count, 1), count] if labelled else [total]
         beyond = labelled and count >= _NEAR and value > most
         found += bool(count and (beyond or np.isclose(value, expected, _ROUNDING, _ROUNDING).any()))
