@@ -41,15 +41,14 @@ COLUMNS = (
 
 @dataclass(frozen=True)
 class NamedColumns:
-    """The columns that each keyword names, and the other keywords. `allow_missing` is of outcomes."""
+    """The columns that each keyword names, and the other keywords."""
 
     columns: dict[str, list[str]]
     subgroups: dict[str, Any]  # what `by` and `protected` were given as
     others: dict[str, Any]
-    allow_missing: bool = False
 
     @classmethod
-    def of(cls, table: Table, given: dict[str, Any], *, allow_missing: bool = False) -> "NamedColumns":
+    def of(cls, table: Table, given: dict[str, Any]) -> "NamedColumns":
         named = {key: given[key] for key in COLUMNS if key in given}
         named = {key: names for key, names in named.items() if not (key in COSTS and isinstance(names, Real))}
         if unnamed := next((key for key, names in named.items() if not _are_names(names)), None):
@@ -62,7 +61,7 @@ class NamedColumns:
         if in_matrix := cost_columns(given.get("costs")):
             columns["cost_columns"] = [cost_column(table, name) for name in in_matrix]
         subgroups = {key: named[key] for key in SUBGROUPS if key in named}
-        return cls(columns, subgroups, {key: given[key] for key in given.keys() - named}, allow_missing)
+        return cls(columns, subgroups, {key: given[key] for key in given.keys() - named})
 
     @property
     def all(self) -> list[str]:
@@ -93,8 +92,6 @@ class NamedColumns:
         """A batch is checked before it is pooled or sampled, while its rows still have their numbers."""
         self._numbers(table)
         labels, codes = table.levels(self.target)
-        if "" in labels and not self.allow_missing:
-            table.labels(self.target)  # which says where
         if classes := self._classes:
             found = places(labels, ["", *_spelt_as_in(table, self.target, classes)])
             if None in found:
@@ -106,8 +103,8 @@ class NamedColumns:
         return table
 
     def waiting(self, table: Table) -> Bools:
-        """The rows that are allowed to have no outcome yet, and have none."""
-        if not self.allow_missing or len(self.columns["y"]) > 1:
+        """The rows that have no outcome yet."""
+        if len(self.columns["y"]) > 1:
             return np.zeros(len(table), bool)
         return _is_empty(table, self.target)
 
@@ -133,7 +130,7 @@ class NamedColumns:
             (found["positive"],) = _spelt_as_in(table, self.target, [found["positive"]])
         if "classes" in found:
             found["classes"] = _spelt_as_in(table, self.target, found["classes"])
-        y = labels_with_gaps(table, self.target) if self.allow_missing else table.labels(self.target)
+        y = labels_with_gaps(table, self.target)
         if merged := table.merged(self.target):
             found = noted(found, f"In {self.target!r}, {listing(merged, 4)} count as one outcome.")
         return {"target": self.target} | found | {"y": y}

@@ -37,12 +37,11 @@ def gathered(
     *,
     remote: bool,
     takes: Collection[str],
-    allow_missing: bool,
     every_row: bool = False,
 ) -> dict[str, Any]:
     """`given`, with values in memory in place of columns' names and Dask collections.
 
-    They are for a function that `takes` these keywords, and may `allow_missing` outcomes.
+    They are for a function that `takes` these keywords.
     """
     given = {key: value for key, value in given.items() if value is not None}
     given |= {key: number_or_name(given[key]) for key in COSTS if key in given}
@@ -55,7 +54,7 @@ def gathered(
     table = source.read() if (small := source.fits()) else source.head
     if data is not None and "decision" in takes:
         given = with_recorded_decisions(table, given)
-    named = NamedColumns.of(table, given, allow_missing=allow_missing)
+    named = NamedColumns.of(table, given)
     if small or source.fits(named.all):
         return named.values(table if small else source.read(named.all))
     counts = count_outcomes(source, named.target, partial(_waiting_as_a_class, named))

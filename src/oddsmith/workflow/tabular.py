@@ -20,22 +20,17 @@ def takes_tables(function: Function) -> Function:
     `function` takes `notes`. It declares `data`, `memory`, `scheduler` and `reading` for editors to see,
     and is never passed them. Its `using` is the opened model, and its `stated_costs`, if it takes those, are
     the costs as the caller gave them, with their columns' names. Its `checksum` is that of the table as
-    the model reads it. Rows are pooled only if it takes `count`.
+    the model reads it. Rows are pooled only if it takes `count`. Outcomes not known yet come masked.
     """
-    return _reading_for(function, allow_missing=False)
-
-
-def takes_partly_labelled_tables(function: Function) -> Function:
-    """The same, for a function that takes rows with no outcome yet. Those come masked."""
-    return _reading_for(function, allow_missing=True)
+    return _reading_for(function, for_guarantee=False)
 
 
 def takes_unseen_tables(function: Function) -> Function:
     """The same, for a guarantee. No row is pooled or sampled, or one that `using` learnt from."""
-    return _reading_for(function, allow_missing=True, for_guarantee=True)
+    return _reading_for(function, for_guarantee=True)
 
 
-def _reading_for(function: Function, *, allow_missing: bool, for_guarantee: bool = False) -> Function:
+def _reading_for(function: Function, *, for_guarantee: bool) -> Function:
     signature = inspect.signature(function)
 
     @wraps(function)
@@ -77,7 +72,6 @@ def _reading_for(function: Function, *, allow_missing: bool, for_guarantee: bool
                 memory,
                 remote=scheduler is not None,
                 takes=signature.parameters.keys(),
-                allow_missing=allow_missing,
                 every_row=for_guarantee,
             )
             if using is not None:

@@ -33,12 +33,12 @@ from oddsmith.workflow.audit.sample import HeldOut, Sample, describe
 from oddsmith.workflow.audit.scores import cross_calibrated, is_higher_safer
 from oddsmith.workflow.audit.subgroups import Subgroup, per_class, subgroups, with_auc_and_slope
 from oddsmith.workflow.audit.verdict import Check
-from oddsmith.workflow.tabular import takes_partly_labelled_tables
+from oddsmith.workflow.tabular import takes_tables
 
 MOST_REPEATED = 20_000_000  # cases that counts may be spelt out into
 
 
-@takes_partly_labelled_tables
+@takes_tables
 def audit(
     *,
     y: Any,

@@ -31,12 +31,12 @@ from oddsmith.workflow.calibrate.record import CalibratorRecord
 from oddsmith.workflow.calibrate.result import Calibration
 from oddsmith.workflow.policy import Policy
 from oddsmith.workflow.seen import RowsChecksum
-from oddsmith.workflow.tabular import takes_partly_labelled_tables
+from oddsmith.workflow.tabular import takes_tables
 
 LEAST_SHARE = 1e-12  # stands for a class that has no rows
 
 
-@takes_partly_labelled_tables
+@takes_tables
 def calibrate(
     *,
     y: Any,

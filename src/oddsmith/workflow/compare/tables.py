@@ -12,7 +12,7 @@ from oddsmith.tables.source import Source
 from oddsmith.workflow.compare import models
 from oddsmith.workflow.predict import Servable
 from oddsmith.workflow.seen import refuse_seen_rows
-from oddsmith.workflow.tabular import takes_partly_labelled_tables
+from oddsmith.workflow.tabular import takes_tables
 from oddsmith.workflow.using import ScoredSource, keywords_from, notes_on
 
 _BROUGHT = ("positive", "classes", "cost_miss", "cost_false_alarm", "costs")
@@ -39,7 +39,7 @@ def from_table(
         columns |= {name: source.columns_of(name) for name in saved}
         given = source.with_declared_groups(_with_policies(saved, given))
 
-    @takes_partly_labelled_tables
+    @takes_tables
     def with_values(*, logits: Any = None, scores: Any = None, notes: Any = (), **values: Any) -> Any:
         read = scores if logits is None else logits
         if kind == "prob" and read.num_columns == len(columns) and not saved:
