@@ -97,7 +97,7 @@ def test_a_batch_cannot_change_the_order_of_day_and_month(learnt, form, month, s
 
 def test_a_later_date_is_no_anomaly_and_an_earlier_one_is(fitted):
     later, earlier = fitted(CLOCKS, AT_NINE, C=1).warnings({"x": ["2031-01-01 09:00", "2001-01-01 09:00"]})
-    assert not later and earlier.startswith("out of range: x was 2023-12-")
+    assert not later and earlier.startswith("out of range: x is outside 2023-12-")
 
 
 @pytest.mark.parametrize(
