@@ -32,14 +32,11 @@ def solve_dual(problem: Problem, loss: Loss, tolerance: float) -> Solution:
     pulls = rows.weighted(signs(rows.labels)) / l2
     intercept_share = INTERCEPT_SHARE * (norms.mean() or 1.0) * rows.intercept
     stiffness = np.abs(pulls) * (norms + intercept_share)
-    coef, slopes, rests = (
-        np.zeros(problem.design.columns + 1),
-        np.zeros(len(rows)),
-        np.zeros(len(rows), np.int8),
-    )
+    coef, slopes = np.zeros(problem.design.columns + 1), np.zeros(len(rows))
+    places, rests = np.zeros(len(rows), np.uint16), np.zeros(len(rows), np.int8)
     certificate = _Certificate(problem, table, pulls, l2)
 
-    knots, state = loops.searchable(table.margins, table.slopes), (coef, slopes, rests)
+    knots, state = loops.searchable(table.margins, table.slopes), (coef, slopes, places, rests)
     random, epochs = np.random.default_rng(0), _patience(problem)
     gains: list[float] = []
     worth_checking = 0.0
@@ -78,7 +75,7 @@ def _by_rows(rows: Block) -> tuple[Floats, Ints, Ints]:
     x = rows.x
     if is_sparse(x):
         return x.data, x.indices, x.indptr
-    return x.ravel(), np.arange(x.shape[1], dtype=np.int32), np.arange(len(x) + 1) * x.shape[1]
+    return x.ravel(), np.empty(0, np.int32), np.arange(len(x) + 1) * x.shape[1]
 
 
 @dataclass(frozen=True)

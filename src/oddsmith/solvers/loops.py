@@ -1,5 +1,7 @@
 """The two loops that cannot be array operations, compiled once and cached on disk."""
 
+from functools import partial
+
 import numpy as np
 from numba import uint64
 
@@ -22,21 +24,40 @@ def squared_norms(cells: Floats, starts: Ints) -> Floats:
     return norms
 
 
+@partial(compiled, fastmath={"contract", "reassoc"})  # so that it adds several cells at once
+def _dot(cells: Floats, coef: Floats) -> float:
+    total = 0.0
+    for k in range(len(cells)):
+        total += cells[k] * coef[k]
+    return total
+
+
 @compiled
-def _slope_at(target: float, q: float, knots: Floats, slopes: Floats) -> float:
-    """The slope at the margin u with u + q slope(u) = target, whose left side rises along the table."""
-    low, stride, one = uint64(0), uint64(len(knots) // FAN_OUT), uint64(1)
-    while stride > 0:
-        # Several comparisons at once, with no branch, take no longer than one.
-        passed = uint64(0)
-        for branch in range(1, FAN_OUT):
-            probe = low + uint64(branch) * stride
-            passed += uint64(knots[probe] + q * slopes[probe] <= target)
-        low += passed * stride
-        stride //= uint64(FAN_OUT)
+def _add(cells: Floats, factor: float, coef: Floats) -> None:
+    for k in range(len(cells)):
+        coef[k] += factor * cells[k]
+
+
+@compiled
+def _slope_at(target: float, q: float, knots: Floats, slopes: Floats, last: int) -> tuple[float, int]:
+    """The slope at the margin u with u + q slope(u) = target, whose left side rises along the table.
+
+    Also the knot before that margin, which is mostly still the one that was `last` found for the row.
+    """
+    low, one = uint64(last), uint64(1)
+    if not knots[low] + q * slopes[low] <= target < knots[low + one] + q * slopes[low + one]:
+        low, stride = uint64(0), uint64(len(knots) // FAN_OUT)
+        while stride > 0:
+            # Several comparisons at once, with no branch, take no longer than one.
+            passed = uint64(0)
+            for branch in range(1, FAN_OUT):
+                probe = low + uint64(branch) * stride
+                passed += uint64(knots[probe] + q * slopes[probe] <= target)
+            low += passed * stride
+            stride //= uint64(FAN_OUT)
     rise = slopes[low + one] - slopes[low]
     along = (target - knots[low] - q * slopes[low]) / (knots[low + one] - knots[low] + q * rise)
-    return slopes[low] + min(max(along, 0.0), 1.0) * rise
+    return slopes[low] + min(max(along, 0.0), 1.0) * rise, low
 
 
 def searchable(knots: Floats, slopes: Floats) -> tuple[Floats, Floats]:
@@ -53,31 +74,33 @@ def dual_epoch(
     pulls: Floats,
     stiffness: Floats,
     intercept_share: float,
-    state: tuple[Floats, Floats, Ints],
+    state: tuple[Floats, Floats, Ints, Ints],
     epoch: int,
 ) -> float:
     """Give each row in turn the slope that is best for the dual, and return what that gained.
 
     `pulls` is label * weight / penalty: how far a unit of slope moves the coefficients along the row.
-    A dense matrix has one list of columns for all rows. Indices are unsigned to spare a sign check.
+    A dense matrix lists no columns. Indices are unsigned to spare a sign check.
     """
     cells, columns, starts = matrix
     knots, knot_slopes = table
-    coef, slopes, rests = state
+    coef, slopes, places, rests = state
     dense, gain = len(columns) < len(cells), 0.0
     for run in runs:
         for row in range(RUN * run, min(RUN * run + RUN, len(slopes))):
             if epoch & ((1 << rests[row]) - 1) or pulls[row] == 0:
                 continue
             first, last = uint64(starts[row]), uint64(starts[row + 1])
-            offset = first if dense else uint64(0)
             score = coef[-1]
-            for k in range(first, last):
-                score += cells[k] * coef[uint64(columns[k - offset])]
+            if dense:
+                score += _dot(cells[first:last], coef)
+            else:
+                for k in range(first, last):
+                    score += cells[k] * coef[uint64(columns[k])]
 
             q = stiffness[row]
             target = np.sign(pulls[row]) * score + q * slopes[row]
-            slope = _slope_at(target, q, knots, knot_slopes)
+            slope, places[row] = _slope_at(target, q, knots, knot_slopes, places[row])
 
             change = slope - slopes[row]
             rests[row] = min(rests[row] + 1, LONGEST_REST) if change == 0 else 0
@@ -86,8 +109,11 @@ def dual_epoch(
                 move = pulls[row] * change
                 gain += abs(pulls[row]) * q * change * change
                 coef[-1] -= move * intercept_share
-                for k in range(first, last):
-                    coef[uint64(columns[k - offset])] -= move * cells[k]
+                if dense:
+                    _add(cells[first:last], -move, coef)
+                else:
+                    for k in range(first, last):
+                        coef[uint64(columns[k])] -= move * cells[k]
     return gain
 
 

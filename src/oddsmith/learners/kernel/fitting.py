@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from oddsmith import losses
-from oddsmith.arrays import Floats, Ints, is_sparse, to_device_of
+from oddsmith.arrays import Floats, Folds, Ints, is_sparse, to_device_of
+from oddsmith.data.folds import make_folds
 from oddsmith.design import ArrayDesign, Block, Design
 from oddsmith.errors import InputError
 from oddsmith.kernels import Kernel
 from oddsmith.kernels.base import Gamma
+from oddsmith.learners.base import ONE_FOLD
 from oddsmith.learners.fitting import LinearFit, fit_design
 from oddsmith.learners.kernel.greedy import best_additions, cost_of_halving
 from oddsmith.learners.kernel.nystrom import (
@@ -64,7 +66,7 @@ def fit_kernel(
     may_grow = n_centers == "auto" and math.inf != C and can_double(design, count, memory)
     pool = sample_centers(design, POOL * count if may_grow else count, seed)
     fitted = partial(fit_on_centers, design, kernel, memory=memory, loss=loss, held_out=False, pairs=pairs)
-    fit = fitted(pool[:count], C=C)
+    fit = fitted(pool[:count], C=C, folds=_tuning_folds(design) if C == "auto" else None)
     if pool.shape[0] <= count or not _needs_more_centers(fit):
         return fit
     announce("Adding centres")
@@ -72,6 +74,11 @@ def fit_kernel(
     start = np.zeros((*fit.coef.shape[1:], len(places) + 1))
     start[..., fit.kept], start[..., -1] = fit.coef.T, fit.linear.intercept
     return fitted(pool[places], C=fit.linear.C, start=start)
+
+
+def _tuning_folds(design: Design) -> Folds | None:
+    """Leaving out one row at a time costs a Hessian of all rows for each C, which one large fold does not."""
+    return make_folds(design.per_row(lambda block: block.labels)) if design.rows >= ONE_FOLD else None
 
 
 def _needs_more_centers(fit: KernelFit) -> bool:

@@ -39,7 +39,8 @@ def best_additions(design: Design, kernel: Kernel, fit: LinearFit, pool: Any, us
     factor = solve_triangular(root, between[kept, used:], lower=True)
     gradient = gradient[:, used:] - solve_triangular(root, gradient[:, kept].T, lower=True).T @ factor
     rest, floor = between[used:, used:] - factor.T @ factor, REDUNDANT * between.diagonal().max()
-    unexplained, factor, chosen = rest.diagonal().copy(), np.empty((count, len(rest))), []
+    # The loop is bound by reading the factor, and only ranks the candidates, so float32 will do.
+    unexplained, factor, chosen = rest.diagonal().copy(), np.empty((count, len(rest)), np.float32), []
     for step in range(count):
         gains = (gradient**2).sum(axis=0) * (unexplained > floor) / np.maximum(unexplained, floor or 1.0)
         if not gains[best := int(gains.argmax())] > 0:
