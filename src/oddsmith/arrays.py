@@ -19,6 +19,8 @@ def is_tensor(values: object) -> bool:
 
 
 def is_sparse(values: object) -> bool:
+    if type(values) is np.ndarray:  # asked several times a block, and SciPy's own test is slow
+        return False
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and sparse.issparse(values)
 

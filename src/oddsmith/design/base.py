@@ -58,6 +58,11 @@ class Design(ABC):
         """A few rows, enough to tell the columns' offsets and shapes."""
         return self.sample(1000 if self.rows * self.columns > 100_000 else max(self.rows, 1))
 
+    @property
+    def is_single(self) -> bool:
+        """Whether products with the rows are in float32."""
+        return self.cells_per_row is None and self.probe.dtype.itemsize < 8
+
     @cached_property
     def offsets(self) -> Floats:
         """Each column's mean where it dwarfs the spread, as in a timestamp, and would cost digits."""
@@ -65,9 +70,7 @@ class Design(ABC):
         x = x.toarray() if is_sparse(x) else to_numpy(x)
         with np.errstate(invalid="ignore", over="ignore"):
             means = x.mean(axis=0)
-            return np.where(
-                np.abs(means) > (1e3 if self.probe.dtype.itemsize == 8 else 10) * x.std(axis=0), means, 0.0
-            )
+            return np.where(np.abs(means) > (10 if self.is_single else 1e3) * x.std(axis=0), means, 0.0)
 
     def weighted_by(self, factors: Floats) -> "Design":
         """The same rows, each weight multiplied by a factor. Only a resident design can line them up."""

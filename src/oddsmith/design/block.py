@@ -83,7 +83,7 @@ class Block:
             np.bincount(x.indices, part, x.shape[1]) if is_sparse(x) else part.sum(axis=0) for part in parts
         )
         with np.errstate(over="ignore", invalid="ignore"):
-            return np.append(np.where(counts > 0, np.exp(2 * logs / counts), np.inf), [1.0] * self.intercept)
+            return np.where(counts > 0, np.exp(2 * logs / counts), np.inf)
 
     def scaled(self, row_factors: Array, single: bool = False) -> Any:
         """Each row times its factor, with the intercept's column written out; in float64 unless `single`."""
@@ -95,17 +95,14 @@ class Block:
             return sparse.diags_array(row_factors) @ rows
         dtype = xp.float32 if single else xp.float64
         scaled = xp.empty((len(self), x.shape[1] + self.intercept), dtype=dtype, device=x.device)
-        xp.multiply(
-            x, to_device_of(x, row_factors[:, None], x.dtype if single else None), out=scaled[:, : x.shape[1]]
-        )
-        if self.intercept:
-            scaled[:, -1] = row_factors
+        scaled[:, : x.shape[1]], scaled[:, x.shape[1] :] = x, 1
+        scaled *= to_device_of(x, row_factors[:, None], dtype)
         return scaled
 
     def gram(self, row_factors: Array, single: bool = False) -> Floats:
         """The sum over rows of factor * outer(row, row), for factors that are not negative."""
         counted = row_factors > 0
-        if 4 * int(counted.sum()) < 3 * len(self):
+        if 4 * int(namespace(counted).count_nonzero(counted)) < 3 * len(self):
             return _gram(self.take(counted).scaled(row_factors[counted] ** 0.5, single))
         return _gram(self.scaled(row_factors**0.5, single))
 

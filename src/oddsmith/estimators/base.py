@@ -125,6 +125,10 @@ class MarginClassifier(AccuracyMixin, BaseEstimator):
     def _scores(self, x: Any) -> Array:
         raise NotImplementedError
 
+    def _names(self) -> list[str]:
+        """Of the columns that have a coefficient each."""
+        return []
+
     @lazy_on_dask
     def decision_function(self, X: Any) -> Array:
         """One score a row for two classes, positive for `classes_[1]`; otherwise one a class.
@@ -269,7 +273,7 @@ class MarginClassifier(AccuracyMixin, BaseEstimator):
             )
         return weight
 
-    def _keep(self, fit: LinearFit, rows: TrainingRows, names: list[str]) -> None:
+    def _keep(self, fit: LinearFit, rows: TrainingRows) -> None:
         self.loss_, self.solution_ = losses.get_binary(self.loss), replace(fit.solution, hessian=None)
         self.C_ = self.C if isinstance(self.C, Real) else fit.C / rows.all.weight_unit
         if math.isinf(fit.C):  # the objective is then the rows' alone, in the weights' own unit
@@ -279,7 +283,7 @@ class MarginClassifier(AccuracyMixin, BaseEstimator):
             )
         self.n_iter_ = max(1, fit.solution.steps)
         if not fit.solution.converged:
-            caveats = Caveats(fit.solution.status, list(compress(names, fit.separating)))
+            caveats = Caveats(fit.solution.status, list(compress(self._names(), fit.separating)))
             warnings.warn(views.view(caveats).headline(), ConvergenceWarning, stacklevel=3)
 
     def __sklearn_tags__(self) -> Any:

@@ -126,7 +126,7 @@ class KernelClassifier(MarginClassifier):
         fit = fitted(design, kernel, C=C)
         self.kernel_, self.centers_ = None if self._is_precomputed else fit.kernel, fit.centers
         self.dual_coef_, self.intercept_ = np.atleast_2d(fit.coef.T), np.atleast_1d(fit.linear.intercept)
-        self._keep(fit.linear, training, names=[])
+        self._keep(fit.linear, training)
         return self
 
     @property

@@ -91,7 +91,7 @@ class LinearClassifier(MarginClassifier):
         fit = fitted(rows.all.design(as_it_is, intercept=intercept), C=C, start=start)
         self.coef_, self.intercept_ = np.atleast_2d(fit.coef.T), np.atleast_1d(fit.intercept)
         self._inference = infer(fit.problems[0], fit.solution, fit.separating, rows.all, as_it_is)
-        self._keep(fit, rows, self._names())
+        self._keep(fit, rows)
         return self
 
     def summary(self, confidence: float = 0.95) -> CoefficientTable:

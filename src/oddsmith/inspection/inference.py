@@ -15,6 +15,7 @@ from oddsmith.design import Block
 from oddsmith.metrics.variance import covariance
 from oddsmith.solvers import Margin, Problem, Solution
 from oddsmith.solvers.factor import Factor
+from oddsmith.solvers.sampled import ROWS_A_COEFFICIENT, has_thin_column
 from oddsmith.solvers.smooth import hessian_near, is_small
 from oddsmith.solvers.solve import centred, move_origin
 from oddsmith.threads import row_blocks
@@ -89,11 +90,15 @@ def infer(
     log_odds = not isinstance(criterion, Margin) or criterion.loss.score_is_log_odds
     origin: Floats = np.zeros(design.columns)
     hessian, meat, freedom = None, None, np.inf
+    exact = is_small(problem) or not problem.penalty
     if log_odds and solution.coef.size <= MOST_COEFFICIENTS:
         moved, origin = centred(problem)
         coef = move_origin(solution.coef, origin)
         hessian = hessian_near(moved, replace(solution, coef=coef), DRIFT)
-        hessian = moved.hessian(coef) if hessian is None else hessian
+        if hessian is None:
+            size = ROWS_A_COEFFICIENT * coef.size
+            basis = moved if has_thin_column(moved.design, size) else moved.sampled(size)
+            hessian, exact = basis.hessian(coef), basis is moved
         meat, freedom = _meat(partial(_gradients, criterion, coef, origin, design.intercept, columns), rows)
     return Inference(
         hessian,
@@ -105,7 +110,7 @@ def infer(
         one_sided=isinstance(criterion, Margin)
         and not criterion.loss.has_link
         and _one_sided(problem, solution),
-        exact=is_small(problem) or not problem.penalty or solution.hessian is None,
+        exact=exact,
         meat=meat,
         degrees_of_freedom=freedom,
     )

@@ -26,11 +26,14 @@ class LogisticLoss(Loss):
 
     def value_and_slope(self, u: Array) -> tuple[Array, Array]:
         xp = namespace(u)
-        value = xp.abs(u)
-        xp.log1p(xp.exp(xp.negative(value, out=value), out=value), out=value)
-        slope = xp.clip(u, None, 0.0)
+        odds = xp.abs(u)
+        xp.exp(xp.negative(odds, out=odds), out=odds)
+        value, slope = xp.log1p(odds), u.clip(max=0.0)
         value -= slope
-        return value, xp.expm1(xp.negative(value, out=slope), out=slope)
+        xp.maximum(odds, u < 0, out=slope)
+        odds += 1
+        slope /= odds
+        return value, xp.negative(slope, out=slope)
 
     def _value(self, xp: Any, u: Array) -> Array:
         return xp.log1p(xp.exp(-xp.abs(u))) - xp.clip(u, None, 0.0)

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, namespace, to_device_of
+from oddsmith.arrays import Array, Floats, namespace
 from oddsmith.design import Block
 from oddsmith.losses import BinaryLoss, Loss
 from oddsmith.losses.shifted import non_negative
@@ -33,7 +33,10 @@ class Criterion(Protocol):
 
 
 def signs(labels: Array) -> Array:
-    return to_device_of(labels, labels, namespace(labels).float64) * 2 - 1
+    sign = namespace(labels).astype(labels, namespace(labels).float64)
+    sign *= 2
+    sign -= 1
+    return sign
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class Margin:
 
     def curvatures(self, block: Block, scores: Array) -> Array:
         curvatures = self.of_each_row(Loss.curvature, scores, block.labels)
-        return block.weighted(namespace(scores).clip(curvatures, 0.0, None))
+        return block.weighted(curvatures.clip(min=0.0))
 
     def curvature_map(self, block: Block, scores: Array) -> Callable[[Array], Array]:
         curvatures = self.curvatures(block, scores)

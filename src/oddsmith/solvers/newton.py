@@ -6,6 +6,7 @@ It stops on the Newton decrement relative to the objective (Boyd and Vandenbergh
 """
 
 import math
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -67,19 +68,20 @@ def newton(
     floor: float = 0.0,
     limit: int = LIMIT,
     point: Point | None = None,
-    trusted: float = 0.0,
+    ends_within: Callable[[Floats, Floats, float, float], bool] | None = None,
 ) -> Solution:
     """Descend until the gap is below `tolerance` times the objective, or the objective below `floor`.
 
-    `point` is the objective at `start`, where the caller has it already. From a relative gap below
-    `trusted`, a step that should end well within `tolerance` is the last, and no pass is spent to look.
+    `point` is the objective at `start`, where the caller has it already. A step that should end well
+    within `tolerance` is the last, and no pass is spent to look, if `ends_within(coef, step, gap, allowed)`
+    vouches for it.
     """
     model, bounds = model or ExactHessian(objective), objective.bounds
     coef, point = start, point or objective.evaluate(start)
 
     def hidden(share: float, coef: Floats, point: Point) -> bool:
         gradient = bounds.violation(coef, point.gradient) if bounds else point.gradient
-        return objective.plain_gain(gradient, value) > share * abs(value)
+        return objective.shows_gain(gradient, value, share)
 
     steep = 0.2 if isinstance(model, ExactHessian) else 0.6  # a search pays sooner where each step is dear
     last_gap, steps = math.inf, 0
@@ -95,8 +97,13 @@ def newton(
         if ((close or last) and not hidden(max(tolerance, ACCEPTED), coef, point)) or abs(value) <= floor:
             return Solution(coef + step if last else coef, value, gap, Status.CONVERGED, steps, model.hessian)
         expected = gap * gap / last_gap  # at the rate of the step before
-        within = steps and gap <= trusted * abs(value) and expected <= tolerance * abs(value) / 3
-        if within and not hidden(trusted, coef, point):
+        if (
+            ends_within
+            and steps
+            and expected <= tolerance * abs(value) / 3
+            and ends_within(coef, step, gap, min(tolerance, ACCEPTED) * abs(value))
+            and not hidden(10 * min(tolerance, ACCEPTED), coef, point)
+        ):
             return Solution(coef + step, value - gap, expected, Status.CONVERGED, steps + 1, model.hessian)
         moved = (
             _advance(objective, coef, step, (value, slope), steep) if slope < 0 and steps < limit else None

@@ -44,27 +44,32 @@ class Penalty:
     signs: Ints | None = None  # of each column's coefficient: 1 if never negative, -1 if never positive, or 0
 
     def __bool__(self) -> bool:
-        return bool(np.any(self.l2) or self.l1)
+        return bool(self.l1 or np.count_nonzero(self.l2))
+
+    @property
+    def is_coupled(self) -> bool:
+        """Whether `l2` is a matrix, as a kernel's is."""
+        return getattr(self.l2, "ndim", 0) == 2
 
     def times(self, factor: float) -> "Penalty":
         return replace(self, l2=self.l2 * factor, l1=self.l1 * factor)
 
     def gradient(self, coef: Floats, columns: int) -> Floats:
         """Of the quadratic part, which is also its Hessian times `coef`."""
-        gradient, w = np.zeros_like(coef), coef[..., :columns]
-        gradient[..., :columns] = w @ self.l2 if np.ndim(self.l2) == 2 else w * self.l2
+        gradient, w = np.zeros(coef.shape), coef[..., :columns]
+        gradient[..., :columns] = w @ self.l2 if self.is_coupled else w * self.l2
         return gradient
 
     def diagonal(self, columns: int, width: int) -> Floats:
         diagonal = np.zeros(width)
-        diagonal[:columns] = np.diagonal(self.l2) if np.ndim(self.l2) == 2 else self.l2
+        diagonal[:columns] = np.diagonal(self.l2) if self.is_coupled else self.l2
         return diagonal
 
     def add_to(self, hessian: Floats, columns: int, width: int) -> Floats:
         """Add the quadratic part in place, once for each class that `hessian` covers."""
         for start in range(0, len(hessian), width):
             own = hessian[start : start + columns, start : start + columns]
-            if np.ndim(self.l2) == 2:
+            if self.is_coupled:
                 own += self.l2
             else:
                 np.einsum("ii->i", own)[:] += self.l2

@@ -41,9 +41,9 @@ class Objective:
         """A way to try lengths of `step` that is cheaper than `evaluate`, if there is one."""
         return None
 
-    def plain_gain(self, gradient: Floats, value: float) -> float:
-        """What the gradient shows is left to gain, whatever the Hessian says."""
-        return 0.0
+    def shows_gain(self, gradient: Floats, value: float, share: float) -> bool:
+        """Whether the gradient shows this share of `value` left to gain, whatever the Hessian says."""
+        return False
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Problem(Objective):
 
     @cached_property
     def rounding(self) -> float:  # type: ignore[override]
-        return 1e-14 if self.design.probe.dtype.itemsize == 8 else 1e-8
+        return 1e-8 if self.design.is_single else 1e-14
 
     @property
     def convex(self) -> bool:
@@ -90,15 +90,21 @@ class Problem(Objective):
         quadratic = float(np.vdot(self.penalty.gradient(coef, self.design.columns), coef)) / 2
         return quadratic + (self.bounds.value(coef) if self.bounds else 0.0)
 
-    def plain_gain(self, gradient: Floats, value: float) -> float:
+    def shows_gain(self, gradient: Floats, value: float, share: float) -> bool:
         """One wild cell can be nearly all of a column's curvature, for a step, and hide a distant optimum.
 
         So each column is also judged by the curvature that its ordinary cells could have, at the very most.
         """
-        if np.ndim(self.penalty.l2) == 2 or not value:
-            return 0.0
-        ridge = self.penalty.diagonal(self.design.columns, self.design.width)
-        return float((gradient**2 / (100 * value * self._typical_squares + ridge)).max(initial=0.0))
+        if self.penalty.is_coupled or not value:
+            return False
+        columns = self.design.columns
+        unexplained = gradient**2 / (share * abs(value)) - self.penalty.diagonal(columns, self.design.width)
+        squares = unexplained / (100 * value)  # that a column's cells must have, to account for its gradient
+        if (squares[..., columns:] > 1).any():
+            return True
+        return bool(
+            (squares[..., :columns] > 0).any() and (squares[..., :columns] > self._typical_squares).any()
+        )
 
     @cached_property
     def _typical_squares(self) -> Floats:

@@ -11,8 +11,9 @@ from itertools import cycle
 
 import numpy as np
 
-from oddsmith.arrays import Floats, to_numpy
-from oddsmith.design import Design
+from oddsmith.arrays import Floats, to_device_of, to_numpy
+from oddsmith.design import Block, Design
+from oddsmith.solvers.criteria import signs
 from oddsmith.solvers.factor import Factor
 from oddsmith.solvers.lasso import walled_step
 from oddsmith.solvers.newton import PRECISE
@@ -20,7 +21,9 @@ from oddsmith.solvers.problem import Point, Problem
 
 LARGEST_JOINT = 600  # coefficients; past this, classes get a Hessian each
 LARGEST_SAMPLE = 1 << 25  # cells
+ROWS_A_COEFFICIENT = 10  # the fewest in a sample for a Hessian, whose standard errors are then within 5%
 SINGLE_RESOLVES = 1e-5  # the least independence of columns for which a Hessian in float32 will do
+REPLICATES = 6  # of a bootstrap, which then finds under a tenth of an error in one direction once in 280
 SLOW = 0.1  # a step that leaves more than this share of the gap
 
 
@@ -28,22 +31,22 @@ def hessian_cost(problem: Problem) -> float:
     """Roughly how many passes one exact Hessian is worth."""
     design, classes = problem.design, math.prod(problem.criterion.shape)
     per_class = 1 + (design.width / 40 if design.cells_per_row is None else 2 * design.cells_per_row)
-    return per_class * (classes if is_joint(problem) else 1) * min(classes, 3)
+    return per_class * (classes if is_joint(problem) else 2)
 
 
 def is_joint(problem: Problem) -> bool:
     return len(problem.shape) == 1 or math.prod(problem.shape) <= LARGEST_JOINT or bool(problem.bounds)
 
 
-def sample_size(problem: Problem, rows_per_column: int = 10) -> int:
+def sample_size(problem: Problem, rows_per_column: int) -> int:
     """The error of a sample's Hessian falls as width / rows, and its cost grows as width**2 * rows."""
     design = problem.design
     solved_together = math.prod(problem.shape) if is_joint(problem) else design.width
-    affordable, needed = design.rows / (4 * hessian_cost(problem)), rows_per_column * solved_together
-    if np.ndim(problem.penalty.l2) == 2:
+    affordable, needed = design.rows / (3 * hessian_cost(problem)), rows_per_column * solved_together
+    if problem.penalty.is_coupled:
         # A kernel's penalty is most of the curvature in all but a few directions, so few rows will do (Rudi,
         # Carratino and Rosasco 2017). More are taken while they cost no more than four passes.
-        needed = min(needed, max(2 * solved_together, int(16 * affordable)))
+        needed = min(needed, max(2 * solved_together, int(12 * affordable)))
     return int(min(max(affordable, needed, 2000), max(200 * design.width, 50_000)))
 
 
@@ -51,12 +54,12 @@ def has_thin_column(design: Design, sampled_rows: int) -> bool:
     """Whether some column's spread comes from so few rows that a sample would misjudge it."""
     if design.cells_per_row is not None:
         return True
-    x = to_numpy(design.probe.x)
-    squares = np.square(x - x.mean(axis=0), dtype=np.float64)
-    spread = squares.mean(axis=0)
+    columns = np.array(to_numpy(design.probe.x).T, np.float64, order="C")
+    squares = np.square(columns - columns.mean(axis=1, keepdims=True))
+    spread = squares.mean(axis=1, keepdims=True)
     if not spread.all():
         return True
-    kurtosis = np.square(squares / spread).mean(axis=0)
+    kurtosis = np.square(squares / spread).mean(axis=1)
     return bool(kurtosis.max(initial=0) * 100 > sampled_rows)
 
 
@@ -81,7 +84,7 @@ class SampledHessian:
         self.secants: deque[tuple[Floats, Floats]] = deque(maxlen=30)
         self.last: tuple[Floats, Floats, float] | None = None  # coefficients, gradient, decrement
         self.passes = 0
-        self.single = design.cells_per_row is None and np.ndim(problem.penalty.l2) < 2
+        self.single = design.cells_per_row is None and not problem.penalty.is_coupled
         if (
             sample
             and hessian_cost(problem) < 12
@@ -105,6 +108,34 @@ class SampledHessian:
             step, decrement = self._try(coef, point.gradient)
         self.last = coef, point.gradient, decrement
         return step
+
+    def ends_within(self, coef: Floats, step: Floats, gap: float, allowed: float) -> bool:
+        """Whether `step` may be taken to leave no more than `allowed` of the `gap`.
+
+        From ten times as much, it need only gain two thirds of what it should to end within 1e-6. From
+        further off, the sample must be seen to have measured the curvature along it, which it has not where
+        that comes from a few of its rows, or from the penalty because it holds none.
+        """
+        if gap <= 10 * allowed:
+            return True
+        if self.basis is self.problem or self.hessian is None or math.isinf(self.formed_at):
+            return False
+        return self.problem.cost(step) + self._sampling_error(coef, step) <= allowed / 3
+
+    def _sampling_error(self, coef: Floats, step: Floats) -> float:
+        """The gap that the sample's luck leaves after `step`, by a wild bootstrap (Wu 1986)."""
+        criterion = self.problem.criterion
+
+        def errors(block: Block) -> tuple[Floats]:
+            changes = criterion.curvature_map(block, block.scores(coef))(block.scores(step))
+            flips = np.random.default_rng(block.start).integers(
+                2, size=(REPLICATES, 1, len(block)), dtype=bool
+            )
+            flipped = signs(to_device_of(changes, flips)) * changes
+            return (block.column_sums(flipped.reshape(-1, len(block))).reshape(REPLICATES, *step.shape),)
+
+        (found,) = self.basis.design.total(errors)
+        return float(np.mean([np.vdot(error, self._precondition(error)) for error in found])) / 2
 
     def refresh(self, coef: Floats) -> None:
         self.passes = 0

@@ -11,7 +11,7 @@ from oddsmith.errors import InputError
 from oddsmith.solvers.implicit import HessianProducts
 from oddsmith.solvers.newton import ACCEPTED, LIMIT, PRECISE, ExactHessian, QuadraticModel, newton
 from oddsmith.solvers.problem import Point, Problem
-from oddsmith.solvers.sampled import SampledHessian, hessian_cost, is_joint, sample_size
+from oddsmith.solvers.sampled import ROWS_A_COEFFICIENT, SampledHessian, hessian_cost, is_joint, sample_size
 from oddsmith.solvers.solution import Solution
 
 SMALL = 2e6  # cells read for one exact Hessian, up to which plain Newton to machine precision is cheap
@@ -26,13 +26,17 @@ def has_hessian(problem: Problem) -> bool:
         return False
     if design.cells_per_row is not None:
         return design.columns <= WIDEST_SPARSE
-    is_coupled = np.ndim(problem.penalty.l2) == 2  # a diagonal would be no guide to such a problem
-    return is_coupled or design.columns <= max(WIDEST_SPARSE, min(design.rows, WIDEST_DENSE))
+    # A diagonal would be no guide to a coupled problem.
+    return problem.penalty.is_coupled or design.columns <= max(WIDEST_SPARSE, min(design.rows, WIDEST_DENSE))
 
 
 def is_small(problem: Problem) -> bool:
     design = problem.design
-    cells = design.rows * (10 + (design.cells_per_row or design.width))
+    cells = (
+        design.rows
+        * (10 + (design.cells_per_row or design.width))
+        * min(math.prod(problem.criterion.shape), 3)
+    )
     return has_hessian(problem) and is_joint(problem) and cells * hessian_cost(problem) <= SMALL
 
 
@@ -72,10 +76,8 @@ def solve_smooth(
     # With no penalty, separated classes drive the objective to zero and no relative gap is ever small.
     floor = 0.0 if problem.penalty else 1e-13 * point.value
     # Exact steps that drag on in float32 are lost in its rounding, and `solve` then turns to float64.
-    limit = 40 if exact and problem.design.probe.dtype.itemsize == 4 else LIMIT
-    # A step from here need only gain two thirds of what it should, to end within 1e-6 of the optimum.
-    steady = isinstance(model, SampledHessian) and problem.convex and problem.penalty and not problem.bounds
-    trusted = 10 * min(tolerance, ACCEPTED) if steady else 0.0
+    limit = 40 if exact and problem.design.is_single else LIMIT
+    steady = problem.convex and problem.penalty and not problem.bounds
     solution = newton(
         problem,
         start,
@@ -84,7 +86,7 @@ def solve_smooth(
         floor=floor,
         limit=limit,
         point=point,
-        trusted=trusted,
+        ends_within=model.ends_within if steady and isinstance(model, SampledHessian) else None,
     )
     if isinstance(model, SampledHessian) and solution.objective:
         smooth_part = solution.objective - (problem.bounds.value(solution.coef) if problem.bounds else 0.0)
@@ -111,8 +113,8 @@ def default_tolerance(problem: Problem) -> float:
     return 10 * problem.rounding if cells <= MODEST and design.resident and problem.convex else ACCEPTED
 
 
-def _sample(problem: Problem) -> Problem | None:
-    size = sample_size(problem)
+def _sample(problem: Problem, rows_per_column: int = ROWS_A_COEFFICIENT) -> Problem | None:
+    size = sample_size(problem, rows_per_column)
     return problem.sampled(size) if 3 * size <= problem.design.rows else None
 
 
@@ -126,14 +128,18 @@ def _wide_model(problem: Problem, tolerance: float) -> QuadraticModel:
 
 def _warm_start(sample: Problem, inflation: float) -> Floats:
     """A rough fit to the sample, penalised as a data set of its size would be."""
-    penalty = replace(sample.penalty, l2=sample.penalty.l2 * inflation)
-    sample = replace(sample, penalty=penalty)
+    sample = replace(sample, penalty=replace(sample.penalty, l2=sample.penalty.l2 * inflation))
     zero, point = _finite_start(sample, None)
-    # Closer than the sample's own error would be wasted.
-    tolerance = min(1e-2, 0.1 * math.prod(sample.shape) / sample.design.rows)
-    size = sample_size(sample, rows_per_column=3)
-    model = SampledHessian(sample, sample.sampled(size) if 2 * size < sample.design.rows else None)
-    return newton(sample, zero, model=model, tolerance=tolerance, limit=20, point=point).coef
+    return newton(
+        sample,
+        zero,
+        model=SampledHessian(sample, _sample(sample, rows_per_column=3)),
+        # Closer than the sample's own error would be wasted.
+        tolerance=min(1e-2, 0.1 * math.prod(sample.shape) / sample.design.rows),
+        limit=20,
+        point=point,
+        ends_within=lambda *_: True,  # the first pass over all rows will look
+    ).coef
 
 
 def _finite_start(problem: Problem, start: Floats | None) -> tuple[Floats, Point]:

@@ -70,11 +70,11 @@ def _dispatch(
 
 def _needs_float64(problem: Problem, solution: Solution) -> bool:
     """Products in float32 can neither see nor rule out progress along nearly collinear columns."""
-    if problem.design.probe.dtype.itemsize == 8:
+    if not problem.design.is_single:
         return False
     if not solution.converged:
         return True
-    if solution.hessian is None or np.ndim(problem.penalty.l2) == 2:
+    if solution.hessian is None or problem.penalty.is_coupled:
         return False  # a kernel's columns are always nearly collinear, and its penalty rules such steps out
     width = problem.design.width
     return Factor(solution.hessian[:width, :width]).independence < 1e-6
@@ -85,7 +85,8 @@ def _suits_dual(problem: Problem, warm: bool) -> bool:
     design, l2 = problem.design, problem.penalty.l2
     plain_ridge = np.ndim(l2) == 0 and l2 > 0 and not problem.bounds
     wide = design.columns > 250 if problem.kinked else not (has_hessian(problem) or is_tall(problem) or warm)
-    return bool(wide and plain_ridge and problem.convex and design.resident and not is_tensor(design.probe.x))
+    on_host = design.resident and (design.cells_per_row is not None or not is_tensor(design.probe.x))
+    return bool(wide and plain_ridge and problem.convex and on_host)
 
 
 def centred(problem: Problem) -> tuple[Problem, Floats]:
