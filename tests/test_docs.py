@@ -41,17 +41,24 @@ def test_examples_run(page, tmp_path, monkeypatch, run, request):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_option_is_in_the_manual(command, run, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
-    manual = (ROOT / "docs" / "reference.md").read_text() + (ROOT / "docs" / "files.md").read_text()
-    options = set(re.findall(r"--[a-z-]+", run(command, "--help").out)) - {"--help"}
-    assert options
-    assert [option for option in options if option not in manual] == []
+    rows = re.findall(r"^\| (`-.*?) \| (.*?) \|", (ROOT / "docs" / "reference.md").read_text(), re.MULTILINE)
+    listed = {one for names, where in rows if command in where for one in re.findall(r"--[a-z-]+", names)}
+    own = run(command, "--help").out.partition("Reading the table")
+    options = set(re.findall(r"^│ [* ]*(--[a-z-]+)", own[0] + own[2].partition("╯")[2], re.MULTILINE))
+    assert options - {"--help"} == listed
+    for_reading = re.findall(r"--[a-z-]+", own[2].partition("╯")[0])
+    assert [one for one in for_reading if one not in (ROOT / "docs" / "files.md").read_text()] == []
 
 
 def test_every_export_is_in_the_manual():

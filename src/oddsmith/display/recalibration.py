@@ -53,6 +53,8 @@ def relative(gain: LossReduction) -> str:
 
 
 def change(gain: LossReduction) -> str:
+    if gain.low == gain.high == 0:
+        return f"{number(gain.before, 4)}, unchanged"
     fall = f"; estimated fall {relative(gain)}" if math.isfinite(gain.before) else ""
     return f"{number(gain.before, 4)} before, {number(gain.after, 4)} after{fall}"
 
