@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 import oddsmith
-from benchmarks import guarantee_trials
+from benchmarks import guarantee_trials, loan_books
 from oddsmith import regret
 from oddsmith.arrays import logit, sigmoid
 
@@ -184,25 +184,25 @@ def rare_in_groups():
 
 
 def costs_by_row():
-    """Each loan's costs are 0.6 and 0.12 of its amount. A saving should be covered, and often shown."""
+    """Each loan's costs are 0.6 and 0.12 of its amount. A saving should be covered, and often shown.
+
+    The oracle is how often it would be shown by a limit at the true 97.5th percentile of its error.
+    """
     print(f"\nCosts by row: per cent of {RUNS:,} runs")
-    for prevalence, rows, spread in ((0.3, 300, 0.8), (0.3, 300, 1.5), (0.3, 100, 0.8), (0.02, 3_000, 1.5)):
-        rng, (eta, prob) = np.random.default_rng(0), _population(prevalence, 1, 0)
-
-        def decision(size, rng=rng, eta=eta, prob=prob, spread=spread):
-            (kind, y), amount = _draw(rng, eta, size), rng.lognormal(0, spread, size)
-            return oddsmith.audit(
-                y=y, prob=prob[kind], cost_miss=0.6 * amount, cost_false_alarm=0.12 * amount
-            ).decision
-
-        truth, found = decision(2_000_000), [decision(rows) for _ in range(RUNS)]
-        cost = np.mean([one.cost.low <= truth.cost.value <= one.cost.high for one in found])
-        saving = np.mean([one.saving.low <= truth.saving.value <= one.saving.high for one in found])
-        print(
-            f"  {prevalence:.0%} of {rows:,}, log amounts of spread {spread}: cost covered {cost:.1%}, "
-            f"saving {saving:.1%}, shown {np.mean([one.saving.low > 0 for one in found]):.1%}; "
-            f"target 93% {'met' if min(cost, saving) >= 0.93 else 'MISSED'}"
-        )
+    print(f"  {'':<52}{'cost':>8}{'saving':>8}{'shown':>8}{'oracle':>8}")
+    for title, (book, rows) in loan_books.settings().items():
+        rng = np.random.default_rng(0)
+        true_cost, true_saving = book.truth()
+        found = [book.decision(rng, rows) for _ in range(RUNS)]
+        savings = np.array([one.saving.value for one in found])
+        shares = [
+            np.mean([one.cost.low <= true_cost <= one.cost.high for one in found]),
+            np.mean([one.saving.low <= true_saving <= one.saving.high for one in found]),
+            np.mean([one.saving.low > 0 for one in found]),
+            np.mean(savings > np.quantile(savings - true_saving, 0.975)),
+        ]
+        verdict = "met" if min(shares[:2]) >= 0.93 else "MISSED"
+        print(f"  {title:<52}{''.join(f'{share:>8.1%}' for share in shares)}  target 93% {verdict}")
 
 
 def verdicts():

@@ -128,6 +128,18 @@ def mean_of(data: Dataset[Any], amounts: Floats, *, unseen: float, tail: float =
     return Figure(float(mean * unit), float(low * unit), float(high * unit)).within(0, math.inf)
 
 
+def unseen_amount(data: Dataset[Any], possible: Floats) -> float:
+    """The size of one more amount, which the rows happened not to show. `possible` is (outcomes, rows).
+
+    It is the amounts' mean weighted by themselves, which is the size that a sum's variance feels, under the
+    dearest outcome. In `benchmarks coverage` their plain mean covers too seldom, and their largest too much.
+    """
+    unit = float(np.abs(possible).max()) or 1.0
+    amounts = np.maximum(possible, 0) / unit
+    sizes = np.square(amounts) @ data.evidence / np.maximum(amounts @ data.evidence, 1e-300)
+    return unit * float(sizes.max())
+
+
 def signed_mean_of(
     data: Dataset[Any], amounts: Floats, *, unseen: tuple[float, float], tail: float = TAIL
 ) -> Figure:

@@ -10,8 +10,7 @@ from oddsmith.data.inputs import check_weights, matched
 from oddsmith.data.labels import Labels, encode
 from oddsmith.decisions import ErrorCosts, error_costs
 from oddsmith.errors import InputError
-from oddsmith.metrics.counts import row_mass
-from oddsmith.metrics.intervals import Figure, mean_of, rate_lower, rate_upper
+from oddsmith.metrics.intervals import Figure, mean_of, rate_lower, rate_upper, signed_mean_of, unseen_amount
 from oddsmith.regret.known import flags
 from oddsmith.regret.result import INDEPENDENT, Regret, failure_chance
 
@@ -74,20 +73,19 @@ def challenger_lower(
     rows = len(labels.codes)
     ours = flags(decision, rows, name="decision", classes=labels.classes)
     theirs = flags(challenger, rows, name="challenger", classes=labels.classes)
-    mass = row_mass(*check_weights(weight, count, rows))
+    data = Dataset(None, labels.codes, 2, *check_weights(weight, count, rows))
     if challengers < 1:
         raise InputError(f"challengers is {challengers}. Give the number that were tried, 1 or more.")
     return challenger_regret(
-        labels.codes, ours, theirs, costs, mass, confidence, independent=weight is None, tried=challengers
+        data, ours, theirs, costs, confidence, independent=weight is None, tried=challengers
     )
 
 
 def challenger_regret(
-    outcome: Ints,
+    data: Dataset[Any],
     ours: Ints,
     theirs: Ints,
     costs: ErrorCosts,
-    mass: Floats | None,
     confidence: float,
     *,
     independent: bool,
@@ -96,10 +94,10 @@ def challenger_regret(
     """The best model beats any mixture of the two, so each kind of disagreement counts only if it pays."""
     delta = failure_chance(confidence) / tried
     if costs.per_row or not independent:
-        saved = costs.incurred(outcome, ours) - costs.incurred(outcome, theirs)
-        sides = [max(float(np.average(saved * (theirs == side), weights=mass)), 0.0) for side in (0, 1)]
-        return Regret(sum(sides), "estimate", _MEANING)
-    table = np.bincount(4 * ours + 2 * theirs + outcome, mass, 8).reshape(2, 2, 2)
+        changes = (np.minimum(ours, theirs), np.maximum(ours, theirs))  # its flags dropped, and those added
+        limits = [_least_saving(data, costs, ours, changed, delta / 2) for changed in changes]
+        return Regret(sum(limits), "estimate", _MEANING)
+    table = np.bincount(4 * ours + 2 * theirs + data.labels, data.mass, 8).reshape(2, 2, 2)
     (wrongly_added, rightly_added), (rightly_dropped, wrongly_dropped) = table[0, 1], table[1, 0]
 
     def least(right: float, wrong: float, even: float, chance: float) -> float:
@@ -114,6 +112,16 @@ def challenger_regret(
     return Regret((costs.miss + costs.false_alarm) * value, "bound", _MEANING, confidence, INDEPENDENT)
 
 
+def _least_saving(data: Dataset[Any], costs: ErrorCosts, ours: Ints, theirs: Ints, tail: float) -> float:
+    possible = _by_outcome(costs, ours) - _by_outcome(costs, theirs)
+    unseen = unseen_amount(data, -possible), unseen_amount(data, possible)
+    return max(signed_mean_of(data, np.choose(data.labels, possible), unseen=unseen, tail=tail).low, 0.0)
+
+
+def _by_outcome(costs: ErrorCosts, flagged: Ints) -> Floats:
+    return np.array([costs.incurred(np.full(len(flagged), outcome), flagged) for outcome in (0, 1)])
+
+
 def expected_cost(
     y: Any,
     decision: Any,
@@ -124,7 +132,7 @@ def expected_cost(
     positive: Any = None,
     classes: Any = None,
 ) -> Figure:
-    """The cost per row, between limits that hold at any sample size. With costs by row, a 95% estimate.
+    """The cost per row, between limits that hold at any sample size. With costs by row, an estimate.
 
     Parameters
     ----------
@@ -155,8 +163,9 @@ def expected_cost(
     rows, delta = len(labels.codes), failure_chance(confidence)
     flagged = flags(decision, rows, name="decision", classes=labels.classes)
     if costs.per_row:
-        worst = max(np.max(costs.miss), np.max(costs.false_alarm))
-        return mean_of(Dataset(None, labels.codes, 2), costs.incurred(labels.codes, flagged), unseen=worst)
+        data = Dataset(None, labels.codes, 2)
+        unseen = unseen_amount(data, _by_outcome(costs, flagged))
+        return mean_of(data, costs.incurred(labels.codes, flagged), unseen=unseen, tail=delta / 2)
     errors = np.array([np.sum(flagged < labels.codes), np.sum(flagged > labels.codes)])
     prices = np.array([costs.miss, costs.false_alarm])
     if costs.miss == costs.false_alarm:

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from oddsmith import audit
+from benchmarks.loan_books import Book
+from oddsmith import audit, regret
 from oddsmith.arrays import sigmoid
 
 
@@ -72,22 +73,29 @@ def test_a_subgroup_that_is_shown_wrong_but_not_by_how_much_holds_back_an_ok():
     assert "still in doubt: group = small" in repr(found)
 
 
-def loans(rng, size):
-    prob, amount = sigmoid(rng.normal(-1, 1.5, size)), rng.lognormal(7.8, 0.8, size)
-    return {
-        "y": rng.random(size) < prob,
-        "prob": prob,
-        "cost_miss": 0.6 * amount,
-        "cost_false_alarm": 0.12 * amount,
-    }
-
-
-def test_a_saving_with_costs_by_row_is_covered_and_often_shown():
+@pytest.mark.parametrize(("spread", "slope", "least_shown"), [(0.8, 1, 0.35), (1.5, 1, 0.1), (0.8, 2, 0.3)])
+def test_a_saving_with_costs_by_row_is_covered_and_often_shown(spread, slope, least_shown):
     rng = np.random.default_rng(0)
-    truth = audit(**loans(rng, 300_000)).decision.saving.value
-    savings = [audit(**loans(rng, 300)).decision.saving for _ in range(80)]
-    assert sum(saving.low <= truth <= saving.high for saving in savings) >= 72
-    assert sum(saving.low > 0 for saving in savings) >= 20
+    score = rng.normal(0, 1.5, 200_000)
+    book = Book(sigmoid(score - 1), sigmoid(slope * score - 1), rng.lognormal(0, spread, len(score)))
+    truth, savings = book.truth()[1], [book.decision(rng, 300).saving for _ in range(300)]
+    assert np.mean([saving.low <= truth <= saving.high for saving in savings]) >= 0.93
+    assert np.mean([saving.low > 0 for saving in savings]) >= least_shown
+
+
+def test_a_dear_error_that_the_model_rules_out_and_no_row_shows_still_widens_the_interval():
+    found = audit(y=[0, 0, 1], prob=[0.0, 1.0, 1.0], count=[200, 50, 50], cost_miss=100).decision
+    # A true rate of 1 in 100 gives no miss in 200 rows 13% of the time, and it would save nothing.
+    assert found.saving.value == pytest.approx(200 / 300) and found.saving.low < 0
+
+
+def test_a_challenger_that_is_no_better_is_not_said_to_save_anything_where_no_bound_holds():
+    rng, said = np.random.default_rng(0), []
+    for _ in range(60):
+        y, ours, theirs = rng.random((3, 400)) < 0.5
+        said.append(regret.challenger_lower(y, ours, theirs, weight=rng.lognormal(size=400)).value > 0)
+    assert sum(said) <= 5
+    assert regret.challenger_lower(y, ours, y, weight=rng.lognormal(size=400)).value > 0.25
 
 
 def test_a_saving_that_may_be_zero_is_announced_nowhere():

@@ -292,8 +292,7 @@ def threshold_regret(regret: Regret) -> str:
 def challenger_regret(regret: Regret) -> str:
     if not regret.value:
         return "the challenger gives no evidence of a better model"
-    how = "at least" if regret.kind == "bound" else "about"
-    size = f"{how} {per_thousand(regret.value)} per 1,000 rows"
+    size = f"at least {per_thousand(regret.value)} per 1,000 rows"
     return f"following the challenger only where it does better saves {size}"
 
 

@@ -1,6 +1,6 @@
 """Does acting on the predictions help, and how much is left to gain?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,10 @@ from oddsmith.arrays import Floats, Ints
 from oddsmith.data.dataset import Dataset
 from oddsmith.decisions import Costs, ErrorCosts
 from oddsmith.decisions.curves import Stakes, stakes
-from oddsmith.metrics.intervals import Figure, mean_of, signed_mean_of
+from oddsmith.metrics.intervals import Figure, mean_of, unseen_amount
+from oddsmith.metrics.predictions import Predictions
 from oddsmith.metrics.ranking import auc_of
+from oddsmith.metrics.saving import saving_of
 from oddsmith.metrics.scores import brier_of, log_loss_of
 from oddsmith.metrics.tables import Confusion, confusion_of
 from oddsmith.metrics.variance import from_sums
@@ -20,6 +22,7 @@ from oddsmith.regret.threshold import threshold_regret
 from oddsmith.workflow.audit.rule import Actions, Decider, Pricing
 
 CONFIDENCE = 0.95
+_EVERY_OUTCOME = 20  # classes, up to which each is tried as a row's outcome; the time grows with them
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,8 @@ class Challenger:
 
 def decision_of(actions: Actions) -> Decision:
     rows, rule, costs = actions.rows, actions.rule, actions.rule.costs
-    data = _with_actions(actions)
-    action, constants = data.features, _constant_costs(costs, data)
+    data, action = _pooled_by_action(actions)
+    constants = _constant_costs(costs, data)
     baseline = int(np.argmin(constants))
     shares = np.bincount(action, data.evidence, len(costs.actions)) / data.effective_size
     common: dict[str, Any] = {
@@ -138,7 +141,7 @@ def regrets(
             found["threshold"] = Regret(saved, "estimate", "what the best threshold saved in hindsight")
     if rival is not None and isinstance(costs, ErrorCosts):
         found["challenger"] = challenger_regret(
-            rows.labels, actions.codes, rival.codes, costs, rows.mass, CONFIDENCE, independent=independent
+            rows, actions.codes, rival.codes, costs, CONFIDENCE, independent=independent
         )
     elif rival is not None:
         more = costs.incurred(rows.labels, actions.codes) - costs.incurred(rows.labels, rival.codes)
@@ -147,8 +150,8 @@ def regrets(
     return found
 
 
-def _with_actions(actions: Actions) -> Dataset[Ints]:
-    """The rows with their actions as features, or the four cells that sum them up under one threshold."""
+def _pooled_by_action(actions: Actions) -> tuple[Predictions, Ints]:
+    """The rows and their actions, or the four cells that sum them up under one threshold."""
     rows, rule = actions.rows, actions.rule
     if (
         rule.threshold is None
@@ -156,47 +159,47 @@ def _with_actions(actions: Actions) -> Dataset[Ints]:
         or actions.taken is not None
         or rows.group is not None
     ):
-        return Dataset(actions.codes, rows.labels, rows.classes, rows.weight, rows.count, rows.group)
+        return rows, actions.codes
     counts, cut = rows.counts, rows.counts.cut(rule.threshold)
 
-    def sums(sides: tuple[Floats, Floats]) -> Floats:
-        return np.array([[side[:cut].sum(), side[cut:].sum()] for side in sides])
+    sides = slice(cut), slice(cut, None)
 
-    return from_sums(
-        np.arange(2), sums((counts.negatives, counts.positives)), counts.squares and sums(counts.squares)
-    )
+    def sums(by_label: tuple[Floats, Floats]) -> Floats:
+        return np.array([[values[side].sum() for side in sides] for values in by_label])
 
-
-def _cost(data: Dataset[Any], costs: Costs, action: Ints) -> Figure:
-    unseen = unseen_amount(data, by_outcome(data, costs, action))
-    return mean_of(data, costs.incurred(data.labels, action), unseen=unseen)
-
-
-def _saving(data: Dataset[Any], costs: Costs, action: Ints, over: Ints) -> Figure:
-    if np.array_equal(action, over):
-        return Figure(0.0, 0.0, 0.0)
-    possible = by_outcome(data, costs, over) - by_outcome(data, costs, action)
-    saved = costs.incurred(data.labels, over) - costs.incurred(data.labels, action)
-    return signed_mean_of(data, saved, unseen=(unseen_amount(data, -possible), unseen_amount(data, possible)))
+    mass = sums((counts.negatives, counts.positives))
+    cells = from_sums(np.arange(2), mass, counts.squares and sums(counts.squares))
+    expected = np.array([counts.score[side] @ counts.weight[side] for side in sides])
+    action = cells.features
+    return Predictions.of(replace(cells, features=expected[action] / mass.sum(axis=0)[action])), action
 
 
-def by_outcome(data: Dataset[Any], costs: Costs, action: Ints) -> Floats:
-    """What each row's action would have cost under each outcome. Of many, three outcomes will do."""
-    outcomes = range(data.classes) if data.classes <= 20 else (data.labels, 0, 1)
-    return np.array([costs.incurred(np.broadcast_to(outcome, len(data)), action) for outcome in outcomes])
+def _cost(rows: Predictions, costs: Costs, action: Ints) -> Figure:
+    unseen = unseen_amount(rows, _by_outcome(costs, possible_outcomes(rows)[0], action))
+    return mean_of(rows, costs.incurred(rows.labels, action), unseen=unseen)
 
 
-def unseen_amount(data: Dataset[Any], possible: Floats) -> float:
-    """The size of one more amount, which the rows happened not to show, under the dearest outcome.
+def _saving(rows: Predictions, costs: Costs, action: Ints, over: Ints) -> Figure:
+    outcomes, prob = possible_outcomes(rows)
+    possible = _by_outcome(costs, outcomes, over) - _by_outcome(costs, outcomes, action)
+    saved = costs.incurred(rows.labels, over) - costs.incurred(rows.labels, action)
+    return saving_of(rows, saved, outcomes, possible, prob)
 
-    Where amounts differ by row it is their mean weighted by themselves, which is the size that a sum's
-    variance feels. `benchmarks coverage` has the trial: their plain mean covers too seldom, and their largest
-    hides most real savings.
+
+def possible_outcomes(rows: Predictions) -> tuple[Ints, Floats]:
+    """Labels that each row could have had, (outcomes, rows), and their predicted probabilities.
+
+    Of many classes, the row's own label stands for all that the model expects, beside two others.
     """
-    amounts = np.maximum(possible, 0) / (unit := float(np.abs(possible).max()) or 1.0)
-    return unit * float(
-        np.max(np.square(amounts) @ data.evidence / np.maximum(amounts @ data.evidence, 1e-300))
-    )
+    if rows.classes > _EVERY_OUTCOME:
+        outcomes = np.stack(np.broadcast_arrays(rows.labels, 0, 1))
+        return outcomes, np.broadcast_to([[1.0], [0.0], [0.0]], outcomes.shape)
+    outcomes = np.broadcast_to(np.arange(rows.classes)[:, None], (rows.classes, len(rows)))
+    return outcomes, np.array([1 - rows.prob, rows.prob]) if rows.binary else rows.prob.T
+
+
+def _by_outcome(costs: Costs, outcomes: Ints, action: Ints) -> Floats:
+    return np.array([costs.incurred(outcome, action) for outcome in outcomes])
 
 
 def _constant_costs(costs: Costs, data: Dataset[Any]) -> Floats:

@@ -15,12 +15,11 @@ from oddsmith.arrays import Floats, Ints, log_softmax
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.subgroups import Grouping
 from oddsmith.decisions import ErrorCosts
-from oddsmith.metrics.intervals import Figure, signed_mean_of
+from oddsmith.metrics.intervals import Figure, signed_mean_of, unseen_amount
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.metrics.ranking import auc_contributions
 from oddsmith.metrics.scores import PENALTIES, incurred
 from oddsmith.metrics.variance import variance
-from oddsmith.workflow.audit.acting import unseen_amount
 from oddsmith.workflow.audit.rule import Actions
 from oddsmith.workflow.compare.result import SubgroupDifference, Swap
 
