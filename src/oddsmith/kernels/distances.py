@@ -43,11 +43,13 @@ def minus_squared(centers: Any, gamma: Floats, single: bool) -> Expansion:
         )
     dtype = xp.float32 if single and farthest < FARTHEST_IN_FLOAT32 else xp.float64
     augmented = xp.astype(xp.concat([2 * placed, -sizes, -xp.ones_like(sizes)], axis=1).T, dtype)
-    looped = _Looped(centers, np.sqrt(gamma), dtype, absolute=False)
+    skipping = _SkippingZeros(centers, np.sqrt(gamma), dtype, absolute=False)
 
     def expansion(x: Any) -> Array:
         if is_worth_looping(x, x.shape[0] * len(sizes)) and np.count_nonzero(x != 0) < MOSTLY_ZERO * x.size:
-            return looped(x)
+            return skipping.by_loop(x)
+        if _leaves_most_columns_empty(x):
+            return skipping.by_columns(x)
         x = place(x)
         rows = xp.ones((len(x), len(augmented)), dtype=dtype, device=x.device)
         rows[:, :-2], rows[:, -1] = x, xp.vecdot(x, x)
@@ -68,11 +70,13 @@ def minus_absolute(centers: Any, gamma: Floats, single: bool) -> Expansion:
     columns, levels = np.repeat(few, counts[few]), np.concatenate([[], *(distinct[column] for column in few)])
     takes = to_device_of(centers, -1.0 * (placed[:, columns] == levels).T, dtype)
     levels, by_column = to_device_of(centers, levels, dtype), to_device_of(centers, placed.T[many], dtype)
-    looped = _Looped(centers, gamma, dtype, absolute=True)
+    skipping = _SkippingZeros(centers, gamma, dtype, absolute=True)
 
     def expansion(x: Any) -> Array:
         if is_worth_looping(x, cells := x.shape[0] * len(placed)):
-            return looped(x)
+            return skipping.by_loop(x)
+        if _leaves_most_columns_empty(x):
+            return skipping.by_columns(x)
         x = xp.astype(place(x), dtype)
         total, x = xp.abs(x[:, columns] - levels) @ takes, x[:, many, None]
         for start in range(0, len(many), step := 1 + _SMALL // (1 + cells)):
@@ -85,22 +89,32 @@ def minus_absolute(centers: Any, gamma: Floats, single: bool) -> Expansion:
 
 
 @dataclass(frozen=True, eq=False)
-class _Looped:
-    """The same distances by a compiled loop, which skips a row's zeros."""
+class _SkippingZeros:
+    """The same distances, as those of a row of zeros and what a row's other cells change."""
 
     centers: Floats
     factors: Floats
     dtype: type
     absolute: bool
 
-    def __call__(self, x: Floats) -> Floats:
+    def by_loop(self, x: Floats) -> Floats:
         from oddsmith.kernels.loops import minus_distances
 
         return minus_distances(self._place(x), *self._columns_and_sizes, self.absolute)
 
+    def by_columns(self, x: Floats) -> Floats:
+        """For a row or two, whose time would go on fetching the centres' other columns from memory."""
+        (by_column, sizes), x = self._columns_and_sizes, self._place(x)
+        (used,) = np.logical_or.reduce(x).nonzero()
+        x, theirs = x.take(used, axis=1), by_column.take(used, axis=0)
+        if self.absolute:
+            return (np.abs(theirs) - np.abs(x[:, :, None] - theirs)).sum(1) - sizes
+        return (x + x) @ theirs - sizes - np.vecdot(x, x)[:, None]
+
     def _place(self, x: Floats) -> Floats:
-        x = x - self._origin if self._origin.any() else x
-        return np.multiply(x, self.factors, out=np.empty(x.shape, self.dtype))
+        x = x - self._origin
+        x *= self.factors
+        return x.astype(self.dtype, "C", copy=False)
 
     @cached_property
     def _origin(self) -> Floats:
@@ -112,6 +126,10 @@ class _Looped:
         by_column = self._place(self.centers).T.copy()
         parts = np.abs(by_column) if self.absolute else by_column**2
         return by_column, parts.sum(0, np.float64).astype(self.dtype)
+
+
+def _leaves_most_columns_empty(x: Any) -> bool:
+    return isinstance(x, np.ndarray) and len(x) <= 4 and 2 * np.count_nonzero(x) < x.shape[1]
 
 
 def _sparse_absolute(centers: Any, gamma: Floats) -> Expansion:
