@@ -163,9 +163,9 @@ def _value(value: float, dated: bool) -> str:
 
 
 def strongest(effects: list[Effect]) -> list[Effect]:
-    """Those that are furthest from no effect, in their own order."""
-    order = sorted(range(len(effects)), key=lambda place: -abs(math.log(effects[place].odds_ratio)))
-    return [effects[place] for place in sorted(order[:EFFECTS_SHOWN])]
+    """Those that are furthest from no effect, from the highest odds ratio down."""
+    furthest = sorted(effects, key=lambda one: -abs(math.log(one.odds_ratio)))[:EFFECTS_SHOWN]
+    return sorted(furthest, key=lambda one: -one.odds_ratio)
 
 
 def names(columns: Sequence[str], most: int = 12) -> str:

@@ -158,6 +158,16 @@ def test_two_models_effects_overlay_and_long_names_stay_apart():
     assert len({style.literal(f"{'payment_' * 9}{month}", 22) for month in ("may", "june")}) == 2
 
 
+def test_an_overlaid_certificate_leaves_the_first_ones_rule_in_view():
+    ax, rows = (
+        Figure().add_subplot(),
+        {"y": np.arange(2000) % 2 * (np.arange(2000) > 900), "scores": np.arange(2000)},
+    )
+    wide, narrow = oddsmith.certify(**rows, recall=0.9), oddsmith.certify(**rows, recall=0.05)
+    plots.risk_coverage(narrow, plots.risk_coverage(wide, ax, label="wide"), label="narrow")
+    assert 4 * narrow.observed["flagged"] < wide.observed["flagged"] < ax.get_xlim()[1]
+
+
 def test_a_users_text_stays_text(opened):
     page = opened(page_of("marked up"))
     assert page.locator("img, script").count() == 0

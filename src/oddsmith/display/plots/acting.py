@@ -65,7 +65,7 @@ def cost_curve(
         return ax
     ax.axvspan(*np.clip(result.similar, *span), color=style.BAND, lw=0, zorder=1, label="About the best")
     for cost, look in ((result.flag_all, _EVERYONE), (result.flag_none, _NOBODY)):
-        beyond = f" ({_short(1000 * cost)}, off the scale)" if 1000 * cost > top else ""
+        beyond = f" ({style.short(1000 * cost)}, off the scale)" if 1000 * cost > top else ""
         ax.axhline(1000 * cost, **look).set_label(look["label"] + beyond)
     ax.set_ylim(bottom, top)
     if limits is not None:  # most thresholds of a rare event cost far more than is drawn
@@ -149,15 +149,8 @@ def _view(result: object, threshold: float | None) -> tuple[float | None, tuple[
 
 
 def _finish(ax: Axes, threshold: float | None, x: str, y: str, columns: int) -> None:
-    ax.yaxis.set_major_formatter(FuncFormatter(_short))
+    ax.yaxis.set_major_formatter(FuncFormatter(style.short))
     style.label(ax, x, y)
     style.legend(ax, columns)
     if threshold is not None:
         style.mark(ax, threshold, f"threshold {wording.threshold(threshold)}")
-
-
-def _short(value: float, _position: int = 0) -> str:
-    size, suffix = next(
-        (step for step in ((1e9, "B"), (1e6, "M"), (1e4, "k")) if abs(value) >= step[0]), (1, "")
-    )
-    return f"{wording.trimmed(value / (1000 if suffix == 'k' else size), 4)}{suffix}"

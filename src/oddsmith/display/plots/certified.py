@@ -34,6 +34,7 @@ def risk_coverage(result: Certificate, ax: Axes | None = None, *, label: str | N
     >>> ax = risk_coverage(oddsmith.certify(y=[0, 1] * 50, prob=[0.1, 0.3] * 50, recall=0.9))
     """
     ax, curve = style.axes(ax), result.curve
+    earlier = ax.get_xlim()[1] if style.has_model(ax) else 0
     reach = _REACHES.get(next(iter(curve.rates)), "flagged")
     targets = dict(zip(curve.rates, result.promise.targets.values(), strict=True))
     for name, rates in curve.rates.items():
@@ -48,7 +49,7 @@ def risk_coverage(result: Certificate, ax: Axes | None = None, *, label: str | N
     handles = [*ax.get_legend_handles_labels()[0], Line2D([], [], color=style.GREY, ls="--", label="Target")]
     handles += [Line2D([], [], color=style.INK, marker="o", ls="", label="The rule")] * result.certified
     if reach != "set_size":
-        style.percent_axis(ax, "x", (0, min(_BEYOND * result.observed.get(reach, 1), 1)))
+        style.percent_axis(ax, "x", (0, max(earlier, min(_BEYOND * result.observed.get(reach, 1), 1))))
     style.percent_axis(ax, "y", _limits(curve.rates, targets))
     style.label(ax, FIGURES[reach], FIGURES[name] if len(targets) == 1 else "Rate")
     style.legend(ax, 3, handles=handles)

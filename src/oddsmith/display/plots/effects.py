@@ -83,7 +83,8 @@ def effect_curve(curve: "EffectCurve", ax: Axes | None = None, *, label: str | N
 
 
 def _multiple(ratio: float, _position: int) -> str:
-    return f"\N{MULTIPLICATION SIGN}{ratio:,.6g}" if ratio >= 1 else f"\N{DIVISION SIGN}{1 / ratio:,.6g}"
+    sign = "\N{MULTIPLICATION SIGN}" if ratio >= 1 else "\N{DIVISION SIGN}"
+    return sign + style.short(round(max(ratio, 1 / ratio)))
 
 
 def _rows_beneath(curve: "EffectCurve", ax: Axes) -> None:

@@ -187,7 +187,7 @@ def _risks_by_outcome(ax: Axes, curve: Reliability) -> None:
     sides = ((curve.negatives, -1, style.GREY), (curve.positives, 1, style.ORANGE))
     for shares, sign, colour in sides:
         ax.stairs(sign * shares / (shares.max() or 1), curve.edges, fill=True, color=colour, alpha=0.85, lw=0)
-    ax.set_yticks([-0.5, 0.5], [style.literal(outcome, 8) for outcome in curve.outcomes])
+    ax.set_yticks([-0.5, 0.5], [style.literal(outcome, 10) for outcome in curve.outcomes])
     ax.set_ylim(-1.08, 1.08)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)

@@ -5,9 +5,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
 from oddsmith.arrays import logit, sigmoid
+from oddsmith.display import wording
 from oddsmith.errors import InputError
 
 Curve = TypeVar("Curve")
@@ -157,4 +158,14 @@ def odds_ticks(low: float, high: float, most: int = 8) -> list[float]:
     for tick in (tick for share in _ROUND_SHARES for tick in (share, 1 - share) if low <= tick <= high):
         if all(abs(logit(tick) - logit(other)) >= room for other in ticks):
             ticks.append(tick)
-    return sorted(ticks) if len(ticks) > 1 else [float(f"{limit:.4g}") for limit in (low, high)]
+    if len(ticks) < 2:  # the range is so narrow that the scale is almost linear
+        ticks = [float(tick) for tick in MaxNLocator(4).tick_values(low, high) if low <= tick <= high]
+    return sorted(ticks)
+
+
+def short(value: float, _position: int = 0) -> str:
+    """A number for an axis, such as 1,500, 20k or 3M."""
+    size, suffix = next(
+        (step for step in ((1e9, "B"), (1e6, "M"), (1e4, "k")) if abs(value) >= step[0]), (1, "")
+    )
+    return f"{wording.trimmed(value / (1000 if suffix == 'k' else size), 4)}{suffix}"
