@@ -33,7 +33,7 @@ def public():
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
 def test_examples_run(name, tmp_path, monkeypatch):
-    if any("import torch" in line for line in inspect.getsource(import_module(name)).split(">>> ")[1:]):
+    if re.search(r">>> import .*torch", inspect.getsource(import_module(name))):
         pytest.importorskip("torch")
     monkeypatch.chdir(tmp_path)
     pyplot.switch_backend("agg")
