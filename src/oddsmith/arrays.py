@@ -70,6 +70,29 @@ def as_floats(values: Any) -> Array:
     return values if is_tensor(values) else np.asarray(values, dtype=np.float64)
 
 
+def at_labels(matrix: Array, labels: Ints) -> Array:
+    """From each row, the column that its label names."""
+    xp = namespace(matrix)
+    return matrix[xp.arange(len(labels), device=matrix.device), to_device_of(matrix, labels, xp.int64)]
+
+
+def by_class(prob: Floats) -> Floats:
+    """A column for each class, also where only P(positive) is given."""
+    return np.column_stack([1 - prob, prob]) if prob.ndim == 1 else prob
+
+
+def rows_by_code(codes: Ints, size: int) -> list[Ints]:
+    """The rows that have each code from 0 to `size` - 1, in order."""
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes, minlength=size))[:-1])
+
+
+def mixed_bits(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """A hash of each value: the finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
+    values = (values ^ (values >> 30)) * 0xBF58476D1CE4E5B9
+    values = (values ^ (values >> 27)) * 0x94D049BB133111EB
+    return values ^ (values >> 31)
+
+
 def sigmoid(score: Array) -> Array:
     """1 / (1 + exp(-score)), to full relative precision in the lower tail."""
     if is_tensor(score):

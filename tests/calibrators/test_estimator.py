@@ -222,3 +222,25 @@ def test_weights_that_the_classifier_cannot_take_are_not_dropped_silently():
 def test_wrong_settings_are_refused(model, message):
     with pytest.raises(InputError, match=message):
         model.fit(*table(classes=3))
+
+
+@pytest.mark.parametrize("stay", [40, 400, 2000])
+def test_a_share_with_groups_and_time_holds_back_that_share_and_fits_none_of_its_groups(stay):
+    """Each person's rows lie within `stay` rows of one another."""
+    random, time = np.random.default_rng(0), np.arange(2000)
+    person = time // stay * 1000 + random.integers(stay // 4, size=len(time))
+    fitted = []
+
+    class Remembering(LogisticRegression):
+        def fit(self, X, y):
+            fitted.extend(X[:, 0].astype(int))
+            return super().fit(X / len(time), y)
+
+    y = random.random(len(time)) < 0.5
+    model = CalibratedClassifier(Remembering(), "platt", cv=0.3).fit(
+        time[:, None], y, groups=person, time=time
+    )
+    held = model.calibration_rows_
+    assert len(held) == pytest.approx(600, abs=40) and len(fitted) >= 700
+    assert not set(person[fitted]) & set(person[held])
+    assert stay == 2000 or max(fitted) < held.min()

@@ -40,13 +40,6 @@ def test_the_slope_at_zero_decides_for_every_convex_loss():
     assert verdicts[1].minimizers(0.8) == [pytest.approx((np.log(4), np.log(4)))]
 
 
-def test_a_loss_with_no_link_is_refused_with_the_reason():
-    theory.require_link("focal(2)")
-    for name in ("hinge", "sigmoid", "ramp"):
-        with pytest.raises(InputError, match="same best score"):
-            theory.require_link(name)
-
-
 @pytest.mark.parametrize("name", ["exponential", "hinge"])
 def test_subtracting_a_constant_changes_no_fit(name):
     rng = np.random.default_rng(0)

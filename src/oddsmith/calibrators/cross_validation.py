@@ -7,9 +7,9 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, Ints, to_device_of, to_numpy
+from oddsmith.arrays import Array, Floats, Ints, at_labels, to_device_of, to_numpy
 from oddsmith.calibrators.base import NEVER_CERTAIN, Calibrator
-from oddsmith.calibrators.data import CalibrationData, at_labels
+from oddsmith.calibrators.data import CalibrationData
 from oddsmith.data.dataset import Dataset
 from oddsmith.metrics.variance import Variance, mean_and_variance
 

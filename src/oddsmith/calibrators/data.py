@@ -8,7 +8,15 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import Array, Bools, Floats, Ints, is_tensor, namespace, to_device_of, to_numpy
+from oddsmith.arrays import (
+    Array,
+    Bools,
+    Floats,
+    at_labels,
+    is_tensor,
+    namespace,
+    to_numpy,
+)
 from oddsmith.calibrators.cells import CellGrid
 from oddsmith.calibrators.source import Kind, OutputSource
 from oddsmith.data.dataset import Dataset
@@ -141,8 +149,3 @@ class CalibrationData(Dataset[Array]):
     def shared_fits(self) -> dict[str, Any]:
         """Fits that other methods start from, by name."""
         return {}
-
-
-def at_labels(matrix: Array, labels: Ints) -> Array:
-    xp = namespace(matrix)
-    return matrix[xp.arange(len(labels), device=matrix.device), to_device_of(matrix, labels, xp.int64)]

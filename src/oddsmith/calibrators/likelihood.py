@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oddsmith.arrays import Floats, sigmoid
+from oddsmith.arrays import Floats
 from oddsmith.calibrators.base import SEPARATED
-from oddsmith.losses import CATALOGUE
 from oddsmith.metrics.counts import Counts
-from oddsmith.solvers import L1Bounds, Objective, Point, newton
+from oddsmith.metrics.likelihood import LogisticLikelihood
+from oddsmith.solvers import L1Bounds, newton
 
 
 @dataclass(frozen=True)
@@ -19,32 +19,6 @@ class RisingFit:
     slopes: list[float]
     intercept: float
     remark: str
-
-
-@dataclass
-class _Likelihood(Objective):
-    features: Floats  # one row for each coefficient
-    offset: Floats | float
-    negatives: Floats
-    positives: Floats
-    penalty: Floats
-    bounds: L1Bounds | None
-
-    def evaluate(self, coef: Floats) -> Point:
-        weight, shrinkage = self.negatives + self.positives, self.penalty @ coef
-        with np.errstate(over="ignore", invalid="ignore"):
-            log_odds = coef @ self.features + self.offset
-            # Both classes pay the loss of the likelier one, and the other pays the log-odds on top.
-            wrong = np.where(log_odds > 0, self.negatives, -self.positives)
-            value = weight @ CATALOGUE["logistic"].value(np.abs(log_odds)) + wrong @ log_odds
-            slopes = weight * sigmoid(log_odds) - self.positives
-            return Point(float(value + shrinkage @ coef / 2), self.features @ slopes + shrinkage)
-
-    def hessian(self, coef: Floats) -> Floats:
-        curvature = CATALOGUE["logistic"].curvature(coef @ self.features + self.offset)
-        return (
-            self.features * (curvature * (self.negatives + self.positives))
-        ) @ self.features.T + self.penalty
 
 
 def fit_rising(
@@ -100,7 +74,7 @@ def _maximise(
     if size > slopes:
         start[-1] = np.log(positives.sum()) - np.log(negatives.sum())
     bounds = L1Bounds(np.where(np.arange(size) < slopes, np.inf, 0.0), np.zeros(size)) if slopes else None
-    return newton(_Likelihood(design, offset, negatives, positives, quadratic, bounds), start).coef
+    return newton(LogisticLikelihood(design, offset, negatives, positives, quadratic, bounds), start).coef
 
 
 def _platt_targets(counts: Counts) -> tuple[Floats, Floats]:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oddsmith.arrays import Array, Floats, is_tensor, namespace, to_device_of
+from oddsmith.arrays import Array, Floats, at_labels, is_tensor, namespace, to_device_of
 from oddsmith.calibrators.base import SEPARATED
-from oddsmith.calibrators.data import CalibrationData, at_labels
+from oddsmith.calibrators.data import CalibrationData
 from oddsmith.calibrators.source import unbounded_log_odds
 from oddsmith.solvers import L1Bounds, Objective, Point, newton
 from oddsmith.solvers.newton import PRECISE
@@ -56,9 +56,9 @@ def _finished(objective: "_Sharpness", slope: float) -> float:
     """Halley's last step, from sums that are already known. Where it would be long, Newton goes on."""
     sums = objective.sums(slope)
     step = -sums.first / sums.second if sums.second > 0 else math.inf
-    bend = step * sums.third / (2 * sums.second) if abs(step) < slope / 30 else math.inf
-    if abs(bend) < 0.03:
-        return slope + step / (1 + bend)
+    correction = step * sums.third / (2 * sums.second) if abs(step) < slope / 30 else math.inf
+    if abs(correction) < 0.03:
+        return slope + step / (1 + correction)
     return float(newton(objective, np.array([slope]), tolerance=1e-9).coef[0])
 
 

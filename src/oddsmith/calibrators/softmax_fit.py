@@ -89,12 +89,12 @@ class _Products(HessianProducts):
 
         maps = dict(map_blocks(curvature, objective.blocks, objective.data))
 
-        def bend(block: Block, vector: Floats) -> Floats:
+        def product(block: Block, vector: Floats) -> Floats:
             change = objective.form.change(block.x, to_device_of(block.x, vector))
             return objective.sums(block.x, maps[id(block)](change))
 
         return lambda vector: (
-            objective.total(lambda block, _: bend(block, vector)) + objective.penalty * vector
+            objective.total(lambda block, _: product(block, vector)) + objective.penalty * vector
         )
 
     def _preconditioner(self, coef: Floats) -> Operator:

@@ -74,11 +74,11 @@ class Quadratic(Spline, frozen=True, tag="quadratic"):
 
     def equation(self) -> str:
         low, high = self.knots[0], self.knots[-1]
-        bend = (self.slopes[-1] - self.slopes[0]) / (2 * (high - low) or 1.0)
-        slope = self.slopes[0] - 2 * bend * low
-        constant = self.start - (slope + bend * low) * low
+        square = (self.slopes[-1] - self.slopes[0]) / (2 * (high - low) or 1.0)
+        slope = self.slopes[0] - 2 * square * low
+        constant = self.start - (slope + square * low) * low
         return (
-            f"logit(p) = {bend:.5g} * x^2 {plus(slope)} * x {plus(constant)} for x = {self.source.symbol} "
+            f"logit(p) = {square:.5g} * x^2 {plus(slope)} * x {plus(constant)} for x = {self.source.symbol} "
             f"from {low:.4g} to {high:.4g}, and straight beyond"
         )
 

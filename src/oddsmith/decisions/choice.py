@@ -123,8 +123,8 @@ def within_capacity(
 ) -> Ints:
     """Rows beyond the capacity get their next cheapest action. The options are those of `decide`."""
     if capacity is None:
-        if per is not None:
-            raise InputError("per (--per) divides a capacity. Give capacity (--capacity) too.")
+        if per is not None or limited is not None:
+            raise InputError("per (--per) and limited (--limited) describe a capacity. Give capacity too.")
         return chosen
     group = np.zeros(len(prob), np.int8) if per is None else factorize(per, name="per")[0]
     check_length(group, len(prob), name="per")

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Floats, Ints, by_class
 from oddsmith.data.inputs import check_amounts, check_length
 from oddsmith.errors import InputError
 
@@ -89,12 +89,12 @@ class CostMatrix:
         return np.argmax(expected <= expected.min(axis=1, keepdims=True) * (1 + 1e-12), axis=1)
 
     def expected(self, prob: Floats) -> Floats:
-        by_class = np.column_stack([1 - prob, prob]) if prob.ndim == 1 else prob
+        prob = by_class(prob)
         if self.values is None:
-            return 1 - by_class
-        expected = by_class @ self.values
+            return 1 - prob
+        expected = prob @ self.values
         for (label, action), amounts in self.by_row.items():
-            expected[:, action] += by_class[:, label] * amounts
+            expected[:, action] += prob[:, label] * amounts
         return expected
 
     def incurred(self, outcome: Ints, action: Any) -> Floats:

@@ -27,6 +27,7 @@ from oddsmith.estimators.base import AccuracyMixin, lazy_on_dask
 from oddsmith.estimators.held_out import Refitter, check_outcomes, kind_of, outputs_of, routing_is_enabled
 
 MOST_COUNTED = 20_000_000  # cases, each of which the estimator is given as a row
+_SMALL_FOLDS = 100  # of which a share is held back, so that it is met to about 1% of the rows
 
 
 class CalibratedClassifier(AccuracyMixin, MetaEstimatorMixin, BaseEstimator):
@@ -201,7 +202,7 @@ class CalibratedClassifier(AccuracyMixin, MetaEstimatorMixin, BaseEstimator):
     def _splits(self, refitter: Refitter, cases: Dataset[Ints], params: dict[str, Any], seed: int) -> Folds:
         """Places among the cases. A user's own splits speak of rows, and so hold each out whole."""
         if _is_share(self.cv):
-            return [_held_back(cases.folds(100, seed), self.cv, len(cases), cases.time is not None)]
+            return [_held_back(cases, self.cv, seed)]
         if self.cv is None or (isinstance(self.cv, Integral) and int(self.cv) >= 2):
             return cases.folds(int(self.cv or FOLDS), seed)
         if isinstance(self.cv, Real | str):
@@ -254,9 +255,21 @@ def _is_share(cv: Any) -> bool:
     return isinstance(cv, float) and 0 < cv < 1
 
 
-def _held_back(folds: Folds, share: float, rows: int, latest: bool) -> tuple[Ints, Ints]:
-    """A `share` of many small folds: the latest, or else evenly spaced, which keeps the classes' shares."""
-    count = min(max(round(share * len(folds)), 1), max(len(folds) - 1, 1))
-    chosen = np.arange(-count, 0) if latest else np.arange(count) * len(folds) // count
-    test = np.concatenate([folds[place][1] for place in chosen])
-    return np.setdiff1d(np.arange(rows), test), np.sort(test)
+def _held_back(cases: Dataset[Ints], share: float, seed: int) -> tuple[Ints, Ints]:
+    """About a `share` of the cases: the latest, or else whole groups with the classes in their own shares.
+
+    With both, the earlier rows of the latest groups are not fitted. Where that would leave under half of the
+    earlier rows, the groups alone decide, as they do for folds.
+    """
+    if cases.time is not None:
+        periods = [test for _, test in replace(cases, group=None).folds(_SMALL_FOLDS, seed)][::-1]
+        rows = np.cumsum([len(period) for period in periods])
+        test = np.sort(np.concatenate(periods[: 1 + np.abs(rows - share * len(cases)).argmin()]))
+        earlier = np.setdiff1d(np.arange(len(cases)), test)
+        train = earlier if cases.group is None else earlier[~np.isin(cases.group[earlier], cases.group[test])]
+        if 2 * len(train) >= len(earlier):
+            return train, test
+    folds = replace(cases, time=None).folds(_SMALL_FOLDS, seed)
+    count = min(max(round(share * len(folds)), 1), len(folds) - 1)
+    test = np.sort(np.concatenate([folds[place * len(folds) // count][1] for place in range(count)]))
+    return np.setdiff1d(np.arange(len(cases)), test), test

@@ -19,12 +19,12 @@ from oddsmith.inspection.equation import Equation, Term, level_counts, level_nam
 from oddsmith.inspection.explanation import centered
 from oddsmith.learners.knots import learn_knots
 from oddsmith.learners.predictor import Predictor
+from oddsmith.metrics.intervals import Z
 from oddsmith.metrics.variance import variance
 from oddsmith.scoring import Probabilities
 
 MOST_CLASSES = 6  # that a column's effects are given for: those that it moves most
 FEWEST_POINTS, MOST_POINTS = 12, 40  # of a curve, unless the column has fewer values
-_NORMAL_95 = 1.96
 
 
 @dataclass(frozen=True)
@@ -208,7 +208,7 @@ class Prober:
             influence = (weights / information).T[nearest] * residuals[:, None]
             variances *= variance(sample.numbered().take(rows), influence).design_effect
         steps = self.labelled * np.bincount(nearest, weight * residuals, len(weights)) / information
-        return steps, _NORMAL_95 * np.sqrt(variances)
+        return steps, Z * np.sqrt(variances)
 
 
 def _interpolator(wanted: Any, points: Floats) -> Floats:

@@ -23,10 +23,7 @@ from oddsmith.threads import row_blocks
 MOST_COEFFICIENTS = 1000  # past this, a fit does not carry its Hessian around for intervals' sake
 DRIFT = 5e-3  # a Hessian from this near the optimum, in objective, gives standard errors to a few per cent
 _ROWS_AT_ONCE = 8192
-COLLINEAR = {
-    True: 1e-10,
-    False: 1e-6,
-}  # eigenvalues that are rounding, in an exact Hessian and in a rough one
+_EXACT_ROUNDING, _ROUGH_ROUNDING = 1e-10, 1e-6  # eigenvalues that count as zero, by the kind of Hessian
 
 
 @dataclass(frozen=True)
@@ -74,7 +71,8 @@ class Inference:
         gram = self.hessian[:width, :width] - np.diag(self.ridge)
         scale = np.sqrt(np.maximum(gram.diagonal(), 1e-5 * self.ridge + 1e-300))
         values, vectors = np.linalg.eigh(gram / scale / scale[:, None])
-        involved = (vectors[:, values < COLLINEAR[self.exact]] ** 2).sum(axis=1)[: len(self.origin)] > 1e-8
+        is_zero = values < (_EXACT_ROUNDING if self.exact else _ROUGH_ROUNDING)
+        involved = (vectors[:, is_zero] ** 2).sum(axis=1)[: len(self.origin)] > 1e-8
         return np.flatnonzero(involved & ~self.separating)
 
 

@@ -107,15 +107,16 @@ def smooth_ece_of(rows: Predictions) -> Figure:
 
 def classwise_ece(rows: Predictions, bins: int = 15) -> Floats:
     """For each of three or more classes, the binned error of its own column."""
-    width = rows.prob.shape[1]
-    edges, offsets = _uniform_edges(bins), np.arange(width) * bins
-    gaps, masses = np.zeros(width * bins), rows.evidence
-    for start in range(0, len(rows.prob), step := max(2**18 // width, 1)):
-        prob, mass = rows.prob[start : start + step], masses[start : start + step]
-        cell = np.searchsorted(edges, prob) + offsets
-        gaps += np.bincount(cell.ravel(), (prob * mass[:, None]).ravel(), len(gaps))
-        gaps -= np.bincount(cell[np.arange(len(prob)), rows.labels[start : start + step]], mass, len(gaps))
-    return np.abs(gaps).reshape(width, bins).sum(axis=1) / masses.sum()
+    edges, mass = _uniform_edges(bins), rows.evidence
+    # A row sums to 1, so few probabilities are above the lowest bin. That bin gets what they leave.
+    row, label = np.divmod(np.flatnonzero(rows.prob > edges[0]), rows.classes)
+    above, size = rows.prob[row, label], rows.classes * bins
+    gaps = np.zeros((rows.classes, bins))
+    gaps += np.bincount(label * bins + edges.searchsorted(above), above * mass[row], size).reshape(gaps.shape)
+    gaps[:, 0] = mass @ rows.prob - gaps.sum(axis=1)
+    own = rows.labels.astype(np.intp) * bins + edges.searchsorted(rows.prob_of_outcome)
+    gaps -= np.bincount(own, mass, size).reshape(gaps.shape)
+    return np.abs(gaps).sum(axis=1) / mass.sum()
 
 
 def residual_variances(rows: Predictions) -> Floats:

@@ -76,13 +76,12 @@ class Counts:
 
     def quantiles(self, shares: Floats) -> Floats:
         """The lowest scores at or below which these shares of the weight lie."""
-        wanted = shares * self.total * (1 - 1e-12)
-        low, high = np.zeros(len(shares), int), np.full(len(shares), len(self.score) - 1)
-        while (low < high).any():  # a bisection, as adding the two running sums would cost a whole pass
-            middle = (low + high) // 2
-            enough = self.below[0][middle + 1] + self.below[1][middle + 1] >= wanted
-            low, high = np.where(enough, low, middle + 1), np.where(enough, middle, high)
-        return self.score[high]
+        places = np.searchsorted(self._cumulative, shares * self.total * (1 - 1e-12))
+        return self.score[np.minimum(places, len(self.score) - 1)]
+
+    @cached_property
+    def _cumulative(self) -> Floats:
+        return self.below[0][1:] + self.below[1][1:]
 
     def pooled(self, starts: Ints) -> "Counts":
         """Each run of scores that begins at one of `starts`, as one cell at the run's mean score."""

@@ -76,8 +76,8 @@ def decomposition_of(rows: Predictions, name: str, score: Figure | None = None) 
     recalibrated /= counts.total
     base = base_rate(rows)
     cells = rows.cells
-    fitted, luck = _shrunk_rates(rows)
-    overfit = float(steps.weight @ _overfit(penalty, steps.rate, fitted, luck)) / counts.total
+    fitted, margin = _shrunk_rates(rows)
+    overfit = float(steps.weight @ _overfit(penalty, steps.rate, fitted, margin)) / counts.total
     after = incurred(penalty, replace(steps, positives=fitted * steps.weight).at(cells.prob), cells.labels)
 
     def gain(value: float, prob: Any) -> Figure:
@@ -115,9 +115,9 @@ def _shrunk_rates(rows: Predictions) -> tuple[Floats, Floats]:
     """Each step's rate drawn in from 0 and 1, and 1.5 standard errors of it: Wilson's interval."""
     rate = rows.steps.rate
     size = rows.steps.weight / rows.counts.row_weight(rate) / rows.design_effect
-    pull = 1.5**2
-    centre = (rate * size + pull / 2) / (size + pull)
-    return centre, np.sqrt(pull * (rate * (1 - rate) * size + pull / 4)) / (size + pull)
+    z = 1.5
+    centre = (rate * size + z**2 / 2) / (size + z**2)
+    return centre, z * np.sqrt(rate * (1 - rate) * size + z**2 / 4) / (size + z**2)
 
 
 def _overfit(penalty: Penalty, rate: Floats, centre: Floats, reach: Floats) -> Floats:

@@ -93,9 +93,8 @@ def ratio_of(top: Figure, bottom: Figure) -> Figure:
     if not top.value:
         return Figure(0.0, 0.0, top.high / bottom.low)
     with np.errstate(divide="ignore"):
-        down, up = np.log([[top.value, bottom.high], [top.high, bottom.value]]) - np.log(
-            [[top.low, bottom.value], [top.value, bottom.low]]
-        )
+        down = np.log([top.value, bottom.high]) - np.log([top.low, bottom.value])
+        up = np.log([top.high, bottom.value]) - np.log([top.value, bottom.low])
     ratio = top.value / bottom.value
     return Figure(ratio, ratio * math.exp(-math.hypot(*down)), ratio * math.exp(math.hypot(*up)))
 

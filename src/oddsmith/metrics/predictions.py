@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints, log_softmax, sigmoid
+from oddsmith.arrays import Floats, Ints, at_labels, log_softmax, sigmoid
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.inputs import (
     as_numbers,
@@ -52,6 +52,18 @@ class Predictions(Dataset[Floats]):
     def binary(self) -> bool:
         return self.classes == 2
 
+    @cached_property
+    def prob_of_outcome(self) -> Floats:
+        """The probability that each row gave to what happened."""
+        if self.binary:
+            return np.where(self.labels, self.prob, 1 - self.prob)
+        return at_labels(self.prob, self.labels)
+
+    @cached_property
+    def outcome_counts(self) -> Counts:
+        """The distribution of `prob_of_outcome`."""
+        return pool(self.prob_of_outcome, np.zeros(len(self), np.int8), self.weight, self.count)
+
     @property
     def claims(self) -> "Predictions":
         """One probability a row and whether it came true: that of the positive class, or of the top class."""
@@ -60,7 +72,7 @@ class Predictions(Dataset[Floats]):
     @cached_property
     def _top_class(self) -> "Predictions":
         top = self.prob.argmax(axis=1)
-        confidence, right = self.prob[np.arange(len(top)), top], (top == self.labels).view(np.int8)
+        confidence, right = at_labels(self.prob, top), (top == self.labels).view(np.int8)
         return Predictions.of(replace(self, features=confidence, labels=right, classes=2), ("wrong", "right"))
 
     @cached_property

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints, log_softmax
+from oddsmith.arrays import Floats, Ints, at_labels, log_softmax
 from oddsmith.metrics.intervals import Figure, Z, mean_of, rate_of
 from oddsmith.metrics.predictions import Predictions, predictions
 from oddsmith.metrics.variance import mean_and_variance
+from oddsmith.threads import row_blocks
 
+_BLOCK = 1 << 16  # scores that are worked on at once, so that the temporaries stay in the cache
 Penalty = Callable[[Any], Any]  # of a negative and of a positive outcome, given P(positive)
 
 
@@ -79,22 +81,31 @@ def log_loss_of(rows: Predictions) -> Figure:
     unseen = math.log(rows.cases + 1)  # the penalty of an outcome too rare to have been seen
     if rows.binary and (rows.logits is None or rows.ranking is rows.prob):
         return mean_penalty(rows, _log, unseen)
-    own = np.arange(len(rows)), rows.labels
-    if rows.logits is None:
-        penalties = _log(rows.prob[own])[1]
-    elif rows.binary:
-        penalties = np.logaddexp(0, np.where(rows.labels, -rows.logits, rows.logits))
-    else:
-        penalties = -log_softmax(rows.logits)[own]
-    return mean_of(rows, penalties, unseen=unseen)
+    return mean_of(rows, log_losses(rows, rows.labels), unseen=unseen)
 
 
 def brier_of(rows: Predictions) -> Figure:
     if rows.binary:
         return mean_penalty(rows, PENALTIES["brier"], 1).within(0, 1)
-    own = rows.prob[np.arange(len(rows)), rows.labels]
-    penalties = np.maximum(np.einsum("ij,ij->i", rows.prob, rows.prob) - own**2, 0) + (1 - own) ** 2
-    return mean_of(rows, penalties, unseen=2).within(0, 2)
+    return mean_of(rows, brier_losses(rows, rows.labels), unseen=2).within(0, 2)
+
+
+def log_losses(rows: Predictions, outcomes: Ints) -> Floats:
+    """Each row's log loss, were these its outcomes."""
+    if rows.logits is None:
+        return incurred(_log, rows.prob, outcomes) if rows.binary else _log(at_labels(rows.prob, outcomes))[1]
+    if rows.binary:
+        return np.logaddexp(0, np.where(outcomes, -rows.logits, rows.logits))
+    return -at_labels(log_softmax(rows.logits), outcomes)
+
+
+def brier_losses(rows: Predictions, outcomes: Ints) -> Floats:
+    """Each row's Brier score, were these its outcomes."""
+    if rows.binary:
+        return np.square(rows.prob - outcomes)
+    own = at_labels(rows.prob, outcomes)
+    others = np.maximum(np.einsum("ij,ij->i", rows.prob, rows.prob) - own**2, 0)
+    return others + (1 - own) ** 2
 
 
 def scaled_brier_of(rows: Predictions, brier: float) -> Figure:
@@ -102,15 +113,12 @@ def scaled_brier_of(rows: Predictions, brier: float) -> Figure:
     cells, rate = rows.cells, rows.counts.totals[1] / rows.counts.total
     if not (0 < rate < 1 and brier > 1e-12):
         return Figure()
-    relative = np.square(cells.labels - cells.prob) / brier - np.square(cells.labels - rate) / (
-        rate - rate**2
-    )
+    reference = rate - rate**2
+    relative = np.square(cells.labels - cells.prob) / brier - np.square(cells.labels - rate) / reference
     spread = mean_and_variance(cells, relative)[1]
     rarer = cells.effective_size * min(rate, 1 - rate) / spread.design_effect
-    reach = min(
-        Z * math.sqrt(spread.adjusted + 1 / rarer**2), 50
-    )  # one more event could have gone either way
-    ratio = brier / (rate - rate**2)
+    unseen = 1 / rarer  # one more event could have gone either way
+    reach, ratio = min(Z * math.sqrt(spread.adjusted + unseen**2), 50), brier / reference
     return Figure(1 - ratio, 1 - ratio * math.exp(reach), 1 - ratio * math.exp(-reach))
 
 
@@ -125,11 +133,8 @@ def mean_penalty(rows: Predictions, penalty: Penalty, unseen: float) -> Figure:
     value = total_penalty(penalty, counts.score, counts.negatives, counts.positives) / counts.total
     if math.isinf(value):
         return Figure(value, value, value)
-    return (
-        mean_of(cells, incurred(penalty, cells.prob, cells.labels), unseen=unseen)
-        .moved_to(value)
-        .within(0, math.inf)
-    )
+    on_cells = mean_of(cells, incurred(penalty, cells.prob, cells.labels), unseen=unseen)
+    return on_cells.moved_to(value).within(0, math.inf)
 
 
 def incurred(penalty: Penalty, prob: Any, labels: Ints) -> Floats:
@@ -140,10 +145,8 @@ def incurred(penalty: Penalty, prob: Any, labels: Ints) -> Floats:
 def total_penalty(penalty: Penalty, prob: Any, negatives: Any, positives: Any) -> float:
     """The sum over outcomes. One that never happened adds nothing, even where its penalty is infinite."""
     total = 0.0
-    for start in range(0, len(prob), 2**16):  # in blocks, so that the temporaries stay in the cache
-        block = slice(start, start + 2**16)
+    for block in row_blocks(len(prob), _BLOCK) if len(prob) else ():
         for cost, weight in zip(penalty(prob[block]), (negatives[block], positives[block]), strict=True):
-            total += float(
-                np.einsum("i,i", weight, np.where(weight > 0, cost, 0) if cost.max() == np.inf else cost)
-            )
+            finite = np.where(weight > 0, cost, 0) if cost.max() == np.inf else cost
+            total += float(np.einsum("i,i", weight, finite))
     return total

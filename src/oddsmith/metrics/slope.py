@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith import losses
 from oddsmith.arrays import Floats, logit, sigmoid
-from oddsmith.design import ArrayDesign
 from oddsmith.metrics.intervals import Figure, Z
+from oddsmith.metrics.likelihood import LogisticLikelihood
 from oddsmith.metrics.predictions import Predictions, predictions
 from oddsmith.metrics.variance import variance
-from oddsmith.solvers import Margin, Problem, solve
+from oddsmith.solvers import newton
 
 
 @dataclass(frozen=True)
@@ -54,20 +53,20 @@ def calibration_line(
 def line_of(rows: Predictions) -> CalibrationLine:
     cells = rows.counts.coarse
     finite = (cells.score > 0) & (cells.score < 1)
-    sides = [finite & (weight > 0) for weight in (cells.negatives, cells.positives)]
-    negative, positive = (logit(cells.score[side]) for side in sides)
+    odds, negatives, positives = logit(cells.score[finite]), cells.negatives[finite], cells.positives[finite]
+    negative, positive = odds[negatives > 0], odds[positives > 0]
     if not (len(negative) and len(positive) and negative[0] < positive[-1] and positive[0] < negative[-1]):
         return CalibrationLine()  # the classes are separated, or the predictions are constant
-    outcome = np.repeat([0, 1], [len(negative), len(positive)])
-    weight = np.concatenate([cells.negatives[sides[0]], cells.positives[sides[1]]])
-    odds = np.concatenate([negative, positive])
+    weight = negatives + positives
     centre = float(np.average(odds, weights=weight))
     spread = float(np.abs(odds - centre).max())
     if spread < 1e-9:
         return CalibrationLine()
     x = np.column_stack([(odds - centre) / spread, np.ones(len(odds))])
-    problem = Problem(ArrayDesign(x[:, :1].copy(), outcome, weight), Margin(losses.get("logistic")))
-    coef = np.ravel(solve(problem, tolerance=1e-14).coef)
+    likelihood = LogisticLikelihood(x.T, 0.0, negatives, positives, np.zeros((2, 2)))
+    # The predictions as they are make a near start, unless even the base rate is likelier.
+    starts = np.array([[spread, centre], [0, np.log(positives.sum()) - np.log(negatives.sum())]])
+    coef = newton(likelihood, min(starts, key=lambda start: likelihood.evaluate(start).value)).coef
     fitted = sigmoid(x @ coef)
     information = weight * fitted * (1 - fitted)
     unscale = np.array([[1 / spread, 0], [-centre / spread, 1]])

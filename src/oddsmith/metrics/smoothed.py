@@ -24,10 +24,8 @@ def smoothed_gaps_of(rows: Predictions) -> dict[str, Figure]:
     curve = smoother @ (cells.positives / cells.weight)
     variances = np.add.reduceat(residual_variances(rows), starts, axis=1) / cells.weight**2
     margin = Z * np.sqrt((np.square(smoother) @ variances.T).max(axis=1))
-    gap, margin = (
-        np.abs(np.interp(fine.score, knots, curve) - fine.score),
-        np.interp(fine.score, knots, margin),
-    )
+    gap = np.abs(np.interp(fine.score, knots, curve) - fine.score)
+    margin = np.interp(fine.score, knots, margin)
     # Neither figure can move by more than the curve does, wherever its errors fall.
     mean, reach = (float(np.average(values, weights=fine.weight)) for values in (gap, margin))
     most, far = (
@@ -54,10 +52,12 @@ def _lowess(cells: Counts, knots: Floats) -> Floats:
     lasts = np.searchsorted(below, below[:-1] + SPAN * below[-1] * (1 - 1e-12)) - 1
     lasts = lasts[lasts < len(cells.score)]
     width = np.maximum(-offset[:, : len(lasts)], offset[:, lasts]).min(axis=1, keepdims=True)
-    distance = np.minimum(np.abs(offset) / np.maximum(width * (1 + 1e-6), 1e-300), 1)
+    distance = np.minimum(np.abs(offset) * (1 / np.maximum(width * (1 + 1e-6), 1e-300)), 1)
     nearness = 1 - distance * distance * distance  # ten times as fast as a power
     weight = cells.weight * nearness * nearness * nearness
-    weight /= weight.sum(axis=1, keepdims=True)
-    centre = (weight * offset).sum(axis=1, keepdims=True)
-    spread = (weight * np.square(offset - centre)).sum(axis=1, keepdims=True)
-    return weight * (1 - centre * (offset - centre) / (spread + 1e-12 * width**2 + 1e-300))
+    weight *= 1 / weight.sum(axis=1, keepdims=True)
+    centre = np.vecdot(weight, offset)[:, None]
+    offset -= centre
+    moment = weight * offset
+    spread = np.vecdot(moment, offset)[:, None]
+    return weight - moment * (centre / (spread + 1e-12 * width**2 + 1e-300))

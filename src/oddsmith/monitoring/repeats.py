@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from oddsmith.arrays import mixed_bits
 from oddsmith.data.labels import MISSING
 from oddsmith.monitoring.tally import ScoredRows
 
@@ -58,18 +59,11 @@ class LeadingRows:
 
 def _keys(rows: ScoredRows) -> Any:
     """Single precision lets a probability differ in its last digits, as it may between files."""
-    keys = _mixed(rows.prob.astype(np.float32).view(np.uint32).astype(np.uint64))
-    return keys if rows.times is None else _mixed(keys ^ (rows.times + 0.0).view(np.uint64))
+    keys = mixed_bits(rows.prob.astype(np.float32).view(np.uint32).astype(np.uint64))
+    return keys if rows.times is None else mixed_bits(keys ^ (rows.times + 0.0).view(np.uint64))
 
 
 def _fingerprint(keys: Any, events: Any, first: int | None) -> Fingerprint:
     if first is not None:
-        keys = _mixed(keys + np.arange(first, first + len(keys), dtype=np.uint64))
+        keys = mixed_bits(keys + np.arange(first, first + len(keys), dtype=np.uint64))
     return Fingerprint(int(keys.sum()) % _MODULUS, int(keys[events == 1].sum()) % _MODULUS)
-
-
-def _mixed(values: Any) -> Any:
-    """The last steps of SplitMix64 (Steele, Lea and Flood 2014)."""
-    values = (values ^ values >> 30) * 0xBF58476D1CE4E5B9
-    values = (values ^ values >> 27) * 0x94D049BB133111EB
-    return values ^ values >> 31

@@ -5,7 +5,7 @@ from typing import Literal
 
 from oddsmith.errors import InputError
 
-Kind = Literal["exact", "bound", "estimate"]
+Guarantee = Literal["exact", "bound", "estimate"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Regret:
     """
 
     value: float
-    kind: Kind
+    kind: Guarantee
     meaning: str
     confidence: float | None = None
     assumes: str | None = None

@@ -103,4 +103,7 @@ def _is_sound(values: Array, kind: Kind, extremes: tuple[float, float]) -> bool:
     low, high = (0.0, 1.0) if kind == "prob" else (-LARGEST, LARGEST)
     if not low <= extremes[0] <= extremes[1] <= high:
         return False
-    return kind != "prob" or values.ndim == 1 or bool((abs(values.sum(1) - 1) <= SUM_TOLERANCE).all())
+    if kind != "prob" or values.ndim == 1:
+        return True
+    sums = values @ namespace(values).ones_like(values[0])  # far quicker than a sum along short rows
+    return bool((abs(sums - 1) <= SUM_TOLERANCE).all())

@@ -13,7 +13,7 @@ from oddsmith.theory.forms import FORMS, MulticlassForm, form_for
 from oddsmith.theory.minimizers import Minimizers
 from oddsmith.theory.multiclass import MulticlassAnalysis, SoftmaxAnalysis
 from oddsmith.theory.per_class import PerClassAnalysis
-from oddsmith.theory.requirements import require_calibrated, require_link
+from oddsmith.theory.requirements import require_calibrated
 
 __all__ = [
     "FORMS",
@@ -24,7 +24,6 @@ __all__ = [
     "analyze",
     "logistic",
     "require_calibrated",
-    "require_link",
 ]
 
 

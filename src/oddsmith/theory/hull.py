@@ -12,9 +12,10 @@ def lower_hull(x: Floats, y: Floats) -> tuple[Ints, Floats]:
     xs, ys = x.tolist(), y.tolist()
     corners, slopes = [0], [-np.inf]
     for new in range(1, len(xs)):
-        while (slope := (ys[new] - ys[corners[-1]]) / (xs[new] - xs[corners[-1]])) <= slopes[-1] and corners[
-            -1
-        ]:
+        while True:
+            slope = (ys[new] - ys[corners[-1]]) / (xs[new] - xs[corners[-1]])
+            if len(corners) == 1 or not slope <= slopes[-1]:
+                break
             corners.pop()
             slopes.pop()
         corners.append(new)

@@ -141,9 +141,8 @@ def _end(loss: Loss, edges: Floats, outermost_breakpoint: list[float]) -> float 
     if (point := _breakpoint_near(loss, edges[0])) is not None:
         return point
     if np.isinf(edges).any() or abs(edges[0] - edges[1]) > abs(edges[1] - edges[2]) / 2:
-        return (
-            outermost_breakpoint[0] if outermost_breakpoint else None
-        )  # a high power closes in too slowly to tell
+        # A high power closes in too slowly to tell.
+        return outermost_breakpoint[0] if outermost_breakpoint else None
     last, before = edges[0] - edges[1], edges[1] - edges[2]
     remaining = last * last / (before - last) if before else 0.0  # the rest of a geometric series
     slack = 0.05 * abs(remaining) + 1e-13 * max(abs(edges[0]), loss.scale.width)

@@ -141,13 +141,13 @@ def _value_steps(steps: list[FormulaStep], pieces: list[Piece]) -> set[int]:
 
 
 def _is_convex(steps: list[FormulaStep], pieces: list[Piece]) -> bool:
-    bends = (
+    slope_jumps = (
         value_at(derivative(after), cut) - value_at(derivative(before), cut)
         for ((_, cut), before), (_, after) in pairwise(pieces)
     )
     return (
         _value_steps(steps, pieces) == {0}
-        and all(constant_sign(bend) >= 0 for bend in bends)
+        and all(constant_sign(jump) >= 0 for jump in slope_jumps)
         and all(-1 not in _signs(derivative(derivative(form)), part) for part, form in pieces)
     )
 

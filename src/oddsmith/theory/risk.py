@@ -125,9 +125,8 @@ class Risks:
 
     def __init__(self, loss: Loss) -> None:
         self.loss = loss
-        self.closed_form = CLOSED_FORMS.get(
-            type(loss)
-        )  # not of a subclass, which may have changed the formula
+        # By its exact type, since a subclass may have changed the formula.
+        self.closed_form = CLOSED_FORMS.get(type(loss))
 
     @cached_property
     def _any_sign(self) -> LeastRisk:

@@ -16,9 +16,7 @@ from oddsmith.losses.grid import mirrored
 from oddsmith.theory.forms import MulticlassForm
 from oddsmith.theory.risk import bounded_value
 
-_LEVELS = np.array(
-    [0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 10, 20, 80]
-)  # of the starting scores, in widths of the loss
+_LEVELS = np.array([0.25, 0.5, 1, 1.5, 2, 3, 4, 6, 10, 20, 80])  # of starting scores, in widths of the loss
 _MOST_LANDMARKS = 5  # corners and dips of the loss, from which a start may also take its scores
 _MOST_ROUNDS = 400
 _BLOCK_CELLS = 1 << 15  # scores tried at a time, so that the work stays in cache

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from oddsmith.arrays import Ints
+from oddsmith.arrays import Ints, mixed_bits
 from oddsmith.data.features import Features
 from oddsmith.errors import InputError
 from oddsmith.tables import spellings
@@ -35,28 +35,24 @@ class RowsChecksum(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def row_hashes(features: Features, labels: Ints) -> Hashes:
     width = features.numbers.shape[1] + features.codes.shape[1] + 1
-    factors, hashes = _mixed(np.arange(1, width + 1, dtype=np.uint64)) | 1, np.empty(len(labels), np.uint64)
+    factors, hashes = (
+        mixed_bits(np.arange(1, width + 1, dtype=np.uint64)) | 1,
+        np.empty(len(labels), np.uint64),
+    )
     for block in row_blocks(len(labels), _BLOCK_CELLS // width + 1):
         hashes[block] = (
             _bits(np.column_stack([features.numbers[block], features.codes[block], labels[block]])) @ factors
         )
     if (sparse := features.sparse) is not None:
-        cells = _mixed(_bits(sparse.data) + sparse.indices.astype(np.uint64))
+        cells = mixed_bits(_bits(sparse.data) + sparse.indices.astype(np.uint64))
         hashes += np.diff(np.pad(cells.cumsum(), (1, 0))[sparse.indptr])
-    return _mixed(hashes)
+    return mixed_bits(hashes)
 
 
 def _bits(values: Any) -> Hashes:
     """An empty cell has many bit patterns and zero has two, so each gets one."""
     bits = np.fmin(values.astype(np.float64, copy=False) + 0.0, np.inf).view(np.uint64)
     return bits ^ (bits >> 32)  # a whole number's low bits are all 0, and a product would lose its high ones
-
-
-def _mixed(values: Any) -> Hashes:
-    """The finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
-    values = (values ^ (values >> 30)) * 0xBF58476D1CE4E5B9
-    values = (values ^ (values >> 27)) * 0x94D049BB133111EB
-    return values ^ (values >> 31)
 
 
 def checksum_of(model: Any, source: "Source", y: Any, count: Any) -> RowsChecksum | None:

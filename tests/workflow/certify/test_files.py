@@ -57,7 +57,8 @@ def test_the_file_decides_as_was_certified_and_so_do_its_exports(models, target,
     assert figure[key] == pytest.approx(rule.observed[key])
     assert loaded.policy.cost_miss == models[target].policy.cost_miss
     rows = RECENT[["x", "region"]][:200].assign(region=["North", "SOUTH", "east", None] * 50)
-    engines.assert_agrees(engines.in_duckdb, loaded, pa.Table.from_pandas(rows))
+    for engine in (engines.in_duckdb, engines.in_sqlite, engines.in_onnx):
+        engines.assert_agrees(engine, loaded, pa.Table.from_pandas(rows))
     if promise.get("by") == "region":
         assert set(loaded.decide(rows)[2::4]) == {"a|b|c" if "coverage" in promise else "abstain"}
 

@@ -121,8 +121,8 @@ def _spline(calibrator: Spline, values: Values) -> Values:
     knots, slopes = np.array(calibrator.knots), np.array(calibrator.slopes)
     heights = calibrator.start + np.cumsum([0, *(slopes[:-1] + slopes[1:]) / 2 * np.diff(knots)])
     starts = np.append(0, np.arange(len(knots)))  # the knot from which each piece is measured
-    bends = np.pad(np.diff(slopes) / np.diff(knots) / 2, 1)
-    curve = Piecewise(0, knots, knots[starts], np.column_stack([heights[starts], slopes[starts], bends]))
+    squares = np.pad(np.diff(slopes) / np.diff(knots) / 2, 1)
+    curve = Piecewise(0, knots, knots[starts], np.column_stack([heights[starts], slopes[starts], squares]))
     return sigmoid(values.backend.piecewise(_log_odds(calibrator.source, values), [curve]))
 
 

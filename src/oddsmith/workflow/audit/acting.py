@@ -22,7 +22,7 @@ from oddsmith.regret.threshold import threshold_regret
 from oddsmith.workflow.audit.rule import Actions, Decider, Pricing
 
 CONFIDENCE = 0.95
-_EVERY_OUTCOME = 20  # classes, up to which each is tried as a row's outcome; the time grows with them
+EVERY_OUTCOME = 20  # classes, up to which each is tried as a row's outcome; the time grows with them
 
 
 @dataclass(frozen=True)
@@ -175,23 +175,23 @@ def _pooled_by_action(actions: Actions) -> tuple[Predictions, Ints]:
 
 
 def _cost(rows: Predictions, costs: Costs, action: Ints) -> Figure:
-    unseen = unseen_amount(rows, _by_outcome(costs, possible_outcomes(rows)[0], action))
+    unseen = unseen_amount(rows, _by_outcome(costs, _possible_outcomes(rows)[0], action))
     return mean_of(rows, costs.incurred(rows.labels, action), unseen=unseen)
 
 
 def _saving(rows: Predictions, costs: Costs, action: Ints, over: Ints) -> Figure:
-    outcomes, prob = possible_outcomes(rows)
+    outcomes, prob = _possible_outcomes(rows)
     possible = _by_outcome(costs, outcomes, over) - _by_outcome(costs, outcomes, action)
     saved = costs.incurred(rows.labels, over) - costs.incurred(rows.labels, action)
     return saving_of(rows, saved, outcomes, possible, prob)
 
 
-def possible_outcomes(rows: Predictions) -> tuple[Ints, Floats]:
+def _possible_outcomes(rows: Predictions) -> tuple[Ints, Floats]:
     """Labels that each row could have had, (outcomes, rows), and their predicted probabilities.
 
     Of many classes, the row's own label stands for all that the model expects, beside two others.
     """
-    if rows.classes > _EVERY_OUTCOME:
+    if rows.classes > EVERY_OUTCOME:
         outcomes = np.stack(np.broadcast_arrays(rows.labels, 0, 1))
         return outcomes, np.broadcast_to([[1.0], [0.0], [0.0]], outcomes.shape)
     outcomes = np.broadcast_to(np.arange(rows.classes)[:, None], (rows.classes, len(rows)))

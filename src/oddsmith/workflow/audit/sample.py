@@ -78,8 +78,9 @@ def describe(rows: Predictions, target: str, held_out: HeldOut, *, weighted: boo
     if rows.binary:
         zeros = Certain(rows.cases_where(prob == 0), rows.cases_where((prob == 0) & happened))
     else:
-        own = rows.prob[np.arange(len(rows)), rows.labels]
-        zeros = Certain(rows.cases_where((rows.prob == 0).any(axis=1)), rows.cases_where(own == 0))
+        zeros = Certain(
+            rows.cases_where((rows.prob == 0).any(axis=1)), rows.cases_where(rows.prob_of_outcome == 0)
+        )
     logits = rows.logits
     return Sample(
         target=target,

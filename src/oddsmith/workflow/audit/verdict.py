@@ -118,7 +118,7 @@ def _failures_of_certainty(rows: Predictions) -> list[Figure]:
     if rows.binary:
         zeros = rows.prob == 0, rows.labels == 1
     else:
-        zeros = (rows.prob == 0).any(axis=1), rows.prob[np.arange(len(rows)), rows.labels] == 0
+        zeros = (rows.prob == 0).any(axis=1), rows.prob_of_outcome == 0
     sides = (zeros, (rows.claims.prob == 1, rows.claims.labels == 0))
     return [
         rate_of(rows.claims.take(np.flatnonzero(certain)), wrong[certain])

@@ -77,9 +77,8 @@ class ThresholdTests:
     def rows_needed(self) -> int | None:
         """The fewest rows with which some step would pass, were its rates to stay just as they are."""
         flagged = self.hits + self.false_alarms
-        ranks = np.geomspace(
-            max(min(SMALLEST, self.hits[-1]), 1), flagged[-1], 2000
-        )  # a handful shows no rate
+        fewest = max(min(SMALLEST, self.hits[-1]), 1)  # a handful of flags shows no rate
+        ranks = np.geomspace(fewest, flagged[-1], 2000)
         steps = np.unique(flagged.searchsorted(ranks).clip(max=len(flagged) - 1))
         alpha = self.alpha / (1 if self.precision is None else STARTS)
 
@@ -120,7 +119,8 @@ class ThresholdTests:
         for start, stop in zip(starts, [*starts[1:], len(self.hits)], strict=True):
             level += self.alpha / len(starts)
             runs.append((start, _first_failure(self._passing(level), start, stop)))
-            level *= runs[-1][1] == stop
+            if runs[-1][1] < stop:  # a walk that failed has spent its share
+                level = 0.0
         return runs
 
     def _passing(self, level: float) -> Callable[[int, int], bool]:

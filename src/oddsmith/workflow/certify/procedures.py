@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Floats, Ints, at_labels, by_class
 from oddsmith.decisions import Costs, ErrorCosts
 from oddsmith.decisions.curves import Stakes, stakes
 from oddsmith.metrics.counts import Counts, pool
@@ -25,7 +25,7 @@ from oddsmith.workflow.certify.binomial import ThresholdTests, most_errors, roun
 from oddsmith.workflow.certify.result import RiskCoverage
 
 _POINTS = 100
-_ROWS_DRAWN = 20_000  # from which the curve of the sets' sizes is traced
+_ROWS_DRAWN = 10_000  # from which the curve of the sets' sizes is traced, to about 1%
 _ROUNDING = 1e-12  # relative; another machine's arithmetic must not drop the rows that tie at a threshold
 
 
@@ -70,9 +70,8 @@ class Flagging(Procedure):
         if not len(steps := tests.certified()):
             return Search(None, tests.rows_needed())
         if isinstance(costs, ErrorCosts) or tests.is_two_sided:
-            step = steps[
-                self._costs_at(rows, steps, costs if isinstance(costs, ErrorCosts) else ErrorCosts()).argmin()
-            ]
+            priced = costs if isinstance(costs, ErrorCosts) else ErrorCosts()
+            step = steps[self._costs_at(rows, steps, priced).argmin()]
         else:
             step = steps[-1] if tests.limits_false_alarms else steps[0]
         return Search(_threshold_at(rows.counts, step))
@@ -93,10 +92,8 @@ class Flagging(Procedure):
 
     def curve(self, rows: Predictions, alpha: float) -> RiskCoverage:
         (hits, false_alarms), (negatives, positives) = _thinned(rows.counts), rows.class_cases
-        rates, least = (
-            self._rates(hits, false_alarms, negatives, positives),
-            rate_lower(hits, hits + false_alarms, alpha),
-        )
+        rates = self._rates(hits, false_alarms, negatives, positives)
+        least = rate_lower(hits, hits + false_alarms, alpha)
         limits = {
             "precision": least / (least + (1 - least) * self.negative_weight),
             "recall": rate_lower(hits, positives, alpha),
@@ -170,20 +167,20 @@ class Covering(Procedure):
             fewest = math.log(alpha) / math.log(self.coverage)
         if not rank:
             return Search(None, math.ceil(fewest * (1 - _ROUNDING)))
-        lowest_kept = float(_own_quantile(rows, (rank - 0.5) / rows.cases))
+        lowest_kept = rows.outcome_counts.quantiles(np.array([rank - 0.5]) / rows.cases).item()
         # Of two classes, the first one's probability is a difference from 1, which has fewer digits.
         return Search(max(lowest_kept * (1 - _ROUNDING) - math.ulp(1) * rows.binary, 0.0))
 
     def observed(self, rows: Predictions, threshold: Any) -> dict[str, float]:
         kept = by_class(rows.prob) >= threshold
         sizes = np.count_nonzero(kept) if rows.count is None else rows.count @ kept.sum(axis=1)
-        covered = rows.cases_where(kept[np.arange(len(rows)), rows.labels])
+        covered = rows.cases_where(at_labels(kept, rows.labels))
         return {"set_size": float(sizes / rows.cases), "coverage": covered / rows.cases}
 
     def curve(self, rows: Predictions, alpha: float) -> RiskCoverage:
         missed = 1 - self.coverage
         shares = np.geomspace(missed / 10, min(5 * missed, 1), _POINTS)
-        own = pool(_own(rows), np.zeros(len(rows), np.int8), None, rows.count)
+        own = rows.outcome_counts
         cuts = np.unique(own.cut(own.quantiles(shares)))[::-1]
         covered = rows.cases - own.below[0][cuts]
         some = rows.take(slice(None, None, len(rows) // _ROWS_DRAWN + 1))
@@ -196,19 +193,6 @@ class Covering(Procedure):
 
     def rule(self, threshold: Any, by: str | None) -> AnyRule:
         return CertifiedSets(threshold, self.promise, by)
-
-
-def by_class(prob: Floats) -> Floats:
-    return np.column_stack([1 - prob, prob]) if prob.ndim == 1 else prob
-
-
-def _own(rows: Predictions) -> Floats:
-    """The probability that each row gave to what happened."""
-    return by_class(rows.prob)[np.arange(len(rows)), rows.labels]
-
-
-def _own_quantile(rows: Predictions, share: float) -> Any:
-    return np.quantile(_own(rows), share, weights=rows.count, method="inverted_cdf")
 
 
 def _answers(rows: Predictions) -> tuple[Floats, Ints]:

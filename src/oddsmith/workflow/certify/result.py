@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from oddsmith.arrays import Bools, Floats, to_numpy
+from oddsmith.arrays import Bools, Floats, by_class, to_numpy
 from oddsmith.data.inputs import check_length, matched
 from oddsmith.data.subgroups import named_columns
 from oddsmith.errors import InputError
@@ -182,7 +182,7 @@ class Certificate(Displayed):
             return last, {restated: model.policy.restate(model.assess(table)[0]), cells: model.named(table)}
         prob, logits, scores, by = matched(prob=prob, logits=logits, scores=scores, by=by).values()
         found = probabilities_of(self.reader, Outputs.one_of(prob, logits, scores))
-        known: dict[Step, Any] = {restated: np.column_stack([1 - found, found]) if found.ndim == 1 else found}
+        known: dict[Step, Any] = {restated: by_class(found)}
         rule = model.policy.rule
         if isinstance(rule, CertifiedRule) and rule.by is not None:
             columns = named_columns(by)

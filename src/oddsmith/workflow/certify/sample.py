@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Ints
+from oddsmith.arrays import Ints, rows_by_code
 from oddsmith.data.inputs import check_length
 from oddsmith.data.labels import MISSING
 from oddsmith.data.subgroups import MAX_GROUPS, SMALLEST, named_columns
@@ -77,17 +77,13 @@ class Strata:
         if column == target or 1 < pairs == len(np.unique(codes)) == np.count_nonzero(rows.class_cases):
             return cls(
                 column,
-                dict(zip(map(spell, rows.names), _split(rows.labels, rows.classes), strict=True)),
+                dict(zip(map(spell, rows.names), rows_by_code(rows.labels, rows.classes), strict=True)),
                 True,
             )
         sizes = np.bincount(codes, rows.count, len(names))
-        each = zip(names, _split(codes, len(names)), sizes, strict=True)
+        each = zip(names, rows_by_code(codes, len(names)), sizes, strict=True)
         if not (members := {name: own for name, own, size in each if size >= SMALLEST}):
             raise InputError(
                 f"No value of {column} has {SMALLEST} rows. Cut it into bands, in a column of their own."
             )
         return cls(column, members, left_out=int(sizes[sizes < SMALLEST].sum()))
-
-
-def _split(codes: Ints, size: int) -> list[Ints]:
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes, minlength=size))[:-1])

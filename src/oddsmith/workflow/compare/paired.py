@@ -11,21 +11,20 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints, log_softmax
+from oddsmith.arrays import Floats, Ints, rows_by_code
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.subgroups import Grouping
 from oddsmith.decisions import ErrorCosts
 from oddsmith.metrics.intervals import Figure, signed_mean_of, unseen_amount
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.metrics.ranking import auc_contributions
-from oddsmith.metrics.scores import PENALTIES, incurred
+from oddsmith.metrics.scores import brier_losses, log_losses
 from oddsmith.metrics.variance import variance
+from oddsmith.workflow.audit.acting import EVERY_OUTCOME
 from oddsmith.workflow.audit.rule import Actions
 from oddsmith.workflow.compare.result import SubgroupDifference, Swap
 
 RowLoss = Callable[[Actions, Ints], Floats]  # each row's loss, were these its outcomes
-
-_EVERY_OUTCOME = 20  # classes; with more, each row's own outcome and both models' first choices will do
 
 
 def _cost(model: Actions, outcome: Ints) -> Floats:
@@ -33,20 +32,11 @@ def _cost(model: Actions, outcome: Ints) -> Floats:
 
 
 def _log_loss(model: Actions, outcome: Ints) -> Floats:
-    rows = model.rows
-    if rows.binary and rows.logits is not None:
-        return np.logaddexp(0, np.where(outcome, -rows.logits, rows.logits))
-    if rows.binary:
-        return incurred(PENALTIES["log"], rows.prob, outcome)
-    own = np.arange(len(rows)), outcome
-    return PENALTIES["log"](rows.prob[own])[1] if rows.logits is None else -log_softmax(rows.logits)[own]
+    return log_losses(model.rows, outcome)
 
 
 def _brier(model: Actions, outcome: Ints) -> Floats:
-    prob = model.rows.prob
-    if model.rows.binary:
-        return np.square(prob - outcome)
-    return np.einsum("ij,ij->i", prob, prob) - 2 * prob[np.arange(len(prob)), outcome] + 1
+    return brier_losses(model.rows, outcome)
 
 
 def _net_benefit(odds: float, model: Actions, outcome: Ints) -> Floats:
@@ -64,9 +54,10 @@ class RowDifferences:
     @classmethod
     def of(cls, loss: RowLoss, old: Actions, new: Actions) -> "RowDifferences":
         rows = old.rows
+        # Of many classes, each row's own outcome and both models' first choices will do.
         outcomes = (
             [np.broadcast_to(label, len(rows)) for label in range(rows.classes)]
-            if rows.classes <= _EVERY_OUTCOME
+            if rows.classes <= EVERY_OUTCOME
             else [rows.labels, rows.prob.argmax(axis=1), new.rows.prob.argmax(axis=1)]
         )
         before, after = (np.array([loss(model, one) for one in outcomes]) for model in (old, new))
@@ -148,8 +139,7 @@ def swaps(old: Actions, new: Actions, costs: RowDifferences) -> tuple[Swap, ...]
 def by_subgroup(
     old: Actions, new: Actions, differences: RowDifferences, grouping: Grouping, tail: float
 ) -> list[SubgroupDifference]:
-    order = np.argsort(grouping.codes, kind="stable")
-    members = np.split(order, np.cumsum(np.bincount(grouping.codes))[:-1])
+    members = rows_by_code(grouping.codes, len(grouping.names))
     found = []
     for name, rows in zip(grouping.names, members, strict=True):
         own = differences.take(rows)
