@@ -86,7 +86,7 @@ def rows_by_code(codes: Ints, size: int) -> list[Ints]:
     return np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes, minlength=size))[:-1])
 
 
-def mixed_bits(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+def mixed_bits(values: Any) -> NDArray[np.uint64]:
     """A hash of each value: the finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
     values = (values ^ (values >> 30)) * 0xBF58476D1CE4E5B9
     values = (values ^ (values >> 27)) * 0x94D049BB133111EB

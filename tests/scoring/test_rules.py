@@ -14,6 +14,7 @@ from oddsmith.scoring.rules import DecisionRule, Threshold
 
 X = np.linspace(-3, 3, 200)
 ROWS = {"x": X, "y": X + np.random.default_rng(0).logistic(size=200) > 0}
+NEW_ROWS = {"x": X, "y": X + np.random.default_rng(1).logistic(size=200) > 0}
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def test_nothing_voids_a_certified_rule_unsaid(model):
     for change in ({"capacity": 5}, {"base_rate": 0.1}):
         with pytest.raises(InputError, match="would void the rule"):
             careful.decide(ROWS, **change)
-    fix = oddsmith.calibrate(data=ROWS, y="y", using=careful, method="platt")
+    fix = oddsmith.calibrate(data=NEW_ROWS, y="y", using=careful, method="platt")
     assert fix.model.policy.rule is None
     assert any("Certify it again" in note for note in fix.notes)
 
@@ -60,11 +61,11 @@ def test_a_saved_threshold_is_applied_audited_and_kept(model, tmp_path):
     model.with_policy(model.policy.with_rule(model.classes, Threshold(0.7))).save(path := tmp_path / "m.json")
     loaded = oddsmith.load(path)
     assert list(loaded.decide(ROWS)) == list(loaded.predict_proba(ROWS)[:, 1] >= 0.7)
-    decision = oddsmith.audit(data=ROWS, y="y", using=path, recalibration=None).decision
+    decision = oddsmith.audit(data=NEW_ROWS, y="y", using=path, recalibration=None).decision
     assert (decision.threshold, decision.cost_miss) == (0.7, 9)
-    assert oddsmith.calibrate(data=ROWS, y="y", using=path, method="platt").model.policy.rule == Threshold(
-        0.7
-    )
+    assert oddsmith.calibrate(
+        data=NEW_ROWS, y="y", using=path, method="platt"
+    ).model.policy.rule == Threshold(0.7)
     path.write_text(path.read_text().replace('"threshold": 0.7', '"threshold": 7'))
     with pytest.raises(InputError, match="Cannot load"):
         oddsmith.load(path)
@@ -72,7 +73,7 @@ def test_a_saved_threshold_is_applied_audited_and_kept(model, tmp_path):
 
 def test_the_steps_run_from_raw_cells_to_the_decision(model):
     fix = oddsmith.calibrate(
-        data=ROWS | {"amount": X + 4}, y="y", scores="x", cost_miss="amount", method="platt"
+        data=NEW_ROWS | {"amount": X + 4}, y="y", scores="x", cost_miss="amount", method="platt"
     )
     steps = [repr(step) for step in fix.steps()[1].in_order()]
     assert steps == ["given", "ReadOutputs", "Calibrate", "ReadAmount", "Constant", "CostThreshold", "Flag"]

@@ -1,5 +1,6 @@
 """Whether a table holds the rows that a model was fitted on, from one number that names none of them."""
 
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -65,21 +66,44 @@ def checksum_of(model: Any, source: "Source", y: Any, count: Any) -> RowsChecksu
 
 def refuse_seen_rows(model: Any, source: "Source", y: Any, count: Any, name: str = "the model") -> None:
     """Those that it learnt from are found in any order, as the whole table or at either of its ends."""
+    known = dict.fromkeys(getattr(model.record, "calibrated_on", ()), "recalibrated") | _fitted_on(model)
+    if known and _has_outcomes(model, source, y):
+        _refuse(known, (_hashed(model, table, y, count) for table in source.batches()), source.name, name)
+
+
+def refuse_training_rows(model: Any, source: "Source", y: Any, count: Any) -> None:
+    """Of a table that may be huge, only as many rows are read as the model was fitted on.
+
+    Those of a recalibration may come again, since a map has too few numbers to learn them by heart.
+    """
+
+    def leading(rows: int) -> Iterator[tuple[Hashes, Any]]:
+        for table in source.batches():
+            yield _hashed(model, table, y, count)
+            if (rows := rows - len(table)) <= 0:
+                return
+
+    if (known := _fitted_on(model)) and _has_outcomes(model, source, y):
+        _refuse(known, leading(next(iter(known)).rows), source.name, "the model")
+
+
+def _fitted_on(model: Any) -> dict[RowsChecksum, str]:
     provenance = getattr(model.record, "provenance", None)
-    known = dict.fromkeys(getattr(model.record, "calibrated_on", ()), "recalibrated")
-    known |= {provenance.checksum: "fitted"} if provenance and provenance.checksum else {}
-    if not (known and _has_outcomes(model, source, y)):
-        return
+    return {provenance.checksum: "fitted"} if provenance and provenance.checksum else {}
+
+
+def _refuse(
+    known: dict[RowsChecksum, str], batches: Iterable[tuple[Hashes, Any]], table: str, model: str
+) -> None:
     most, parts = max(one.rows for one in known), []
     first = last = np.empty(0, np.uint64)
-    for table in source.batches():
-        hashes, counts = _hashed(model, table, y, count)
+    for hashes, counts in batches:
         parts.append(RowsChecksum.of(hashes, counts))
         first, last = np.append(first, hashes[: most - len(first)]), np.append(last, hashes)[-most:]
     for seen, how in known.items():
         if seen in (_added(parts), RowsChecksum.of(first[: seen.rows]), RowsChecksum.of(last[-seen.rows :])):
             raise InputError(
-                f"The {seen.rows:,} rows that {name} was {how} on are in {source.name}, and would flatter "
+                f"The {seen.rows:,} rows that {model} was {how} on are in {table}, and would flatter "
                 "it. Give rows that it has never seen."
             )
 

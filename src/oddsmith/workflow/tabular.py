@@ -12,6 +12,7 @@ from oddsmith.tables.cost_file import read_costs
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _MODEL = "model"
+_SUPPLIED = ("stated_costs", "checksum")  # keywords that are filled in here, and never by a user
 
 
 def takes_tables(function: Function) -> Function:
@@ -47,8 +48,9 @@ def _reading_for(function: Function, *, for_guarantee: bool) -> Function:
             given["costs"] = read_costs(given["costs"], reading)
         if using is not None:
             data, given = _scored_with(using, data, given, signature.parameters, reading, memory, scheduler)
-            if for_guarantee:
-                given = data.with_declared_groups(given)
+            given = data.with_declared_groups(given)
+            if "decision" in signature.parameters:
+                given = data.with_own_decisions(given)
         if "stated_costs" in signature.parameters:
             given["stated_costs"] = {
                 key: given.get(key) for key in ("cost_miss", "cost_false_alarm", "costs")
@@ -77,8 +79,8 @@ def _reading_for(function: Function, *, for_guarantee: bool) -> Function:
             if using is not None:
                 from oddsmith.workflow import seen
 
-                if for_guarantee:
-                    seen.refuse_seen_rows(given["using"], data.unscored, *named)
+                refuse = seen.refuse_seen_rows if for_guarantee else seen.refuse_training_rows
+                refuse(given["using"], data.unscored, *named)
                 if "checksum" in signature.parameters:
                     given["checksum"] = seen.checksum_of(given["using"], data.unscored, *named)
         given["notes"] = (*given.get("notes", ()), *left_out)
@@ -88,6 +90,8 @@ def _reading_for(function: Function, *, for_guarantee: bool) -> Function:
             given["notes"] = (*given.get("notes", ()), *notes_on(data, _MODEL, given))
         return function(**given)
 
+    public = [one for one in signature.parameters.values() if one.name not in _SUPPLIED]
+    vars(with_tables)["__signature__"] = signature.replace(parameters=public)
     return cast(Function, with_tables)
 
 

@@ -9,9 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from oddsmith.arrays import Bools, Floats
 from oddsmith.data.labels import listing, places
 from oddsmith.design.stream import Items
 from oddsmith.errors import InputError
+from oddsmith.scoring.rules.certified import CertifiedByGroup
 from oddsmith.tables import arrow, reading
 from oddsmith.tables.source import Only, Source
 from oddsmith.tables.table import Table
@@ -19,6 +21,7 @@ from oddsmith.workflow import saved
 from oddsmith.workflow.predict import Servable, probability_columns, warnings_of
 
 _REPLACED = ("prob", "logits", "scores", "classes")
+_RULE_SET_ASIDE = "The model's rule is not one threshold, so the costs decide here in its place."
 
 
 def open_model(using: Any) -> Servable:
@@ -52,8 +55,7 @@ def keywords_from(model: Servable, given: Mapping[str, Any], accepted: Collectio
     policy = model.policy.with_costs(classes, **stated)
     found |= {key: getattr(policy, key) for key in stated} | {"threshold": policy.threshold}
     if "threshold" in accepted and policy.rule is not None and policy.threshold is None:
-        note = "The model's rule is not one threshold, so the costs decide here in its place."
-        given["notes"] = (*given.get("notes", ()), note)
+        given["notes"] = (*given.get("notes", ()), _RULE_SET_ASIDE)
     return {key: value for key, value in found.items() if key in accepted and value is not None} | given
 
 
@@ -77,10 +79,18 @@ class ScoredSource(Source):
         return [f"({name}) {column}" for column in probability_columns(np.empty((0, len(classes))), classes)]
 
     def with_declared_groups(self, given: dict[str, Any]) -> dict[str, Any]:
-        """Rows that were declared to belong together when a model was fitted still do."""
+        """Rows that belonged together when a model was fitted, as it was told or found, still do."""
         origins = filter(None, (getattr(model.record, "provenance", None) for model in self.models.values()))
-        declared = [name for one in origins if (name := one.options.get("group")) and self.head.has(name)]
-        return given | {"groups": declared[0]} if declared and given.get("groups") is None else given
+        known = [name for one in origins for name in _group_columns(one.options) if self.head.has(name)]
+        return given | {"groups": known[0]} if known and given.get("groups") is None else given
+
+    def with_own_decisions(self, given: dict[str, Any]) -> dict[str, Any]:
+        """A rule with a threshold for each group is judged by its decisions, unless others are asked for."""
+        (name,) = self.models
+        if not self.head.has(_decision_column(name)) or given.keys() & {"decision", "threshold", "capacity"}:
+            return given
+        notes = [note for note in given.get("notes", ()) if note != _RULE_SET_ASIDE]
+        return given | {"decision": _decision_column(name), "notes": notes}
 
     @cached_property
     def unscored(self) -> Source:
@@ -114,11 +124,35 @@ def _scored(
     columns = dict(named.columns)
     for name, model, names in added:
         prob, warnings = model.assess(table) if len(table) else (np.empty((0, len(model.classes))), ())
-        own = model.policy.restate(prob).T[-len(names) :]
+        prob = model.policy.restate(prob)
+        if _flags_by_group(model) and named.has(model.record.policy.rule.by):
+            columns[_decision_column(name)] = arrow.from_numpy(_flags(model, prob, named))
+        own = prob.T[-len(names) :]
         columns |= dict(zip(names, map(arrow.from_numpy, np.ascontiguousarray(own)), strict=True))
         if warned is not None:
             warned[name] += int(np.count_nonzero(warnings_of(warnings, len(table))[1]))
     return replace(named, columns=columns, block=None)
+
+
+def _group_columns(options: Mapping[str, Any]) -> list[str]:
+    return [options["group"]] if "group" in options else options.get("identifiers", [])
+
+
+def _flags_by_group(model: Servable) -> bool:
+    return isinstance(model.policy.rule, CertifiedByGroup)
+
+
+def _decision_column(model: str) -> str:
+    return f"({model}) decision"
+
+
+def _flags(model: Servable, prob: Floats, table: Table) -> Bools:
+    """A group that was not certified gets no decision from the rule, so the costs decide for it."""
+    policy, classes = model.policy, model.classes
+    by_rule, by_costs = (
+        one.decide(prob, table, classes).codes for one in (policy, policy.with_rule(classes, None))
+    )
+    return np.where(by_rule > 1, by_costs, by_rule) == 1
 
 
 def notes_on(source: ScoredSource, name: str, given: Mapping[str, Any]) -> list[str]:

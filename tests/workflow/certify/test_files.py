@@ -1,5 +1,6 @@
 """A certified rule goes from a saved model to one file, which `predict` and every export apply alike."""
 
+import inspect
 import json
 
 import numpy as np
@@ -61,6 +62,32 @@ def test_the_file_decides_as_was_certified_and_so_do_its_exports(models, target,
         engines.assert_agrees(engine, loaded, pa.Table.from_pandas(rows))
     if promise.get("by") == "region":
         assert set(loaded.decide(rows)[2::4]) == {"a|b|c" if "coverage" in promise else "abstain"}
+
+
+def test_an_audit_judges_the_decisions_of_a_rule_by_group(models):
+    model = oddsmith.certify(data=RECENT, y="risk", using=models["risk"], recall=0.97, by="region").model
+    rows = loans(500, 2)
+    flagged = np.mean(model.decide(rows) == "bad")
+    assert flagged != np.mean(models["risk"].decide(rows) == "bad")
+    found = oddsmith.audit(data=rows, y="risk", using=model)
+    assert found.decision.flagged == pytest.approx(flagged) and "not one threshold" not in repr(found)
+
+
+@pytest.mark.parametrize("command", [oddsmith.audit, oddsmith.calibrate])
+def test_the_training_rows_are_neither_audited_nor_calibrated_on(models, command):
+    for table in (PAST.sample(frac=1, random_state=0), pd.concat([PAST, RECENT])):
+        with pytest.raises(InputError, match="The 400 rows that the model was fitted on"):
+            command(data=table, y="risk", using=models["risk"])
+    assert not {"stated_costs", "checksum"} & inspect.signature(command).parameters.keys()
+
+
+def test_people_that_fit_found_are_kept_together_when_its_model_is_audited():
+    def visits(seed):
+        people = loans(120, seed).assign(patient_id=np.arange(120) * 7 + 10_000 * seed)
+        return people.loc[people.index.repeat(4)].sample(frac=1, random_state=0)
+
+    model = oddsmith.fit(visits(1), "risk", positive="bad", drop="grade", **QUICK)
+    assert oddsmith.audit(data=visits(2), y="risk", using=model).sample.groups == 120
 
 
 def test_the_rows_that_a_model_learnt_from_are_refused(models):

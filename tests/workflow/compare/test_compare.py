@@ -24,6 +24,13 @@ def figures(versus, model="new"):
     return np.array([[one.value, one.low, one.high] for one in versus.differences[model].values()])
 
 
+def test_rows_with_no_outcome_yet_change_nothing():
+    y, prob = two_models(300)
+    waiting = compare(y=[*y, None], prob={name: [*own, 0.5] for name, own in prob.items()})
+    assert waiting.decided_by == "log_loss"
+    assert_allclose(figures(waiting), figures(compare(y=y, prob=prob)))
+
+
 def test_the_differences_are_those_of_scikit_learn():
     y, prob = two_models(2000)
     weight = np.random.default_rng(1).uniform(0.2, 2, 2000)

@@ -81,8 +81,8 @@ def rare():
     random = np.random.default_rng(0)
     x = random.normal(size=60_000)
     frame = pd.DataFrame({"x": x, "y": random.random(len(x)) < expit(x - 4)})
-    sample = frame[frame.y | (random.random(len(x)) < 0.05)]
-    return frame, sample, oddsmith.fit(sample, "y", model="linear", negatives_kept=0.05, report=False)
+    past, sample = (frame[frame.y | (random.random(len(x)) < 0.05)] for _ in range(2))
+    return frame, sample, oddsmith.fit(past, "y", model="linear", negatives_kept=0.05, report=False)
 
 
 @pytest.mark.parametrize("method", ["none", "logistic"])
@@ -111,7 +111,9 @@ def test_rows_that_look_down_sampled_cannot_undo_the_correction_unsaid(rare):
 
 def test_many_classes_keep_their_order_and_base_rate(loans):
     frame = loans(600)
-    model = oddsmith.fit(frame, "purpose", model="linear", base_rate=[0.6, 0.3, 0.1], report=False)
+    model = oddsmith.fit(
+        loans(600, seed=1), "purpose", model="linear", base_rate=[0.6, 0.3, 0.1], report=False
+    )
     fix = calibrate(data=frame, y="purpose", using=model, base_rate=[0.6, 0.3, 0.1], method="vector")
     assert_allclose(fix.model.predict_proba(frame), fix.predict(prob=model.predict_proba(frame)), atol=1e-9)
 

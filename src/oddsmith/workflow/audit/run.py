@@ -4,38 +4,33 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from oddsmith.calibrators.evidence import Recalibration, try_recalibration
 from oddsmith.calibrators.source import Kind
 from oddsmith.data.dataset import Dataset
-from oddsmith.data.inputs import check_length, matched
-from oddsmith.data.labels import MISSING, encode, factorize
-from oddsmith.data.subgroups import Grouping, groupings
+from oddsmith.data.inputs import matched
+from oddsmith.data.subgroups import Grouping
 from oddsmith.decisions.curves import cost_curve_of, net_benefit_of
-from oddsmith.decisions.prior import weighted_back
-from oddsmith.errors import InputError, checked_seed
+from oddsmith.errors import checked_seed
 from oddsmith.metrics.catalogue import measure
 from oddsmith.metrics.decomposition import decomposition_of
 from oddsmith.metrics.level import overall_level
-from oddsmith.metrics.predictions import Predictions, checked_predictions
+from oddsmith.metrics.predictions import Predictions
 from oddsmith.metrics.ranking import roc_of
 from oddsmith.metrics.reliability_curve import reliability_of
 from oddsmith.metrics.tables import deciles_of, thresholds_of
 from oddsmith.progress import announce
 from oddsmith.workflow.audit import acting, verdict
 from oddsmith.workflow.audit.acted_on import acted_on_check, extremes_check
+from oddsmith.workflow.audit.inputs import AuditInputs, ModelRows
 from oddsmith.workflow.audit.periods import periods_of
 from oddsmith.workflow.audit.protected import protected_groups
 from oddsmith.workflow.audit.result import Audit, AuditCurves
-from oddsmith.workflow.audit.rule import Actions, Decider, Rule
-from oddsmith.workflow.audit.sample import HeldOut, Sample, describe
-from oddsmith.workflow.audit.scores import cross_calibrated, is_higher_safer
+from oddsmith.workflow.audit.rule import Actions
+from oddsmith.workflow.audit.sample import HeldOut, Sample
 from oddsmith.workflow.audit.subgroups import Subgroup, per_class, subgroups, with_auc_and_slope
 from oddsmith.workflow.audit.verdict import Check
+from oddsmith.workflow.outputs import target_name
 from oddsmith.workflow.tabular import takes_tables
-
-MOST_REPEATED = 20_000_000  # cases that counts may be spelt out into
 
 
 @takes_tables
@@ -136,75 +131,50 @@ def audit(
     ok 0.35 0.775
     """
     announce("Checking the predictions")
-    target, seed = target or str(getattr(y, "name", None) or "y"), checked_seed(seed)
+    target = target_name(target, y)
     columns = matched(
         y=y, prob=prob, logits=logits, scores=scores, weight=weight, count=count, groups=groups, time=time,
         by=by, protected=protected, per=per, decision=decision, challenger=challenger, cost_miss=cost_miss,
         cost_false_alarm=cost_false_alarm,
     )  # fmt: skip
-    own = {
-        name: columns[name] for name in ("y", "prob", "logits", "scores", "weight", "count", "groups", "time")
-    }
-    rows, kept = checked_predictions(
-        **own, positive=positive, classes=classes, target=target, allow_missing=True
-    )
-    given = len(columns["y"])
-    one_sided = (threshold, cost_miss, cost_false_alarm, negatives_kept, capacity, protected)
-    two_columns = any(np.shape(own[kind])[1:] == (2,) for kind in ("prob", "logits", "scores"))
-    if two_columns and positive is None and any(option is not None for option in one_sided):
-        encode(rows.names, name=target)  # the columns' order does not say which class to flag
-    if capacity is not None or scores is not None:
-        rows, kept = a_row_for_each_case(rows, given, kept)
-    rows = weighted_back(rows, negatives_kept, base_rate)
-    higher_is_safer = None if scores is None else is_higher_safer(rows)
-    if higher_is_safer is not None:
-        rows = cross_calibrated(rows, higher_is_safer=higher_is_safer, seed=seed)
-
-    if capacity is not None and (negatives_kept is not None or base_rate is not None):
-        raise InputError(
-            "A capacity needs all the rows that competed for it. Give decision (--decision) instead."
-        )
-    cutoff, threshold = (None, threshold) if scores is None else (threshold, None)
-    rule = Rule.of(rows.names, given, threshold, columns["cost_miss"], columns["cost_false_alarm"], costs)
-    actions = Actions(rows, rule.take(kept))
-    if cutoff is not None:
-        actions = actions.at_cutoff(cutoff, higher_is_safer=bool(higher_is_safer))
-    actions, rival = as_decided(actions, columns, kept, capacity, limited)
-
-    # Rows with no outcome yet go only now, as they took up capacity like any others.
-    if without_outcome := rows.cases_where(rows.labels == MISSING):
-        known = np.flatnonzero(rows.labels != MISSING)
-        actions, rival, kept = actions.take(known), rival and rival.take(known), np.arange(given)[kept][known]
+    inputs = AuditInputs(
+        columns=columns, target=target, positive=positive, classes=classes, threshold=threshold, costs=costs,
+        capacity=capacity, limited=limited, negatives_kept=negatives_kept, base_rate=base_rate,
+        seed=checked_seed(seed),
+    )  # fmt: skip
+    checked = inputs.checked(**{kind: columns[kind] for kind in ("prob", "logits", "scores")})
+    model = inputs.model_rows(*checked, are_scores=scores is not None)
+    actions, rival = _decided(inputs, model)
     held_out = held_out or HeldOut()
-    held_out = replace(
-        held_out,
-        grouped=held_out.grouped or groups is not None,
-        time_ordered=held_out.time_ordered or time is not None,
-        notes=(*held_out.notes, *notes),
-    )
-    sample = describe(
-        actions.rows,
-        target,
-        held_out,
-        weighted=weight is not None,
-        without_outcome=without_outcome,
-        negatives_kept=negatives_kept,
-        base_rate=base_rate,
-        higher_is_safer=higher_is_safer,
-    )
-    guarded = groupings(columns["protected"], given, kept, actions.rows)
-    split = groupings(columns["by"], given, kept, actions.rows)
+    sample = inputs.sample(model, actions, replace(held_out, notes=(*held_out.notes, *notes)))
+    guarded, split = (inputs.groupings(keyword, model, actions) for keyword in ("protected", "by"))
     split += [grouping for grouping in guarded if grouping.column not in {other.column for other in split}]
 
     announce("Measuring")
-    periods = (None, []) if time is None else periods_of(actions, columns["time"], kept)
+    periods = (None, []) if time is None else periods_of(actions, columns["time"], model.judged(inputs.given))
     found = measured(actions, rival, sample, split, guarded, periods)
     if recalibration is None or scores is not None:
         return found
     announce("Trying recalibration")
-    return replace(
-        found, recalibration=_trial(actions.rows, split, recalibration, seed), tried_recalibration=True
-    )
+    trial = _trial(actions.rows, split, recalibration, inputs.seed)
+    return replace(found, recalibration=trial, tried_recalibration=True)
+
+
+def _decided(inputs: AuditInputs, model: ModelRows) -> tuple[Actions, Actions | None]:
+    """The actions of the rows that have an outcome, and the challenger's under the same rule."""
+    given, kept, threshold = inputs.given, model.kept, inputs.threshold
+    if model.higher_is_safer is None or threshold is None:
+        actions = Actions(model.rows, inputs.rule(model, threshold))
+    else:
+        actions = Actions(model.rows, inputs.rule(model, None))
+        actions = actions.at_cutoff(threshold, higher_is_safer=model.higher_is_safer)
+    rival = None
+    if (challenger := inputs.columns["challenger"]) is not None:
+        rival = actions.challenged_by(challenger, given, kept)
+        rival = model.with_outcomes(inputs.within_capacity(rival, kept))
+    if (decision := inputs.columns["decision"]) is not None:
+        actions = actions.as_recorded(decision, given, kept)
+    return model.with_outcomes(inputs.within_capacity(actions, kept)), rival
 
 
 def measured(
@@ -258,41 +228,3 @@ def _trial(rows: Predictions, split: list[Grouping], method: str, seed: int) -> 
     outputs = rows.prob if rows.logits is None else rows.logits
     data = Dataset(outputs, rows.labels, rows.classes, rows.weight, rows.count, rows.group, rows.time)
     return try_recalibration(data, kind, rows.names, split, method=method, seed=seed)
-
-
-def a_row_for_each_case(rows: Predictions, given: int, kept: Any) -> tuple[Predictions, Any]:
-    """A capacity may have room for only some of a counted row's cases, and a fold takes only some."""
-    if rows.count is None:
-        return rows, kept
-    if rows.cases > MOST_REPEATED:
-        raise InputError(
-            f"The counts add up to {rows.cases:,}, and with a capacity or scores the limit is "
-            f"{MOST_REPEATED:,}. Pass them as weight (--weight)."
-        )
-    again = np.repeat(np.arange(len(rows)), rows.count.astype(np.int64))
-    return replace(rows, count=None).take(again), np.arange(given)[kept][again]
-
-
-def as_decided(
-    actions: Actions, columns: dict[str, Any], kept: Any, capacity: Any, limited: Any
-) -> tuple[Actions, Actions | None]:
-    """The actions as they were recorded or as a capacity leaves them, and the challenger's under the same."""
-    given, challenger, decision, per = (
-        len(columns["y"]),
-        columns.get("challenger"),
-        columns.get("decision"),
-        columns.get("per"),
-    )
-    rival = None if challenger is None else actions.challenged_by(challenger, given, kept)
-    if capacity is None:
-        if per is not None or limited is not None:
-            raise InputError("per (--per) and limited (--limited) describe a capacity. Give capacity too.")
-        return actions if decision is None else actions.as_recorded(decision, given, kept), rival
-    if decision is not None:
-        raise InputError("Give either the decisions that were made, or a capacity to make them within.")
-    if per is not None:
-        check_length(per := factorize(per, name="per")[0], given, name="per")
-        per = per[kept]
-    if rival is not None and rival.decider is Decider.RULE:
-        rival = rival.within(capacity, per, limited)
-    return actions.within(capacity, per, limited), rival

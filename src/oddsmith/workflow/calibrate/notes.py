@@ -7,7 +7,10 @@ import numpy as np
 
 from oddsmith.arrays import to_numpy
 from oddsmith.calibrators.base import Calibrator
+from oddsmith.calibrators.choice import CalibratorSearch
 from oddsmith.calibrators.data import CalibrationData
+from oddsmith.calibrators.identity import Identity
+from oddsmith.calibrators.temperature import Temperature
 from oddsmith.data.labels import listing
 
 
@@ -22,6 +25,20 @@ def notes_on(data: CalibrationData, fitted: Calibrator, classes: Sequence[Any]) 
         f"No row has the class {listing(absent)}, so its probability is a guess." * bool(absent),
     ]
     return [note for note in found if note]
+
+
+def notes_on_use(
+    search: CalibratorSearch, waiting: int, *, is_reweighted: bool, lost_rule: bool
+) -> list[str]:
+    """`waiting` cases have no outcome yet. A rule is lost if it was certified for the old probabilities."""
+    notes = [f"Left out {waiting:,} of the rows, which have no outcome yet."] if waiting else []
+    if is_reweighted and search.method != "auto" and isinstance(search.fitted, Identity | Temperature):
+        notes.append(
+            f"{search.method} cannot shift a base rate, so the model must have allowed for the sampling."
+        )
+    if lost_rule:
+        notes.append("The model's certified rule does not hold for the new probabilities. Certify it again.")
+    return notes
 
 
 def _certain(data: CalibrationData) -> str:

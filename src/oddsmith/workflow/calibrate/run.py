@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -10,13 +9,9 @@ import numpy as np
 
 from oddsmith.calibrators.choice import CalibratorSearch
 from oddsmith.calibrators.data import CalibrationData
-from oddsmith.calibrators.identity import Identity
 from oddsmith.calibrators.source import LARGEST
-from oddsmith.calibrators.temperature import Temperature
 from oddsmith.data.alignment import align
 from oddsmith.data.dataset import Dataset
-from oddsmith.data.inputs import match_columns
-from oddsmith.data.labels import MISSING
 from oddsmith.data.ranges import training_range
 from oddsmith.data.subgroups import groupings
 from oddsmith.decisions import resolve_costs
@@ -26,9 +21,10 @@ from oddsmith.progress import announce
 from oddsmith.scoring.outputs import Outputs
 from oddsmith.workflow.calibrate.context import CalibrationContext
 from oddsmith.workflow.calibrate.models import policy_after, recalibrated, refuse_unstated_sampling
-from oddsmith.workflow.calibrate.notes import notes_on
+from oddsmith.workflow.calibrate.notes import notes_on, notes_on_use
 from oddsmith.workflow.calibrate.record import CalibratorRecord
 from oddsmith.workflow.calibrate.result import Calibration
+from oddsmith.workflow.outputs import LabelledOutputs, target_name
 from oddsmith.workflow.policy import Policy
 from oddsmith.workflow.seen import RowsChecksum
 from oddsmith.workflow.tabular import takes_tables
@@ -120,91 +116,59 @@ def calibrate(
     array([0.4, 0.1])
     """
     announce("Checking the predictions")
-    target = target or str(getattr(y, "name", None) or "y")
+    target = target_name(target, y)
     y, prob, logits, scores, weight, count, groups, time, by = align(
-        y=y,
-        prob=prob,
-        logits=logits,
-        scores=scores,
-        weight=weight,
-        count=count,
-        groups=groups,
-        time=time,
+        y=y, prob=prob, logits=logits, scores=scores, weight=weight, count=count, groups=groups, time=time,
         by=by,
-    ).values()
+    ).values()  # fmt: skip
     outputs = Outputs.one_of(prob, logits, scores)
-    labels, columns = match_columns(
-        y,
-        outputs.values,
-        positive=positive,
-        classes=classes,
-        headers=outputs.headers,
-        name=target,
-        allow_missing=True,
-    )
-    if using is not None:  # as the model spells them, which the table may not
-        labels = replace(labels, classes=tuple(using.classes))
-    column = columns[-1] if columns and labels.binary else None
-    values = outputs.values if column is None else outputs.against_the_rest(column)
-    sampled, kept = Dataset.checked(
-        values, labels.codes, len(labels.classes), weight=weight, count=count, group=groups, time=time
-    )
-    if (is_waiting := sampled.labels == MISSING).any():
-        waiting, known = sampled.take(np.flatnonzero(is_waiting)).cases, np.flatnonzero(~is_waiting)
-        sampled, kept = sampled.take(known), np.arange(len(labels.codes))[kept][known]
-        notes = [*notes, f"Left out {waiting:,} of the rows, which have no outcome yet."]
-    if np.count_nonzero(sampled.class_mass) < 2:
-        raise InputError(
-            f"{target} has only one class, {labels.classes[sampled.class_mass.argmax()]!r}, so there is "
-            "nothing to calibrate against. Use rows that have two outcomes at least."
-        )
+    given = LabelledOutputs.of(y, outputs, target, positive=positive, classes=classes, using=using)
+    classes = given.labels.classes
+    sampled, kept, waiting = _rows(given, weight=weight, count=count, group=groups, time=time)
     if using is not None and negatives_kept is None and base_rate is None:
         refuse_unstated_sampling(using.policy, sampled)
-    priced = resolve_costs(labels.classes, cost_miss, cost_false_alarm, costs, rows=len(labels.codes))
+    priced = resolve_costs(classes, cost_miss, cost_false_alarm, costs, rows=len(given)).of_rows(kept)
+    split = groupings(by, len(given), kept, sampled)
     population = weighted_back(sampled, negatives_kept, base_rate)
-    cases = CalibrationData.of(
-        population,
-        outputs.kind,
-        extremes=outputs.extremes if sampled.features is outputs.values else None,
-        may_fall=outputs.kind == "scores",
-    )
+    extremes = outputs.extremes if sampled.features is outputs.values else None
+    cases = CalibrationData.of(population, outputs.kind, extremes=extremes, may_fall=outputs.kind == "scores")
     search = CalibratorSearch(cases, method, checked_seed(seed))
-    split = groupings(by, len(labels.codes), kept, sampled)
 
     announce("Fitting the calibrator")
-    fitted = search.fitted
-    if warning := cases.warning(labels.classes):
+    fitted, is_reweighted = search.fitted, population is not sampled
+    if warning := cases.warning(classes):
         warnings.warn(warning, stacklevel=3)
-    notes = [*notes_on(cases, fitted, labels.classes), *notes]
-    if population is not sampled and method != "auto" and isinstance(fitted, Identity | Temperature):
-        notes.append(f"{method} cannot shift a base rate, so the model must have allowed for the sampling.")
-    shares = np.maximum(cases.class_mass / cases.class_mass.sum(), LEAST_SHARE).tolist()
-    policy = Policy(shares, None if population is sampled else shares)
-    policy = _savable(policy.with_costs(labels.classes, **stated_costs or {}))
+    policy = _policy(cases, classes, stated_costs or {}, is_reweighted=is_reweighted)
     if using is not None:
         policy = policy_after(using.policy, fitted, policy)
-        if using.policy.rule != policy.rule:
-            notes.append(
-                "The model's certified rule does not hold for the new probabilities. Certify it again."
-            )
+    notes = [*notes_on(cases, fitted, classes), *notes]
+    lost_rule = using is not None and using.policy.rule != policy.rule
+    notes += notes_on_use(search, waiting, is_reweighted=is_reweighted, lost_rule=lost_rule)
     record = CalibratorRecord(
-        target=target,
-        classes=list(labels.classes),
-        rest=list(labels.rest),
-        rows=cases.cases,
-        columns=outputs.headers or [],
-        width=1 if outputs.values.ndim == 1 else outputs.values.shape[1],
-        positive_column=column,
-        seen=_seen(cases),
-        policy=policy,
-        map=fitted,
-        notes=notes,
+        **given.layout, rows=cases.cases, seen=_seen(cases), policy=policy, map=fitted, notes=notes
     )
-    context = CalibrationContext(sampled, search, split, priced.of_rows(kept), policy.threshold)
+    context = CalibrationContext(sampled, search, split, priced, policy.threshold)
     return Calibration(record, context, using and recalibrated(using, fitted, policy, checksum))
 
 
-def _savable(policy: Policy) -> Policy:
+def _rows(given: LabelledOutputs, **columns: Any) -> tuple[Dataset[Any], Any, int]:
+    labels = given.labels
+    checked = Dataset.checked(given.values, labels.codes, len(labels.classes), **columns)
+    rows, kept, waiting = given.with_outcomes(*checked)
+    if np.count_nonzero(rows.class_mass) < 2:
+        raise InputError(
+            f"{given.target} has only one class, {labels.classes[rows.class_mass.argmax()]!r}, so there is "
+            "nothing to calibrate against. Use rows that have two outcomes at least."
+        )
+    return rows, kept, waiting
+
+
+def _policy(
+    cases: CalibrationData, classes: Sequence[Any], costs: Mapping[str, Any], *, is_reweighted: bool
+) -> Policy:
+    """It goes through JSON, so that a cost which cannot be saved is refused now."""
+    shares = np.maximum(cases.class_mass / cases.class_mass.sum(), LEAST_SHARE).tolist()
+    policy = Policy(shares, shares if is_reweighted else None).with_costs(classes, **costs)
     try:
         return msgspec.json.decode(msgspec.json.encode(policy), type=Policy)
     except (TypeError, msgspec.ValidationError):

@@ -10,35 +10,32 @@ from oddsmith.calibrators.choice import CalibratorSearch
 from oddsmith.calibrators.data import CalibrationData
 from oddsmith.calibrators.identity import Identity
 from oddsmith.calibrators.source import FLOAT_LIMITS, LARGEST, OutputSource
-from oddsmith.data.labels import Labels
 from oddsmith.errors import InputError
 from oddsmith.metrics.predictions import Predictions
-from oddsmith.scoring.outputs import Outputs
 from oddsmith.workflow.calibrate.record import CalibratorRecord
 from oddsmith.workflow.certify.binomial import round_number_between
 from oddsmith.workflow.certify.result import GroupCertificate
+from oddsmith.workflow.outputs import LabelledOutputs
 from oddsmith.workflow.policy import Policy
 
 
-def reader_of(outputs: Outputs, labels: Labels, columns: list[int] | None, target: str) -> CalibratorRecord:
-    """A calibrator that changes nothing, so that a rule is applied and saved as any other is."""
-    source = OutputSource("prob", *FLOAT_LIMITS) if outputs.kind == "prob" else OutputSource("logits")
+def reader_of(given: LabelledOutputs, raw: Predictions) -> CalibratorRecord:
+    """A calibrator that keeps the outputs' order, so that a rule is applied and saved as any other is.
+
+    It changes nothing, but for scores, which it turns into probabilities.
+    """
+    fitted: Any
+    if (kind := given.outputs.kind) == "scores":
+        fitted = _monotone_map(raw, given.target)
+    else:
+        fitted = Identity(source=OutputSource(kind, *FLOAT_LIMITS) if kind == "prob" else OutputSource(kind))
+    policy = Policy([]).with_totals(np.maximum(raw.class_mass, 0.5))  # a share is never 0
     return CalibratorRecord(
-        target=target,
-        classes=list(labels.classes),
-        rest=list(labels.rest),
-        rows=len(labels.codes),
-        columns=outputs.headers or [],
-        width=1 if outputs.values.ndim == 1 else outputs.values.shape[1],
-        positive_column=columns[-1] if columns and labels.binary else None,
-        seen=(-LARGEST, LARGEST),
-        policy=Policy([1 / len(labels.classes)] * len(labels.classes)),
-        map=Identity(source=source),
-        notes=[],
+        **given.layout, rows=raw.cases, seen=(-LARGEST, LARGEST), policy=policy, map=fitted, notes=[]
     )
 
 
-def monotone_map(raw: Predictions, target: str) -> Any:
+def _monotone_map(raw: Predictions, target: str) -> Any:
     if not raw.class_cases.all():
         raise InputError(f"{target} has only one class, so it cannot show which way the scores point.")
     cases = CalibrationData.of(raw, "scores", may_fall=True)

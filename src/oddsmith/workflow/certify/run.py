@@ -5,12 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import msgspec
 import numpy as np
 
-from oddsmith.arrays import to_numpy
-from oddsmith.data.dataset import Dataset
-from oddsmith.data.inputs import match_columns, matched
+from oddsmith.data.inputs import matched
 from oddsmith.data.labels import encode
 from oddsmith.data.subgroups import SMALLEST
 from oddsmith.decisions import Costs, resolve_costs
@@ -18,15 +15,17 @@ from oddsmith.errors import InputError, checked_seed
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.progress import announce
 from oddsmith.scoring.outputs import Outputs
+from oddsmith.scoring.rules import AnyRule
 from oddsmith.scoring.rules.certified import Promise
 from oddsmith.workflow.calibrate.models import refuse_unstated_sampling
 from oddsmith.workflow.calibrate.result import Calibration
 from oddsmith.workflow.certify.procedures import Flagging, Procedure
 from oddsmith.workflow.certify.promises import CONFIDENCE, checked_promise, needs_base_rate, procedure_for
-from oddsmith.workflow.certify.reader import monotone_map, on_both_scales, reader_of
+from oddsmith.workflow.certify.reader import on_both_scales, reader_of
 from oddsmith.workflow.certify.result import Certificate, GroupCertificate
 from oddsmith.workflow.certify.sample import Strata, independent_cases
-from oddsmith.workflow.policy import Policy
+from oddsmith.workflow.outputs import LabelledOutputs, target_name
+from oddsmith.workflow.predict import Servable
 from oddsmith.workflow.tabular import takes_unseen_tables
 
 
@@ -124,66 +123,40 @@ def certify(
             "A guarantee takes the rows to be alike at all times. Check that with audit, and then give the "
             "period that is like the future, without time."
         )
-    is_table, target = target is not None, target or str(getattr(y, "name", None) or "y")
+    is_table, target = target is not None, target_name(target, y)
     y, prob, logits, scores, weight, count, groups, by, cost_miss, cost_false_alarm = matched(
         y=y, prob=prob, logits=logits, scores=scores, weight=weight, count=count, groups=groups, by=by,
         cost_miss=cost_miss, cost_false_alarm=cost_false_alarm,
     ).values()  # fmt: skip
     outputs = Outputs.one_of(prob, logits, scores)
-    labels, columns = match_columns(
-        y, outputs.values, positive=positive, classes=classes, headers=outputs.headers, name=target,
-        allow_missing=True,
-    )  # fmt: skip
-    if using is not None:  # as the model spells them, which the table may not
-        labels = replace(labels, classes=tuple(using.classes))
-    given, reader = len(labels.codes), reader_of(outputs, labels, columns, target)
-    values = (
-        outputs.values if reader.positive_column is None else outputs.against_the_rest(reader.positive_column)
-    )
-    dataset, kept = Dataset.checked(
-        to_numpy(values).astype(np.float64, copy=False), labels.codes, len(labels.classes), weight=weight,
-        count=count, group=groups,
-    )  # fmt: skip
+    given = LabelledOutputs.of(y, outputs, target, positive=positive, classes=classes, using=using)
     raw, kept, left_out = independent_cases(
-        Predictions.of(dataset, labels.classes), np.arange(given)[kept], checked_seed(seed)
+        given, checked_seed(seed), weight=weight, count=count, group=groups
     )
-    strata = None if by is None else Strata.of(by, given, kept, raw, target)
-    priced = resolve_costs(labels.classes, cost_miss, cost_false_alarm, costs, rows=given)
+    strata = None if by is None else Strata.of(by, len(given), kept, raw, target)
+    priced = resolve_costs(raw.names, cost_miss, cost_false_alarm, costs, rows=len(given))
     procedure = procedure_for(promise, raw, strata, priced, outputs, negatives_kept, base_rate)
-    if isinstance(procedure, Flagging) and columns and positive is None:
-        encode(labels.classes, name=target)  # the order of two columns does not say which class to flag
-    if (
-        using is not None
-        and negatives_kept is None
-        and base_rate is None
-        and needs_base_rate(promise, strata)
-    ):
+    flags = isinstance(procedure, Flagging)
+    if flags and given.positive_column is not None and positive is None:
+        encode(raw.names, name=target)  # the order of two columns does not say which class to flag
+    is_sampling_stated = negatives_kept is not None or base_rate is not None
+    if using is not None and not is_sampling_stated and needs_base_rate(promise, strata):
         refuse_unstated_sampling(using.policy, raw)
 
     announce("Testing thresholds")
-    alpha = 1 - (promise.confidence or CONFIDENCE)
+    alpha, reader = 1 - (promise.confidence or CONFIDENCE), reader_of(given, raw)
     if scores is not None:
-        # The map keeps the scores' order. It takes their direction from these rows, so each way has half.
-        alpha, reader = alpha / 2, msgspec.structs.replace(reader, map=monotone_map(raw, target))
+        alpha /= 2  # these rows say which way the scores point, so each way has half
     rows = raw if outputs.kind == "prob" else replace(raw, features=reader.map.predict(raw.features))
-    is_cheapest = isinstance(procedure, Flagging) and any(
-        cost is not None for cost in (cost_miss, cost_false_alarm, costs)
-    )
-    parts = _searched(procedure, rows, strata, alpha, priced.of_rows(kept) if is_cheapest else None)
-    shown = parts
+    is_cheapest = flags and any(cost is not None for cost in (cost_miss, cost_false_alarm, costs))
+    shown = parts = _searched(procedure, rows, strata, alpha, priced.of_rows(kept) if is_cheapest else None)
     if scores is not None:
         shown, parts = on_both_scales(parts, raw, rows, reader)
-
     model, certified = None, all(part.threshold is not None for part in parts)
     if certified:
         # Costs for each row can be saved only as the name of their column.
         savable = stated_costs if is_table or not priced.per_row else None
-        served = using or Calibration(msgspec.structs.replace(reader, rows=rows.cases, policy=_policy(rows)))
-        rule = procedure.rule(
-            _thresholds(parts, strata), None if strata is None or strata.are_classes else strata.column
-        )
-        policy = served.policy.with_rule(served.classes, None).with_costs(served.classes, **savable or {})
-        model = served.with_policy(policy.with_rule(served.classes, rule))
+        model = _with_rule(using or Calibration(reader), _rule(procedure, parts, strata), savable or {})
     threshold = shown[0].threshold if strata is None else {part.name: part.threshold for part in shown}
     return Certificate(
         certified=certified,
@@ -205,8 +178,15 @@ def certify(
     )
 
 
-def _policy(rows: Predictions) -> Policy:
-    return Policy([]).with_totals(np.maximum(rows.class_mass, 0.5))  # a share is never 0
+def _rule(procedure: Procedure, parts: list[GroupCertificate], strata: Strata | None) -> AnyRule:
+    by = None if strata is None or strata.are_classes else strata.column
+    return procedure.rule(_thresholds(parts, strata), by)
+
+
+def _with_rule(model: Servable, rule: AnyRule, costs: Mapping[str, Any]) -> Servable:
+    """Any earlier rule goes first, since it may not suit the new costs."""
+    policy = model.policy.with_rule(model.classes, None).with_costs(model.classes, **costs)
+    return model.with_policy(policy.with_rule(model.classes, rule))
 
 
 def _searched(

@@ -5,23 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import Ints, rows_by_code
+from oddsmith.arrays import Ints, rows_by_code, to_numpy
+from oddsmith.data.dataset import Dataset
 from oddsmith.data.inputs import check_length
-from oddsmith.data.labels import MISSING
 from oddsmith.data.subgroups import MAX_GROUPS, SMALLEST, named_columns
 from oddsmith.errors import InputError
 from oddsmith.metrics.predictions import Predictions
 from oddsmith.scoring.selective import groups_in
 from oddsmith.tables.cells import spell
 from oddsmith.workflow.certify.result import table_of
+from oddsmith.workflow.outputs import LabelledOutputs
 
 
-def independent_cases(rows: Predictions, kept: Ints, seed: int) -> tuple[Predictions, Ints, list[str]]:
-    """The rows to certify on, their places among those that were given, and notes on any left out."""
-    notes = []
-    if waiting := rows.cases_where(rows.labels == MISSING):
-        known = np.flatnonzero(rows.labels != MISSING)
-        rows, kept = rows.take(known), kept[known]
+def independent_cases(
+    given: LabelledOutputs, seed: int, **columns: Any
+) -> tuple[Predictions, Any, list[str]]:
+    """The rows to certify on, their index among those that were given, and notes on any left out."""
+    labels, values, notes = given.labels, to_numpy(given.values).astype(np.float64, copy=False), []
+    checked = Dataset.checked(values, labels.codes, len(labels.classes), **columns)
+    rows, kept, waiting = given.with_outcomes(*checked)
+    if waiting:
         notes.append(
             f"Left out {waiting:,} of the rows, which have no outcome yet. "
             "The promise is about rows like the rest."
@@ -36,9 +39,8 @@ def independent_cases(rows: Predictions, kept: Ints, seed: int) -> tuple[Predict
         )
     if rows.group is not None:
         # Each case runs an exponential race, so a row wins its group's in proportion to its count.
-        race = np.random.default_rng(seed).exponential(size=len(rows)) / (
-            1 if rows.count is None else rows.count
-        )
+        speed = 1 if rows.count is None else rows.count
+        race = np.random.default_rng(seed).exponential(size=len(rows)) / speed
         order = np.lexsort((race, rows.group))
         drawn = np.sort(order[np.unique(rows.group[order], return_index=True)[1]])
         if len(drawn) < rows.cases:
@@ -46,8 +48,8 @@ def independent_cases(rows: Predictions, kept: Ints, seed: int) -> tuple[Predict
                 f"One row was drawn from each of {len(drawn):,} groups, whose rows are not independent. "
                 "The promise is about such a row of a new group, so large groups count as much as small ones."
             )
-        rows, kept = replace(rows, count=None).take(drawn), kept[drawn]
-    return replace(rows, weight=None, group=None), kept, notes
+        rows, kept = replace(rows, count=None).take(drawn), np.arange(len(given))[kept][drawn]
+    return Predictions.of(replace(rows, weight=None, group=None), labels.classes), kept, notes
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,7 @@ class Strata:
     left_out: int = 0
 
     @classmethod
-    def of(cls, by: Any, given: int, kept: Ints, rows: Predictions, target: str) -> "Strata":
+    def of(cls, by: Any, given: int, kept: Any, rows: Predictions, target: str) -> "Strata":
         (column, values), *more = named_columns(by).items() or [("", None)]
         if more or values is None or len(getattr(values, "shape", ())) > 1:
             raise InputError(

@@ -1,29 +1,25 @@
 """Run a comparison: check each model's predictions, set each against the first, and recommend one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
-import numpy as np
-
 from oddsmith.data.inputs import matched
-from oddsmith.data.labels import MISSING, encode
-from oddsmith.data.subgroups import Grouping, groupings
-from oddsmith.decisions.prior import weighted_back
+from oddsmith.data.subgroups import Grouping
 from oddsmith.errors import InputError, checked_seed
 from oddsmith.metrics.intervals import Figure
-from oddsmith.metrics.predictions import checked_predictions
 from oddsmith.metrics.variance import TAIL
 from oddsmith.progress import announce
 from oddsmith.tables.cost_file import read_costs
 from oddsmith.workflow.audit import Audit
+from oddsmith.workflow.audit.inputs import AuditInputs, ModelRows
 from oddsmith.workflow.audit.periods import shown_periods
 from oddsmith.workflow.audit.rule import Actions, Decider, Pricing, Rule
-from oddsmith.workflow.audit.run import a_row_for_each_case, as_decided, measured
-from oddsmith.workflow.audit.sample import HeldOut, describe
-from oddsmith.workflow.audit.scores import cross_calibrated, is_higher_safer
+from oddsmith.workflow.audit.run import measured
+from oddsmith.workflow.audit.sample import HeldOut
 from oddsmith.workflow.compare import models, paired
 from oddsmith.workflow.compare.result import ModelComparison, Recommendation
+from oddsmith.workflow.outputs import target_name
 
 
 def compare(
@@ -120,99 +116,62 @@ def _compare(
     outputs: dict[str, Any],
     kind: str,
     *,
-    positive: Any = None,
-    classes: Any = None,
-    threshold: float | None = None,
     own_thresholds: Mapping[str, float | None] | None = None,
-    costs: Any = None,
-    capacity: Any = None,
-    limited: Any = None,
-    negatives_kept: float | None = None,
-    base_rate: Any = None,
-    seed: int,
     notes: Sequence[str],
     target: str | None = None,
     **given: Any,
 ) -> ModelComparison:
-    """`given` has the columns. A model in `own_thresholds` flags there, unless `threshold` is for all."""
+    """`given` has the other keywords. A model in `own_thresholds` flags there, unless one is for all."""
     announce("Checking the predictions")
-    target = target or str(getattr(given["y"], "name", None) or "y")
-    columns = matched(**given, models=outputs)
-    column, size = columns.get, len(columns["y"])
-    _refuse_clashes(kind, threshold, capacity, negatives_kept, base_rate)
-    shared = {name: column(name) for name in ("y", "weight", "count", "groups", "time")}
-    thresholds = dict.fromkeys(outputs, threshold) if threshold is not None else own_thresholds or {}
-    prices = column("cost_miss"), column("cost_false_alarm")
-
-    deciding: dict[str, Actions] = {}
-    falling: dict[str, bool] = {}
-    for name, values in columns["models"].items():
-        try:
-            rows, kept = checked_predictions(
-                **shared,
-                **{kind: values},
-                positive=positive,
-                classes=classes,
-                target=target,
-                allow_missing=True,
-            )
-        except InputError as error:
-            raise InputError(f"Model {name!r}: {error}") from error
-        one_sided = (threshold, *prices, negatives_kept, capacity)
-        if rows.binary and positive is None and any(option is not None for option in one_sided):
-            encode(rows.names, name=target)  # the order of two columns does not say which class to flag
-        if capacity is not None or kind == "scores":
-            rows, kept = a_row_for_each_case(rows, size, kept)
-        rows = weighted_back(rows, negatives_kept, base_rate)
-        if kind == "scores":
-            falling[name] = is_higher_safer(rows)
-            rows = cross_calibrated(rows, higher_is_safer=falling[name], seed=seed)
-        if not deciding:
-            # Without costs, the incumbent's threshold implies them.
-            is_priced = any(cost is not None for cost in (*prices, costs))
-            stated = threshold if is_priced else thresholds.get(name)
-            first, common = rows, Rule.of(rows.names, size, stated, *prices, costs).take(kept)
-        own = thresholds.get(name)
-        actions = Actions(
-            models.with_classes_of(first, rows, name),
-            common if own is None else replace(common, threshold=own),
-        )
-        deciding[name] = as_decided(actions, columns, kept, capacity, limited)[0]
-
-    # Rows with no outcome yet go only now, as they took up capacity like any others.
-    if without_outcome := first.cases_where(first.labels == MISSING):
-        known = np.flatnonzero(first.labels != MISSING)
-        deciding = {name: actions.take(known) for name, actions in deciding.items()}
-        first, kept = first.take(known), np.arange(size)[kept][known]
-    split = groupings(column("by"), size, kept, first) + groupings(column("protected"), size, kept, first)
-    split = list({grouping.column: grouping for grouping in split}.values())
-    split += [] if column("time") is None else shown_periods(first, columns["time"], kept)
-
-    announce("Measuring")
-    held_out = HeldOut(grouped=first.group is not None, time_ordered=first.time is not None, notes=(*notes,))
-    audits = {}
-    for name, actions in deciding.items():
-        sample = describe(
-            actions.rows,
-            target,
-            held_out,
-            weighted=column("weight") is not None,
-            without_outcome=without_outcome,
-            negatives_kept=negatives_kept,
-            base_rate=base_rate,
-            higher_is_safer=falling.get(name),
-        )
-        audits[name] = measured(actions, None, sample, [], [], (None, []))
-    return _set_against_the_first(deciding, audits, common, split)
-
-
-def _refuse_clashes(kind: str, threshold: Any, capacity: Any, negatives_kept: Any, base_rate: Any) -> None:
-    if kind == "scores" and threshold is not None:
+    options = {one.name: given.pop(one.name) for one in fields(AuditInputs) if one.name in given}
+    target = target_name(target, given["y"])
+    inputs = AuditInputs(columns=matched(**given, models=outputs), target=target, **options)
+    if kind == "scores" and inputs.threshold is not None:
         raise InputError(
             "Scores have their own scales, so one threshold cannot serve. Give costs or a capacity."
         )
-    if capacity is not None and (negatives_kept is not None or base_rate is not None):
-        raise InputError("A capacity needs all the rows that competed for it. Give rows not down-sampled.")
+    each = {name: _model_rows(inputs, name, kind) for name in outputs}
+    deciding, common = _decided(inputs, each, own_thresholds or {})
+
+    first, actions = next(iter(each.values())), next(iter(deciding.values()))
+    named = [*inputs.groupings("by", first, actions), *inputs.groupings("protected", first, actions)]
+    split = list({grouping.column: grouping for grouping in named}.values())
+    if (time := inputs.columns.get("time")) is not None:
+        split += shown_periods(actions.rows, time, first.judged(inputs.given))
+
+    announce("Measuring")
+    held_out = HeldOut(notes=tuple(notes))
+    audits = {
+        name: measured(own, None, inputs.sample(each[name], own, held_out), [], [], (None, []))
+        for name, own in deciding.items()
+    }
+    return _set_against_the_first(deciding, audits, common, split)
+
+
+def _model_rows(inputs: AuditInputs, name: str, kind: str) -> ModelRows:
+    try:
+        checked = inputs.checked(**{kind: inputs.columns["models"][name]})
+    except InputError as error:
+        raise InputError(f"Model {name!r}: {error}") from error
+    return inputs.model_rows(*checked, are_scores=kind == "scores")
+
+
+def _decided(
+    inputs: AuditInputs, each: dict[str, ModelRows], thresholds: Mapping[str, float | None]
+) -> tuple[dict[str, Actions], Rule]:
+    """Each model's actions, and the rule that they share but for any threshold of their own."""
+    if inputs.threshold is not None:
+        thresholds = dict.fromkeys(each, inputs.threshold)
+    incumbent, first = next(iter(each.items()))
+    # Without costs, the incumbent's threshold implies them.
+    is_priced = any(cost is not None for cost in inputs.prices)
+    common = inputs.rule(first, inputs.threshold if is_priced else thresholds.get(incumbent))
+    deciding = {}
+    for name, model in each.items():
+        rule = common if thresholds.get(name) is None else replace(common, threshold=thresholds[name])
+        actions = Actions(models.with_classes_of(first.rows, model.rows, name), rule)
+        deciding[name] = first.with_outcomes(inputs.within_capacity(actions, first.kept))
+    return deciding, common
 
 
 def _set_against_the_first(
@@ -242,7 +201,9 @@ def _set_against_the_first(
 
 def _deciding_measure(deciding: dict[str, Actions], audits: dict[str, Audit], common: Rule) -> str:
     """It must not depend on the outcomes, or each measure would be another chance of a false finding."""
-    has_policy = (own.decider is not Decider.RULE or own.rule is not common for own in deciding.values())
+    has_policy = (
+        own.decider is not Decider.RULE or own.rule.threshold != common.threshold for own in deciding.values()
+    )
     if common.pricing is not Pricing.EQUAL or any(has_policy):
         return "cost"
     is_ever_certain = any(one.sample.zeros.rows or one.sample.ones.rows for one in audits.values())

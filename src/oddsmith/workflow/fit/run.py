@@ -218,6 +218,7 @@ def fit(
     classes, predictor = list(labels.classes), with_background(selection.predictor, rows)
     used = {"model": model, "loss": predictor.loss, "C": str(C), "seed": options.seed, "protected": hidden}
     used |= {"rising": table.select(rising), "falling": table.select(falling)}
+    used["identifiers"] = list(twins.identifiers)
     used |= vars(training.source_roles) | {name: table.select(one) for name, one in described.items()}
     rows = own_rows
     record = ModelRecord(
