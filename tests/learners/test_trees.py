@@ -9,7 +9,7 @@ from oddsmith.arrays import sigmoid
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features, Schema
 from oddsmith.learners.level_statistics import SMOOTHING, KeyColumn, Keys
-from oddsmith.learners.trees.growing import STYLES, BinnedRows, Booster, forest_of
+from oddsmith.learners.trees.growing import STYLES, BinnedRows, Booster
 from tests.learners.tables import error, table
 
 
@@ -22,7 +22,7 @@ def test_saved_trees_score_as_lightgbm_does(style, classes):
     x[(random.random(3000) < 0.2) & (labels == 0), 3] = x[::7, 2] = np.nan
     rows = BinnedRows(Dataset(x, labels, classes), None, losses.get("logistic"), np.zeros(4, int))
     (booster := Booster.start(rows, style, seed=0)).grow(40)
-    forest = forest_of(list(booster.trees(40, 1.0)), np.arange(4), rows.outputs)
+    forest = booster.trees(40, 1.0).forest(np.arange(4), rows.outputs)
     edges = [one for one in forest.thresholds[0] if abs(one) > 1e-30][:50]  # LightGBM reads 1e-35 as zero
     x = np.vstack([x, 1e3 * x[:50], np.tile(edges, (4, 1)).T])
     assert_allclose(forest(x) + rows.intercept, booster.scores(x, 40), atol=1e-6)

@@ -1,16 +1,15 @@
-"""Grow one sequence of boosted trees with LightGBM (Ke and others 2017), and read them back."""
+"""Grow one sequence of boosted trees with LightGBM (Ke and others 2017)."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from oddsmith.arrays import Bools, Floats, Ints, log_softmax
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.ranges import FEWEST_ROWS
-from oddsmith.learners.trees.forest import Forest
 from oddsmith.learners.trees.masks import MOST_LEAVES
+from oddsmith.learners.trees.reading import Trees, read_trees
 from oddsmith.losses import Loss
 
 STRIDE = 5  # rounds between looks at the held-out loss
@@ -38,18 +37,6 @@ _SETTINGS = {
     "num_threads": 1,
     "verbose": -1,
 }
-
-
-class Tree(NamedTuple):
-    """As in `Forest`: leaves from left to right, and a split between each two."""
-
-    output: int
-    values: list[float]
-    rows: list[int]
-    inputs: list[int]
-    thresholds: list[float]
-    depths: list[int]
-    missing_left: list[int]
 
 
 class BinnedRows:
@@ -125,76 +112,9 @@ class Booster:
         found = self.model.predict(x, num_iteration=rounds, raw_score=True, num_threads=1)
         return found.reshape(len(x), -1) + self.rows.intercept
 
-    def trees(self, rounds: int, share: float) -> Iterator[Tree]:
-        text = self.model.model_to_string(num_iteration=rounds).partition("end of trees")[0] if rounds else ""
-        for number, block in enumerate(text.split("\nTree=")[1:]):
-            fields = dict(line.split("=") for line in block.splitlines()[1:] if line)
-            if fields["num_leaves"] != "1":
-                yield _tree(number % len(self.rows.intercept), fields, self.rows.centers, share)
-
-
-def _tree(output: int, fields: dict[str, str], centers: Floats, share: float) -> Tree:
-    """From LightGBM's text, in which a negative child is the complement of a leaf's number."""
-    left, right, inputs, kinds, rows = (
-        list(map(int, fields[name].split()))
-        for name in ("left_child", "right_child", "split_feature", "decision_type", "leaf_count")
-    )
-    thresholds, values = (list(map(float, fields[name].split())) for name in ("threshold", "leaf_value"))
-    leaves, splits, depths = [], [], []
-
-    def visit(node: int, depth: int) -> None:
-        if node < 0:
-            leaves.append(~node)
-            return
-        visit(left[node], depth + 1)
-        splits.append(node)
-        depths.append(depth)
-        visit(right[node], depth + 1)
-
-    visit(0, 0)
-    # The second bit of a split's kind sends empty cells left, and the fourth says that it has met any.
-    missing_left = [
-        int(kinds[at] & 2 > 0 if kinds[at] & 8 else centers[inputs[at]] <= thresholds[at]) for at in splits
-    ]
-    return Tree(
-        output,
-        [share * values[at] for at in leaves],
-        [max(rows[at], 1) for at in leaves],
-        [inputs[at] for at in splits],
-        [thresholds[at] for at in splits],
-        depths,
-        missing_left,
-    )
-
-
-def used_inputs(trees: Sequence[Tree]) -> Ints:
-    return np.array(sorted({column for tree in trees for column in tree.inputs}), np.intp)
-
-
-def forest_of(trees: Sequence[Tree], inputs: Ints, scores: int) -> Forest:
-    """The trees, as they read only these `inputs`."""
-    columns = {name: [one for tree in trees for one in getattr(tree, name)] for name in Tree._fields[1:]}
-    split_inputs = np.searchsorted(inputs, columns["inputs"])
-    # JSON has no infinity, which is the threshold of a split between empty cells and all others.
-    cuts, edges = np.minimum(columns["thresholds"], np.finfo(float).max), np.zeros(len(split_inputs), int)
-    order, thresholds = np.argsort(split_inputs, kind="stable"), []
-    for splits in np.split(order, np.searchsorted(split_inputs[order], np.arange(1, len(inputs))))[
-        : len(inputs)
-    ]:
-        own, edges[splits] = np.unique(cuts[splits], return_inverse=True)
-        thresholds.append(own.tolist())
-    return Forest(
-        scores=scores,
-        thresholds=thresholds,
-        outputs=[tree.output for tree in trees],
-        sizes=[len(tree.values) for tree in trees],
-        values=np.round(columns["values"], 8).tolist(),
-        rows=columns["rows"],
-        inputs=split_inputs.tolist(),
-        edges=edges.tolist(),
-        depths=columns["depths"],
-        missing_left=columns["missing_left"],
-    )
+    def trees(self, rounds: int, factor: float) -> Trees:
+        text = self.model.model_to_string(num_iteration=rounds) if rounds else ""
+        return read_trees(text, self.rows.outputs, self.rows.centers, factor)
 
 
 def _intercept(rows: Dataset[Any], loss: Loss) -> Floats:

@@ -21,12 +21,10 @@ from oddsmith.learners.trees.growing import (
     STYLES,
     BinnedRows,
     Booster,
-    Tree,
-    forest_of,
     row_losses,
-    used_inputs,
 )
 from oddsmith.learners.trees.inputs import TreeInputs, plain_inputs
+from oddsmith.learners.trees.reading import Trees
 from oddsmith.losses import Loss
 from oddsmith.progress import announce
 from oddsmith.scoring import Step, WeightedSum
@@ -143,21 +141,16 @@ class _Ensemble:
         binned, styles = self._binned(inputs, rows, None), [one for one in styles if one[1]]
         seeds = range(task.seed + 2, task.seed + 2 + FURTHER // len(styles))
         further = [[Booster.start(binned, style, seed) for seed in seeds] for style, *_ in styles]
-        work = [
-            (booster, rounds)
-            for own, (_, _, rounds, _) in zip(further, styles, strict=True)
-            for booster in own
-        ]
-        parallel_map(lambda job: job[0].grow(job[1]), work)
-        trees, intercept = list[Tree](), np.zeros(task.outputs)
+        sequences = []
         for own, (_, share, rounds, validated) in zip(further, styles, strict=True):
             # Those that were validated in time order lack the latest rows, which matter most.
             boosters = own + (validated if task.data.time is None else [])
-            for booster in boosters:
-                trees += booster.trees(rounds, scale * share / len(boosters))
-                intercept += share / len(boosters) * booster.rows.intercept
-        inputs, kept = inputs.only(used_inputs(trees))
-        return TreeModel(inputs, forest_of(trees, kept, task.outputs), intercept.tolist())
+            sequences += [(booster, rounds, share / len(boosters)) for booster in boosters]
+        parallel_map(lambda job: job[0].grow(job[1]), [one for one in sequences if one[0].rows is binned])
+        trees = Trees.joined(parallel_map(lambda job: job[0].trees(job[1], scale * job[2]), sequences))
+        intercept = np.sum([share * booster.rows.intercept for booster, _, share in sequences], axis=0)
+        inputs, kept = inputs.only(np.unique(trees.inputs))
+        return TreeModel(inputs, trees.forest(kept, task.outputs), intercept.tolist())
 
 
 def _best_rounds(losses: list[Floats]) -> int:
