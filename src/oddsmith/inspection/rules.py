@@ -66,7 +66,7 @@ def _curves(terms: CurveTerms, step: Step, explainer: Explainer) -> Contribution
 
 @rule.register
 def _trees(forest: Forest, step: Step, explainer: Explainer) -> Contributions | None:
-    """Shapley values of the input columns. A statistic of several is one player, whose value they share."""
+    """Shapley values of the input columns. An input made of several is one player, whose value they share."""
     from oddsmith.inspection.tree_shap import tree_shap
 
     (given,) = step.inputs
@@ -88,7 +88,7 @@ def _features_of(inputs: TreeInputs, explainer: Explainer) -> list[list[int]]:
     if statistics := inputs.statistics:
         for table in statistics.tables:
             found += [[statistics.columns[place].feature for place in table.columns]] * len(table.values)
-    return found
+    return found + [[term.number for term in pair.terms] for pair in inputs.pairs]
 
 
 @rule.register

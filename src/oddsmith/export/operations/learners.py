@@ -60,6 +60,10 @@ def _tree_inputs(operation: TreeInputs, features: FeatureValues) -> Values:
     parts = [features.numbers[operation.numbers], indicator(features.codes[categories].equals(codes))]
     if operation.statistics:
         parts.append(lower(operation.statistics, features))
+    for pair in operation.pairs:
+        first, second = (features.numbers[term.number] for term in pair.terms)
+        # Some engines hold an empty cell at an edge, so the zeros carry its emptiness to the result.
+        parts.append(pair.of(first, second) + (first - first) + (second - second))
     return features.numbers.backend.join(parts)
 
 

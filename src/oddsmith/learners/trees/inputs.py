@@ -1,6 +1,7 @@
-"""What trees split on: numbers as they are, indicators of common levels, words, and statistics of levels."""
+"""What trees split on: numbers and pairs of them, indicators of levels, words, and statistics of levels."""
 
 from functools import cached_property
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -11,6 +12,7 @@ from oddsmith.data.ranges import FEWEST_ROWS
 from oddsmith.learners.base import Task
 from oddsmith.learners.basis import MOST_INDICATORS, Basis, Count
 from oddsmith.learners.level_statistics import LevelStatistics
+from oddsmith.learners.trees.pairs import NumberPair
 
 # Of a category whose levels get an indicator each. Half loses 1.7%, and double gains 0.2% (`ablations`).
 MOST_LEVELS = 6
@@ -23,10 +25,11 @@ class TreeInputs(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
     levels: list[tuple[Count, Count]]  # a category and one of its codes
     sparse: list[Count]
     statistics: LevelStatistics | None = None
+    pairs: list[NumberPair] = []
 
     @cached_property
     def width(self) -> int:
-        own = len(self.numbers) + len(self.levels) + len(self.sparse)
+        own = len(self.numbers) + len(self.levels) + len(self.sparse) + len(self.pairs)
         return own + (self.statistics.width if self.statistics else 0)
 
     @cached_property
@@ -41,20 +44,27 @@ class TreeInputs(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
             parts.append(features.sparse[:, self.sparse].toarray())
         if self.statistics:
             parts.append(self.statistics(features) if statistics is None else statistics)
+        parts += [pair(features.numbers)[:, None] for pair in self.pairs]
         return np.concatenate(parts, axis=1, out=np.empty((len(features), self.width)))
 
     def only(self, used: Ints) -> tuple["TreeInputs", Ints]:
         """Without what no tree needs, and the inputs that are left. A table of statistics stays whole."""
-        sizes = [1] * (len(self.numbers) + len(self.levels) + len(self.sparse))
         tables = self.statistics.tables if self.statistics else []
-        part = np.repeat(np.arange(len(sizes) + len(tables)), sizes + [len(one.values) for one in tables])
-        needed = iter(np.isin(np.arange(len(sizes) + len(tables)), part[used]).tolist())
-        numbers = [one for one in self.numbers if next(needed)]
-        levels = [one for one in self.levels if next(needed)]
-        sparse = [one for one in self.sparse if next(needed)]
-        tables = [one for one in tables if next(needed)]
+        sizes = [1] * (len(self.numbers) + len(self.levels) + len(self.sparse))
+        sizes += [len(one.values) for one in tables] + [1] * len(self.pairs)
+        part = np.repeat(np.arange(len(sizes)), sizes)
+        needed = iter(np.isin(np.arange(len(sizes)), part[used]).tolist())
+
+        def kept(items: list[Any]) -> list[Any]:
+            return [one for one in items if next(needed)]
+
+        numbers, levels, sparse, tables, pairs = map(
+            kept, (self.numbers, self.levels, self.sparse, tables, self.pairs)
+        )
         statistics = LevelStatistics(self.statistics.columns, tables) if self.statistics and tables else None
-        return TreeInputs(numbers, levels, sparse, statistics), np.flatnonzero(np.isin(part, part[used]))
+        return TreeInputs(numbers, levels, sparse, statistics, pairs), np.flatnonzero(
+            np.isin(part, part[used])
+        )
 
     def suits(self, basis: Basis) -> bool:
         return (
@@ -62,11 +72,12 @@ class TreeInputs(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
             and all(one < len(basis.levels) and code < basis.levels[one] for one, code in self.levels)
             and max(self.sparse, default=-1) < len(basis.sparse_scales)
             and (self.statistics is None or self.statistics.suits(basis))
+            and all(pair.suits(basis) for pair in self.pairs)
         )
 
 
 def plain_inputs(task: Task) -> TreeInputs:
-    """All but the statistics, in the order of their names, so that the table's own order changes nothing."""
+    """All but the statistics and pairs, in the order of their names, so that the table's own order changes nothing."""
     features, schema, levels = task.data.features, task.data.features.schema, []
     for category in np.argsort(schema.categories).tolist():
         counts = np.bincount(features.codes[:, category] + 1, minlength=2)[1:]  # past an unseen level's code

@@ -24,6 +24,7 @@ from oddsmith.learners.trees.growing import (
     row_losses,
 )
 from oddsmith.learners.trees.inputs import TreeInputs, plain_inputs
+from oddsmith.learners.trees.pair_search import find_pairs
 from oddsmith.learners.trees.reading import Trees
 from oddsmith.losses import Loss
 from oddsmith.progress import announce
@@ -76,7 +77,8 @@ class _Ensemble:
     """Sequences that each leave out a fold say how long to grow each style, and how far to trust it."""
 
     def __init__(self, task: Task) -> None:
-        self.task, self.inputs = task, plain_inputs(task)
+        self.task, inputs = task, plain_inputs(task)
+        self.inputs = msgspec.structs.replace(inputs, pairs=find_pairs(task, inputs))
         self.keys = find_keys(task, FEWEST_RATED_LEVELS)
         self.folds = task.judging_folds
         self.binned = parallel_map(self._fold, self.folds)
@@ -84,7 +86,10 @@ class _Ensemble:
     def _encoded(self, rows: Dataset[Features]) -> tuple[TreeInputs, Dataset[Floats]]:
         statistics, own = self.keys.learn(rows, self.task.seed) if self.keys.keys else (None, None)
         inputs = msgspec.structs.replace(self.inputs, statistics=statistics)
-        return inputs, rows.with_features(inputs(rows.features, own))
+        x = inputs(rows.features, own)
+        # No threshold may fall between 0.1 * 0.6 and 0.2 * 0.3, which an export could round the other way.
+        x[:, x.shape[1] - len(inputs.pairs) :] = x[:, x.shape[1] - len(inputs.pairs) :].astype(np.float32)
+        return inputs, rows.with_features(x)
 
     def _binned(self, inputs: TreeInputs, rows: Dataset[Floats], test: Dataset[Floats] | None) -> BinnedRows:
         signs = np.zeros(inputs.width, int)
