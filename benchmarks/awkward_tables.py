@@ -137,7 +137,7 @@ def repeated_texts(random, rows=600):
     return Trial(shuffled(random, train), fresh, options)
 
 
-def drifting(random, rows=3000, turn=2.0, rise=0.0, dated=False, mixed=False):
+def drifting(random, rows=3000, turn=2.0, rise=0.0, dated=False, mixed=False, **options):
     """The slopes turn and the base rate rises. Fresh cases are those of the next sixth of the time."""
     time = np.concatenate([np.linspace(0, 1, rows), np.linspace(1, 7 / 6, FRESH)])
     x = normal(random, len(time), 4)
@@ -145,7 +145,23 @@ def drifting(random, rows=3000, turn=2.0, rise=0.0, dated=False, mixed=False):
         x["applied"] = pd.Timestamp("2021") + pd.to_timedelta((600 * time).astype(int), "D")
     log_odds = 2 * (np.cos(turn * time) * x.x0 + np.sin(turn * time) * x.x1) + rise * (time - 1)
     train, fresh, _ = _split(tossed(random, x, log_odds), rows)
-    return Trial(shuffled(random, train) if mixed else train, fresh)
+    return Trial(shuffled(random, train) if mixed else train, fresh, options)
+
+
+def changed(random, rows=3000):
+    """Seven tenths of the way through, a rule of two columns gives way to another."""
+    x, later = normal(random, rows + FRESH, 4), np.arange(rows + FRESH) > 0.7 * rows
+    log_odds = np.where(later, 2 * x.x0 * x.x1 - x.x2, 2 * np.abs(x.x0) - 1.5 + x.x2)
+    return _split(tossed(random, x, log_odds), rows)
+
+
+def panel(random, people=250, months=12):
+    """The same people are seen each month, while the slopes turn. Fresh cases are strangers, seen later."""
+    month = np.concatenate([np.repeat(np.arange(months), people), months + random.integers(2, size=FRESH)])
+    who = np.concatenate([np.tile(np.arange(people), months), people + np.arange(FRESH)])
+    x, turn = normal(random, len(who), 3).assign(month=month, customer=who), 2 * month / months
+    log_odds = 2 * (np.cos(turn) * x.x0 + np.sin(turn) * x.x1) + random.normal(size=who.max() + 1)[who]
+    return _split(tossed(random, x, log_odds), people * months, group="customer", time="month")
 
 
 def slow_series(random, rows=3000):
@@ -192,6 +208,10 @@ KINDS = {
     "drifting slopes": drifting,
     "drifting rate, dated": partial(drifting, turn=0, rise=3, dated=True),
     "drifting, dated, shuffled": partial(drifting, dated=True, mixed=True),
+    "drifting, time given": partial(drifting, dated=True, time="applied"),
+    "steady, time given": partial(drifting, turn=0, dated=True, time="applied"),
+    "a rule that changes": changed,
+    "drifting panel": panel,
     "slow series": slow_series,
     "spells": spells,
 }

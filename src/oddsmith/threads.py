@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 Item = TypeVar("Item")
@@ -72,11 +72,21 @@ def serial_blas() -> Iterator[None]:
 
 
 def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`function` of each item, in order. Called from within the pool, it runs in the caller's thread."""
-    if len(items) < 2 or getattr(_thread, "pooled", False) or (threads := thread_count()) == 1:
+    """`function` of each item, in order. A call from within the pool shares its items with idle threads."""
+    if len(items) < 2 or (threads := thread_count()) == 1:
         return [function(item) for item in items]
+    jobs = [partial(copy_context().run, function, item) for item in items]  # so that progress is still heard
     with serial_blas():
-        return list(_pool(threads).map(function, items))
+        futures = [_pool(threads).submit(lambda at: jobs[at](), at) for at in range(len(jobs))]
+        try:
+            # A pooled thread does whatever no other has begun, since it could wait for ever for a free one.
+            places = reversed(range(len(jobs))) if getattr(_thread, "pooled", False) else ()
+            own = {at: jobs[at]() for at in places if futures[at].cancel()}
+            return [own[at] if at in own else future.result() for at, future in enumerate(futures)]
+        finally:
+            for future in futures:
+                future.cancel()
+            jobs.clear()  # a cancelled job stays in the pool's queue, and would keep its arrays alive
 
 
 def run_behind(action: Callable[[Item], object], items: Iterable[Item]) -> None:

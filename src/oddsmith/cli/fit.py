@@ -71,6 +71,7 @@ def command(
     ] = None,
     group: options.Group = None,
     time: options.Time = None,
+    history: options.History = "auto",
     by: options.By = None,
     protected: Annotated[
         Text,
@@ -128,6 +129,7 @@ def command(
             test=test,
             group=group,
             time=time,
+            history=history,
             by=by,
             protected=protected,
             report=not no_report,

@@ -17,7 +17,7 @@ def make_folds(labels: Ints, count: int = 5, *, groups: Any = None, time: Any = 
     the groups alone make the folds.
     """
     if time is not None:
-        period = _periods(np.asarray(time), count + 1)
+        period = periods_of(np.asarray(time), count + 1)
         folds: Folds = [
             (np.flatnonzero(period < k), np.flatnonzero(period == k)) for k in np.unique(period)[1:]
         ]
@@ -61,7 +61,7 @@ def _rarest_label(labels: Ints, group: Ints) -> Ints:
     return rarest
 
 
-def _periods(time: np.ndarray, count: int) -> Ints:
+def periods_of(time: np.ndarray, count: int) -> Ints:
     """Consecutive periods with about as many rows each. Rows at one moment stay together."""
     moments, moment, rows = np.unique(time, return_inverse=True, return_counts=True)
     if len(moments) < 2:

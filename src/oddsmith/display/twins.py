@@ -1,9 +1,10 @@
 """Which rows a fit held out together, and why."""
 
+from oddsmith.data.dataset import FOLDS
 from oddsmith.data.labels import listing
 from oddsmith.data.twins import Identifier, NearCopies, SharedValues, TimeOrder
 from oddsmith.display.model import sentence
-from oddsmith.workflow.fit.findings import SeenTestRows
+from oddsmith.workflow.fit.findings import CheckedOnSample, RecentRows, SeenTestRows, TestTable, TrainingFolds
 
 
 @sentence.register
@@ -45,3 +46,34 @@ def _seen_test_rows(seen: SeenTestRows) -> str:
     if seen.enough_left:
         return f"{said}. They are not unseen, so they were left out of the check."
     return f"{said}. That leaves too few unseen ones, so the check held out training rows instead."
+
+
+@sentence.register
+def _recent_rows(recent: RecentRows) -> str:
+    total = f"a sample of {recent.total:,} rows" if recent.of_sample else f"the {recent.total:,} rows"
+    return (
+        f"The model learnt from the latest {recent.rows:,} of {total}, since older ones made its predictions "
+        "of the last period clearly worse. To learn from every row, add --history all."
+    )
+
+
+@sentence.register
+def _checked_on_sample(checked: CheckedOnSample) -> str:
+    if checked.test_rows is not None:
+        return f"The test rows are {checked.test_rows}."
+    return "The check fitted and judged a sample of the rows. Fitted to every row, the model may do better."
+
+
+@sentence.register
+def _test_table(test: TestTable) -> str:
+    name = "the test table" if test.source == "the table" else test.source
+    return f"the rows of {name}" + " that have no twin in training" * test.without_twins
+
+
+@sentence.register
+def _training_folds(held: TrainingFolds) -> str:
+    if held.forward:
+        how = f"rows later in {held.clock or 'the file'} than those fitted"
+    else:
+        how = f"{held.folds}-fold cross-validation" if held.folds > 1 else f"one row in {FOLDS} set aside"
+    return how + f", each {' and '.join(held.units) or 'group of twins'} kept whole" * held.grouped

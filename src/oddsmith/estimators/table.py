@@ -13,7 +13,7 @@ from oddsmith.errors import InputError
 from oddsmith.estimators.base import AccuracyMixin
 from oddsmith.tables import spellings
 from oddsmith.workflow.fit import fit
-from oddsmith.workflow.fit.run import Columns
+from oddsmith.workflow.fit.encoding import Columns
 
 
 class TableClassifier(AccuracyMixin, BaseEstimator):
@@ -30,6 +30,8 @@ class TableClassifier(AccuracyMixin, BaseEstimator):
         The inverse of the penalty. Given a number, `model="auto"` is linear.
     drop, keep, categorical, text, protected, rising, falling : str or list of str, optional
         Columns, as in `oddsmith.fit`.
+    history : {"auto", "all"}, default "auto"
+        Of rows in time order, "auto" learns from only the latest where that clearly predicts better.
     random_state : int, default 0
         The seed.
 
@@ -62,6 +64,7 @@ class TableClassifier(AccuracyMixin, BaseEstimator):
         protected: Columns = None,
         rising: Columns = None,
         falling: Columns = None,
+        history: str = "auto",
         random_state: int = 0,
     ) -> None:
         self.model = model
@@ -74,6 +77,7 @@ class TableClassifier(AccuracyMixin, BaseEstimator):
         self.protected = protected
         self.rising = rising
         self.falling = falling
+        self.history = history
         self.random_state = random_state
 
     def fit(

@@ -118,7 +118,8 @@ class Task:
     @cached_property
     def judging_folds(self) -> Folds:
         count = int(np.clip(len(self.data) // JUDGING_ROWS, FEWEST_FOLDS, MOST_FOLDS))
-        return self.data.folds(count, self.seed)[-2 if len(self.data) < ONE_FOLD else -1 :]
+        folds = self.data.folds(count, self.seed)  # fewer, if there are few groups or moments
+        return folds[-2 if len(self.data) < ONE_FOLD and len(folds) > 2 else -1 :]
 
     @cached_property
     def judged(self) -> Ints:
@@ -168,6 +169,11 @@ class Task:
         return np.append(numbers, basis.starts[0] + np.sort(commonest))
 
     @property
+    def has_room_for_several(self) -> bool:
+        """Whether learners may work at the same time, each with a few dense copies of the rows."""
+        return 64 * len(self.data) * (len(self.dense_columns) + self.outputs) <= self.memory
+
+    @property
     def can_refit(self) -> bool:
         """Scores with no link change their scale from fit to fit, so the one that is calibrated is kept."""
         return self.loss.has_link
@@ -204,6 +210,8 @@ class Learner:
     # shape, and a component's `refit` then learns from every row.
     most_rows: ClassVar[int] = 200_000
     obeys_directions: ClassVar[bool] = False  # whether its scores keep to `Task.directions` for every row
+    # That it imports only when it fits. Learners fit side by side, and two threads must not import at once.
+    libraries: ClassVar[tuple[str, ...]] = ("scipy.linalg", "scipy.sparse")
 
     def is_worth_trying(self, task: Task) -> bool:
         """Whether `auto` tries it."""

@@ -1,8 +1,12 @@
 """From labelled rows to a predictor: try the learners, blend them, and keep the simplest that is as good."""
 
+import itertools
 import math
-from collections.abc import Iterable, Mapping
+import operator
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +31,7 @@ from oddsmith.metrics.variance import Variance, mean_and_variance
 from oddsmith.progress import announce
 from oddsmith.scoring import Step
 from oddsmith.solvers import Status
-from oddsmith.threads import serial_blas
+from oddsmith.threads import Result, parallel_map, serial_blas
 
 AUTO = "auto"
 DOUBT = 0.16  # the most that luck may explain of a blend's lead over the simplest model: one standard error
@@ -45,6 +49,7 @@ class Options:
     memory: int = Task.memory
     disclosed: frozenset[str] = frozenset()
     directions: Mapping[str, int] = field(default_factory=dict)
+    whole_history: bool = False  # whether to learn from old rows even where the outcomes drift
     loss_accepted: bool = False  # for the whole table, so that a fit to a part of it may not refuse the loss
 
     def __post_init__(self) -> None:
@@ -123,11 +128,11 @@ def select(
         if not (task.loss.has_link or options.loss_accepted):
             _require_probabilities(task, choice, _choose(replace(task, loss=CATALOGUE["logistic"]), learners))
         price = _price(task, choice, options) if priced and task.directions and task.judging else None
-        population = population or StreamedDataset.of(data, task.memory)
-        members, statuses, rows = zip(
-            *(_member(task, population, *one) for one in choice.trials), strict=True
-        )
-        calibrator = _repair(task, choice) if task.judging else None
+        in_memory, population = population is None, population or StreamedDataset.of(data, task.memory)
+        # The richest go first, since they take longest.
+        jobs: list[Any] = [partial(_member, task, population, *one) for one in reversed(choice.trials)]
+        *fitted, calibrator = _run(task, [*jobs, partial(_repair, task, choice)], in_memory)
+    members, statuses, rows = zip(*reversed(fitted), strict=True)
     predictor = Predictor(task.loss.name, task.basis, list(members), calibrator, choice.comparison)
     return Selection(predictor, list(statuses), list(rows), price)
 
@@ -167,11 +172,16 @@ def _task(data: Dataset[Features], options: Options) -> tuple[Task, list[Learner
     first, *others = options.learners
     learners = [first, *(learner for learner in others if learner.is_worth_trying(task))]
     several = task.is_tabular and sum(len(learner.components) for learner in learners) > 1
-    return replace(
-        task,
-        judging=tuned
-        and (several or not loss.score_is_log_odds or (bool(task.directions) and task.is_tabular)),
-    ), learners
+    compared = several or not loss.score_is_log_odds or (bool(task.directions) and task.is_tabular)
+    judging = replace(task, judging=tuned and compared)
+    if len(judging.judged) or not judging.judging:
+        return judging, learners
+    if not _has_safe_link(loss):
+        raise InputError(
+            f"{loss.name} is calibrated on held-out rows, and the groups leave none of a class that the "
+            "other rows have too. Use the logistic loss, or give more groups."
+        )
+    return task, learners
 
 
 def _has_safe_link(loss: Loss) -> bool:
@@ -179,20 +189,29 @@ def _has_safe_link(loss: Loss) -> bool:
     return loss.has_link and bool(np.all(loss.probability(np.array([-20.0, 20.0])) > 0))
 
 
+def _run(task: Task, jobs: list[Callable[[], Result]], together: bool = True) -> list[Result]:
+    if together and task.judging and task.has_room_for_several:
+        return parallel_map(operator.call, jobs)
+    return [job() for job in jobs]
+
+
 def _choose(task: Task, learners: list[Learner]) -> _Choice:
     if not task.judging:
-        return _Choice([(1.0, _Trial(next(iter(_announced(learners[0], task, learners))), None, None))], None)
-    tried = [
-        (learner, _trial(task, one)) for learner in learners for one in _announced(learner, task, learners)
-    ]
+        announce(f"Fitting the {learners[0].name} model")
+        return _Choice([(1.0, _Trial(next(iter(learners[0].fit(task))), None, None))], None)
+    for library in dict.fromkeys(name for learner in learners for name in learner.libraries):
+        import_module(library)
+    begun = itertools.count()
+
+    def trials_of(learner: Learner) -> list[tuple[Learner, _Trial]]:
+        announce(f"Fitting the {learner.name} model", next(begun) / (len(learners) + 1))
+        return [(learner, _trial(task, candidate)) for candidate in learner.fit(task)]
+
+    by_learner = _run(task, [partial(trials_of, learner) for learner in reversed(learners)])
+    tried = [pair for own in reversed(by_learner) for pair in own]
     trials = _improved(task, [trial for _, trial in tried], [learner for learner, _ in tried])
     shares, comparison = _compare(task, trials) if len(trials) > 1 else (np.ones(1), None)
     return _Choice([pair for pair in zip(shares.tolist(), trials, strict=True) if pair[0]], comparison)
-
-
-def _announced(learner: Learner, task: Task, among: list[Learner]) -> Iterable[Candidate]:
-    announce(f"Fitting the {learner.name} model", among.index(learner) / (len(among) + 1))
-    return learner.fit(task)
 
 
 def _trial(task: Task, candidate: Candidate) -> _Trial:
@@ -265,7 +284,7 @@ def _error(task: Task, one: Blend, other: Blend) -> float:
 
 def _repair(task: Task, choice: _Choice) -> AnyCalibrator | None:
     """A recalibration of the choice's held-out log odds, if one clearly helps."""
-    if task.judged_rows.class_cases.min() < ENOUGH_TO_REPAIR:
+    if not task.judging or task.judged_rows.class_cases.min() < ENOUGH_TO_REPAIR:
         return None
     announce("Trying recalibration")
     repair = _calibrate(task, choice.log_odds, "logits")

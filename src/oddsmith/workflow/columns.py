@@ -171,12 +171,15 @@ def columns_named(table: Table, patterns: Any) -> list[str]:
 
 
 def times_of(table: Table, name: str) -> Any:
-    """Numbers, or dates if that is what the column holds, so that periods can follow the calendar."""
-    times = table.times(name)
+    """Numbers; or dates, so that periods can follow the calendar; or hours, for times of day."""
+    times, first = table.times(name), table.take(np.arange(min(len(table), 1)))
     with suppress(InputError):
-        table.take(np.arange(min(len(table), 1))).numbers(name)
+        first.numbers(name)
         return times
-    return np.round(times * 86_400_000).astype(np.int64).astype("datetime64[ms]")
+    with suppress(InputError):
+        first.dates(name)
+        return np.round(times * 86_400_000).astype(np.int64).astype("datetime64[ms]")
+    return times * 24
 
 
 def labels_with_gaps(table: Table, name: str) -> Any:

@@ -89,9 +89,7 @@ def find_twins(
     if data.time is None and (order := find_time(columns, points, outcomes, residuals, twins.group)):
         time, finding = order
         group = spells_of(time, outcomes) if twins.group is None else twins.group
-        train, test = replace(data, group=group, time=time).folds()[0]
-        if train.size and time[train].max() < time[test].min():  # groups may run through all periods
-            twins = Twins(len(data), group, time, (*twins.findings, finding))
+        twins = Twins(len(data), group, time, (*twins.findings, finding))
     return twins
 
 

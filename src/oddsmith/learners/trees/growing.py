@@ -20,8 +20,8 @@ RATE = 0.13  # half gains 0.3% in log loss for twice the trees, and double loses
 # Greedy trees find thresholds exactly. Trees whose thresholds are drawn at random (Geurts and others 2006)
 # suit smooth effects, and are less misled by the noise in statistics of levels.
 STYLES: tuple[dict[str, Any], ...] = (
-    {"feature_fraction": 0.7, "feature_fraction_bynode": 0.6, "lambda_l2": 5.0},
-    {"feature_fraction": 0.7, "extra_trees": True, "num_leaves": MOST_LEAVES, "lambda_l2": 2.0},
+    {"feature_fraction": 0.7, "feature_fraction_bynode": 0.6, "lambda_l2": 1.0},
+    {"feature_fraction": 0.7, "extra_trees": True, "num_leaves": MOST_LEAVES, "lambda_l2": 0.3},
 )
 
 

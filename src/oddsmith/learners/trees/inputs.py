@@ -77,7 +77,7 @@ class TreeInputs(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
 
 
 def plain_inputs(task: Task) -> TreeInputs:
-    """All but the statistics and pairs, in the order of their names, so that the table's own order changes nothing."""
+    """All but statistics and pairs, in the order of their names, so that the table's own changes nothing."""
     features, schema, levels = task.data.features, task.data.features.schema, []
     for category in np.argsort(schema.categories).tolist():
         counts = np.bincount(features.codes[:, category] + 1, minlength=2)[1:]  # past an unseen level's code

@@ -58,6 +58,7 @@ class TreeLearner(Learner):
     components = (TreeModel,)
     most_rows = 2_000_000  # they cannot be refitted, so they take all that the budget holds
     obeys_directions = True
+    libraries = (*Learner.libraries, "lightgbm")
 
     def is_worth_trying(self, task: Task) -> bool:
         enough = task.rows_a_score >= FEWEST_ROWS_TO_COMPARE

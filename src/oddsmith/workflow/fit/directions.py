@@ -23,7 +23,7 @@ def directions_of(table: Table, labels: Labels, rising: Any, falling: Any) -> di
     return dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)
 
 
-def check_ordered(directions: dict[str, int], encoder: Encoder) -> None:
+def check_ordered(directions: list[str], encoder: Encoder) -> None:
     """Refuse a direction along anything but an input that is one number."""
     numbers = {column.name: column for column in encoder.numbers}
     for name in directions:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from oddsmith import views
 from oddsmith.learners.selection import Price
 from oddsmith.solvers import Status
 
@@ -76,5 +77,43 @@ class SeenTestRows:
 
 
 @dataclass(frozen=True)
+class RecentRows:
+    """The outcomes drift, and the model learnt from only the latest rows."""
+
+    rows: int
+    total: int
+    of_sample: bool
+
+
+@dataclass(frozen=True)
+class CheckedOnSample:
+    """The table that the check judged was too large to hold."""
+
+    test_rows: str | None  # which they are, if they are those of a test table
+
+
+@dataclass(frozen=True)
+class TestTable:
+    """The rows that the check judged are those of this table."""
+
+    source: str
+    without_twins: bool
+
+
+@dataclass(frozen=True)
+class TrainingFolds:
+    """The rows that the check judged were held out of the training table."""
+
+    folds: int
+    forward: bool
+    clock: str | None  # the column of time, if there is one
+    grouped: bool
+    units: tuple[str, ...]  # the columns that name the groups, if any do
+
+
+@dataclass(frozen=True)
 class Findings:
     each: list[object]
+
+    def sentences(self) -> list[str]:
+        return [text for _, text in views.view(self).lines()]

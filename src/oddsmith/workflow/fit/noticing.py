@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from oddsmith.data.dataset import Dataset
-from oddsmith.data.features import Features
 from oddsmith.decisions.matrix import cost_columns
 from oddsmith.inspection.leaks import giveaways
-from oddsmith.learners.selection import Selection
 from oddsmith.solvers import Status
 from oddsmith.tables.columns.encoder import Encoder
 from oddsmith.tables.table import Table
 from oddsmith.workflow.fit import findings
+from oddsmith.workflow.fit.learning import Learnt
 from oddsmith.workflow.fit.training_table import TrainingTable
 from oddsmith.workflow.policy import Policy
 
@@ -25,9 +23,13 @@ def also_inputs(table: Table, encoder: Encoder, policy: Policy, subgroups: list[
     ]
 
 
-def findings_of(training: TrainingTable, rows: Dataset[Features], selection: Selection) -> list[object]:
-    predictor, sample, cases = selection.predictor, training.sample, training.cases
-    found: list[object] = [findings.Giveaway(name) for name in giveaways(rows.features, rows.labels)]
+def findings_of(training: TrainingTable, learnt: Learnt, directions: dict[str, int]) -> list[object]:
+    selection, rows, cases = learnt.selection, learnt.rows, learnt.cases
+    predictor, sample = selection.predictor, training.sample
+    found: list[object] = [
+        findings.RecentRows(cases, len(training.table), sample is not None)
+    ] * learnt.recent
+    found += [findings.Giveaway(name) for name in giveaways(rows.features, rows.labels)]
     columns = zip(
         rows.features.schema.numbers, rows.features.numbers.T, predictor.basis.scalings, strict=True
     )
@@ -40,9 +42,10 @@ def findings_of(training: TrainingTable, rows: Dataset[Features], selection: Sel
         findings.NotOptimal(one) for one in dict.fromkeys(selection.statuses) if one != Status.CONVERGED
     ]
     found += [findings.NothingFound()] * all(component.is_constant for component in predictor.components)
-    if sample is not None and not sample.whole:
+    if sample is not None and not (sample.whole or learnt.recent):
         words = rows.features.sparse is not None
         found.append(findings.ChosenOnSample(len(sample.table), cases, sample.factors is not None, words))
+    found += [findings.Monotone(directions, selection.price)] * bool(directions)
     return found + [
         findings.FittedOnSample(component.name, fitted, cases, not predictor.margin_loss.has_link)
         for component, fitted in zip(predictor.components, selection.rows, strict=True)

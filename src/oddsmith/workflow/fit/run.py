@@ -4,17 +4,14 @@ import math
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from oddsmith import views
 from oddsmith.data.alignment import align
 from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features
-from oddsmith.data.twins import Twins
 from oddsmith.design.cluster import connected
 from oddsmith.design.devices import check_device
 from oddsmith.errors import InputError, checked_seed, noting
@@ -22,34 +19,28 @@ from oddsmith.files import FilePath
 from oddsmith.inspection.coefficients import CoefficientTable
 from oddsmith.inspection.drivers import find_drivers
 from oddsmith.inspection.equation import Equation, equation_of
-from oddsmith.inspection.explanation import with_background
 from oddsmith.inspection.stand_ins import find_stand_ins
 from oddsmith.learners.linear import LinearLearner
-from oddsmith.learners.selection import AUTO, Options, select
+from oddsmith.learners.selection import AUTO, Options
 from oddsmith.monitoring.baseline import Baseline, learn_baseline
 from oddsmith.progress import announce, stage
-from oddsmith.tables.columns.encoder import Encoder, learn_encoder
+from oddsmith.tables.columns.encoder import Encoder
 from oddsmith.tables.cost_file import read_costs
 from oddsmith.tables.options import ReadOptions
 from oddsmith.tables.source import Source
-from oddsmith.tables.table import Table
 from oddsmith.workflow.columns import columns_named
 from oddsmith.workflow.fit import findings
 from oddsmith.workflow.fit.checking import MANY_ROWS, Checker
-from oddsmith.workflow.fit.directions import check_ordered, directions_of
+from oddsmith.workflow.fit.directions import directions_of
+from oddsmith.workflow.fit.encoding import Columns, EncodedTable
+from oddsmith.workflow.fit.learning import Learnt
 from oddsmith.workflow.fit.noticing import also_inputs, findings_of
-from oddsmith.workflow.fit.roles import Roles
-from oddsmith.workflow.fit.streaming import Population
 from oddsmith.workflow.fit.training_table import TrainingTable
-from oddsmith.workflow.fit.twins import Unseen, held_together, twins_of, without_identifiers
 from oddsmith.workflow.model import Model, ModelRecord
 from oddsmith.workflow.policy import Policy
 from oddsmith.workflow.provenance import provenance_of
 
-Columns = str | Iterable[str] | None
-
 _LEAST_MEMORY = 200_000_000  # bytes for a kernel's centres, which a smaller budget for rows does not cut
-_SAMPLED = "The check fitted and judged a sample of the rows. Fitted to every row, the model may do better."
 
 
 def fit(
@@ -78,6 +69,7 @@ def fit(
     test: Any = None,
     group: Any = None,
     time: Any = None,
+    history: str = "auto",
     by: Columns = None,
     protected: Columns = None,
     report: bool = True,
@@ -129,6 +121,8 @@ def fit(
     time : str or array, optional
         When each row happened. A row is then predicted only from earlier ones. By default, so it is where the
         outcomes change down the table or along a column of dates.
+    history : {"auto", "all"}, default "auto"
+        Of rows in time order, "auto" learns from only the latest where that clearly predicts better.
     by : str or list of str, optional
         Columns whose values make subgroups to check. They stay inputs. "sex:region" crosses two.
     protected : str or list of str, optional
@@ -164,15 +158,13 @@ def fit(
     source = Source.of(given.pop("data"), reading, wanted, memory, remote=scheduler is not None)
     budget = min(Options.memory, max(source.memory // 4, _LEAST_MEMORY))
     model, C = _model_and_penalty(model, C, penalty, bool(coefficients))
-    options = Options(model, loss, C, checked_seed(seed), budget)
-    _check_options(test, report, (cost_miss, cost_false_alarm))
+    options = Options(model, loss, C, checked_seed(seed), budget, whole_history=history == "all")
+    _check_options(test, report, history, (cost_miss, cost_false_alarm))
     check_device(device)
     left_out: list[str] = []  # for the report, and not for the saved model
     with connected(scheduler), noting(left_out.append) if report else nullcontext():
         announce("Reading the table")
-        training = TrainingTable.read(
-            source, given, seed, options.most_rows, always_sample=device is not None
-        )
+        training = TrainingTable.read(source, given, seed, options.most_rows, always_sample=bool(device))
         table, roles = training.table, training.roles
         labels = roles.outcomes(table, positive)
         directions = directions_of(table, labels, rising, falling)
@@ -183,78 +175,49 @@ def fit(
         policy.costs_in(table)  # a bad cost column is found now, and not at the first decision
         named = {"by": by, "protected": protected}
         subgroups, hidden = (columns_named(table, patterns) for patterns in named.values())
-        described: dict[str, Any] = {
-            "drop": [*table.select(drop), *hidden],
-            "keep": keep,
-            "categorical": categorical,
-            "text": text,
-            "ordered": list(directions),
-        }
-        learn = partial(_encoder, training.source_roles, described)
-        encoder = learn(table, {})
-        rows = training.dataset(encoder, labels)
-        twins = twins_of(table, rows, encoder, {*table.select(keep), *table.select(categorical), *directions})
-        encoder, population = without_identifiers(encoder, twins), None
-        if training.sample is not None:
-            learn = partial(learn, twins=twins)
-            population = Population.surveyed(training, labels, policy, learn, twins, device)
-            policy = policy.with_totals(population.rows.totals.mass).with_sampling(negatives_kept, base_rate)
-            encoder, rows = population.encoder, population.rows.sample
-        else:
-            rows = held_together(training.dataset(encoder, labels) if twins.identifiers else rows, twins)
-        check_ordered(directions, encoder)
-        judged = training if test is None else training.like(test, encoder, seed, options.most_rows)
-        checker = Checker.of(*judged.weighed_back(), labels, policy, named) if report else None
+        described: dict[str, Columns] = {"drop": [*table.select(drop), *hidden], "ordered": list(directions)}
+        described |= {"keep": keep, "categorical": categorical, "text": text}
+        encoded = EncodedTable.of(training, labels, policy, described, device)
+        judged = training if test is None else training.like(test, encoded.encoder, seed, options.most_rows)
+        checker = Checker.of(judged, labels, policy, named) if report else None
         # Of the progress bar. The check repeats the fit five times on a small table, and once on a large.
-        share = 1.0 if not report else 0.8 if test is not None else 0.2 if len(rows) < MANY_ROWS else 0.5
+        share = 1.0 if not report else 0.8 if test is not None else 0.2 if len(table) < MANY_ROWS else 0.5
         with stage(0.0, share):
-            selection = select(rows, options, None if population is None else population.rows, priced=True)
+            learnt = Learnt.of(encoded, options)
 
-    own_rows = rows.take(slice(len(table)))
-    stand_ins = find_stand_ins(own_rows.features, table, hidden) if hidden else None
-    found = [*twins.findings, *findings_of(training, rows, selection)]
-    found += [findings.Monotone(directions, selection.price)] * bool(directions)
+    if learnt.totals is not None:
+        policy = policy.with_totals(learnt.totals).with_sampling(negatives_kept, base_rate)
+    encoder, predictor, classes = encoded.encoder, learnt.predictor, list(labels.classes)
+    stand_ins = find_stand_ins(encoded.table_rows.features, table, hidden) if hidden else None
+    found = [*encoded.twins.findings, *findings_of(training, learnt, directions)]
     found += [*also_inputs(table, encoder, policy, subgroups), *filter(None, [stand_ins])]
-    classes, predictor = list(labels.classes), with_background(selection.predictor, rows)
     used = {"model": model, "loss": predictor.loss, "C": str(C), "seed": options.seed, "protected": hidden}
     used |= {"rising": table.select(rising), "falling": table.select(falling)}
     used["identifiers"] = list(twins.identifiers)
     used |= vars(training.source_roles) | {name: table.select(one) for name, one in described.items()}
-    rows = own_rows
     record = ModelRecord(
         roles.target,
         classes,
-        training.cases,
+        learnt.cases,
         policy,
         encoder,
         predictor,
         list(labels.rest),
-        [text for _, text in views.view(findings.Findings(found)).lines()],
-        provenance=provenance_of(rows, encoder.inputs, used),
-        baseline=_baseline(encoder, rows, policy, sampled=training.sample is not None),
+        findings.Findings(found).sentences(),
+        provenance=provenance_of(encoded.table_rows, encoder.inputs, used | {"history": history}),
+        baseline=_baseline(encoder, learnt.rows, policy, sampled=training.sample is not None),
     )
-    equation = equation_of(predictor, rows, training.cases) if report or coefficients else None
+    equation = equation_of(predictor, learnt.rows, learnt.cases) if report or coefficients else None
     terms = _coefficients(equation, record, coefficients) if coefficients else None
     if checker is None:
         return Model(record, coefficients=terms)
-    unseen = (
-        None if test is None else Unseen.among(checker.table, checker.codes, training, rows, encoder, twins)
-    )
-    if unseen is not None and unseen.enough:
-        audit = checker.on_test(Model(record), unseen)
-    else:
-        if unseen is not None:
-            judged, checker = training, Checker.of(*training.weighed_back(), labels, policy, named)
-        with stage(share, 0.95):
-            audit = checker.by_folds(Model(record), rows, options, twins)
-    audit = audit.with_notes(*left_out)
-    if judged.sample is not None and not judged.sample.whole:
-        audit = audit.with_notes(_SAMPLED if judged is training else f"The test rows are {judged.sample}.")
-    if unseen is not None:
-        audit = audit.with_notes(*(text for _, text in views.view(unseen.findings).lines()))
+    with stage(share, 0.95):
+        audit = checker.audit(Model(record), encoded, options, learnt.recent).with_notes(*left_out)
     announce("Finding what drives the model", 0.95)
-    sections = [stand_ins, find_drivers(predictor, encoder, rows, classes, equation), predictor.comparison]
-    return Model(record, audit.with_sections(*filter(None, sections)), terms)
+    drivers = find_drivers(predictor, encoder, learnt.rows, classes, equation)
+    return Model(
+        record, audit.with_sections(*filter(None, [stand_ins, drivers, predictor.comparison])), terms
+    )
 
 
 def _baseline(encoder: Encoder, rows: Dataset[Features], policy: Policy, *, sampled: bool) -> Baseline | None:
@@ -294,7 +257,9 @@ def _coefficients(equation: Equation | None, record: ModelRecord, path: bool | F
     return terms
 
 
-def _check_options(test: Any, report: bool, costs: Iterable[Any]) -> None:
+def _check_options(test: Any, report: bool, history: str, costs: Iterable[Any]) -> None:
+    if history not in (AUTO, "all"):
+        raise InputError(f"history (--history) is 'auto' or 'all', not {history!r}.")
     if not isinstance(report, bool):
         raise InputError("report is True or False. Write the report with model.audit.to_html(path).")
     if test is not None and not report:
@@ -303,12 +268,3 @@ def _check_options(test: Any, report: bool, costs: Iterable[Any]) -> None:
         raise InputError(
             "A cost for each row must be a column of the table, so that new rows can have it. Name it."
         )
-
-
-def _encoder(
-    roles: Roles, described: dict[str, Columns], table: Table, tallies: Any, twins: Twins | None = None
-) -> Encoder:
-    chosen: dict[str, Any] = {option: set(table.select(patterns)) for option, patterns in described.items()}
-    names = [name for name in table.names if name not in roles.names]
-    encoder = learn_encoder(table, names, target=roles.target, tallies=tallies, **chosen)
-    return encoder if twins is None else without_identifiers(encoder, twins)

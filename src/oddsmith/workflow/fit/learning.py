@@ -1,0 +1,37 @@
+"""Choose the rows to learn from, and a model of them."""
+
+from dataclasses import dataclass
+
+from oddsmith.arrays import Floats
+from oddsmith.data.dataset import Dataset
+from oddsmith.data.features import Features
+from oddsmith.inspection.explanation import with_background
+from oddsmith.learners.predictor import Predictor
+from oddsmith.learners.recency import recent_rows
+from oddsmith.learners.selection import Options, Selection, select
+from oddsmith.workflow.fit.encoding import EncodedTable
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    selection: Selection
+    predictor: Predictor  # the selection's, with the means that reasons are measured from
+    rows: Dataset[Features]  # those in memory that it was fitted to
+    cases: int  # that it was fitted to, in memory or not
+    totals: Floats | None  # the weight of each class among those, unless they are the table in memory
+    recent: bool  # whether older rows were left out
+
+    @classmethod
+    def of(cls, encoded: EncodedTable, options: Options) -> "Learnt":
+        """A population's batches know no time, so under drift only its sample is learnt from."""
+        rows = recent_rows(whole := encoded.table_rows, options)
+        if recent := rows is not whole:
+            selection, cases, totals = select(rows, options, priced=True), len(rows), rows.class_mass
+        else:
+            selection, cases = (
+                select(encoded.rows, options, encoded.population, priced=True),
+                encoded.training.cases,
+            )
+            totals = None if encoded.population is None else encoded.population.totals.mass
+        predictor = with_background(selection.predictor, rows if recent else encoded.rows)
+        return cls(selection, predictor, rows, cases, totals, recent)
