@@ -27,6 +27,8 @@ TWINS = {
     "drifting slopes": TimeOrder,
     "drifting rate, dated": TimeOrder,
     "drifting, dated, shuffled": TimeOrder,
+    "drifting, time given": TimeOrder,
+    "a rule that changes": TimeOrder,
     "slow series": TimeOrder,
     "spells": TimeOrder,
 }
@@ -54,7 +56,12 @@ def drawn(kind, seed=0):
     return dataset(frame, text=["note"])
 
 
-@pytest.mark.parametrize("kind", KINDS)
+def test_a_panel_has_both_people_and_time():
+    twins = find_twins(drawn(KINDS["drifting panel"]))
+    assert (twins.identifiers, twins.clock) == (("customer",), "month")
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "drifting panel"])
 def test_twins_are_found_where_they_were_planted_and_nowhere_else(kind):
     found = [type(finding) for finding in find_twins(drawn(KINDS[kind])).findings]
     assert found == ([TWINS[kind]] if kind in TWINS else [])

@@ -14,7 +14,8 @@ from oddsmith.learners.predictor import Member
 from oddsmith.learners.registry import LEARNERS
 from oddsmith.workflow.model import Model
 from tests.export.engines import assert_agrees
-from tests.export.tables import awkward_loans, fitted, loans
+from tests.export.tables import awkward_loans, fitted, loans, with_rows
+from tests.learners.tables import debts, trees_of_a_ratio
 
 COSTS = {
     "high": {"pay": 9, "ask": 1, "stop": 0},
@@ -42,6 +43,12 @@ def blend_of_everything(classes):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_blend_of_every_learner(engine, classes):
     assert_agrees(engine, blend_of_everything(classes), awkward_loans())
+
+
+def test_pairs_of_numbers(engine):
+    model, rows = trees_of_a_ratio(), pa.table(debts(seed=1)[0].drop(columns="y")[:100])
+    assert model.record.predictor.components[0].inputs.pairs
+    assert_agrees(engine, model, with_rows(rows, debt=[None, 0.0, -1.0, 1e300], income=[None, 0.0, 1e300]))
 
 
 @pytest.mark.parametrize("learner", LEARNERS)

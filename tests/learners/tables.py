@@ -1,10 +1,11 @@
 """Tables with a known truth, and the plain regression behind a component."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
+import oddsmith
 from oddsmith.arrays import sigmoid
 from oddsmith.learners.additive.learner import AdditiveModel, additive_matrix
 from oddsmith.learners.kernel.learner import KernelModel
@@ -46,3 +47,18 @@ def regression_of(basis, component):
         return np.linalg.solve(root, kernel(placed, centers).T).T
 
     return whitened, coef @ root
+
+
+def debts(seed):
+    """A table whose risk follows the ratio of two rounded columns with gaps, and each row's true risk."""
+    random = np.random.default_rng(seed)
+    debt, income = (0.1 + random.lognormal(2, 1.5, (2, 4000))).round(1)
+    risk = sigmoid(4 * np.sin(2 * np.log(debt / income)))
+    frame = pd.DataFrame({"debt": debt, "income": income, "age": random.uniform(20, 70, 4000)})
+    frame.loc[::97, "debt"] = np.nan
+    return frame.assign(y=random.random(4000) < risk), risk
+
+
+@cache
+def trees_of_a_ratio():
+    return oddsmith.fit(debts(0)[0], "y", model="trees", report=False)

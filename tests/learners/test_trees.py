@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from threadpoolctl import threadpool_limits
 
 import oddsmith
 from oddsmith import InputError, losses
@@ -10,7 +11,7 @@ from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features, Schema
 from oddsmith.learners.level_statistics import SMOOTHING, KeyColumn, Keys
 from oddsmith.learners.trees.growing import STYLES, BinnedRows, Booster
-from tests.learners.tables import error, table
+from tests.learners.tables import debts, error, table, trees_of_a_ratio
 
 
 @pytest.mark.parametrize("style", STYLES, ids=["greedy", "randomised"])
@@ -21,7 +22,7 @@ def test_saved_trees_score_as_lightgbm_does(style, classes):
     labels = (np.abs(3 * x[:, 0] * x[:, 1] + random.normal(size=3000)) + x[:, 2]).astype(int) % classes
     x[(random.random(3000) < 0.2) & (labels == 0), 3] = x[::7, 2] = np.nan
     rows = BinnedRows(Dataset(x, labels, classes), None, losses.get("logistic"), np.zeros(4, int))
-    (booster := Booster.start(rows, style, seed=0)).grow(40)
+    booster = Booster.grown(rows, style, seed=0, rounds=40)
     forest = booster.trees(40, 1.0).forest(np.arange(4), rows.outputs)
     edges = [one for one in forest.thresholds[0] if abs(one) > 1e-30][:50]  # LightGBM reads 1e-35 as zero
     x = np.vstack([x, 1e3 * x[:50], np.tile(edges, (4, 1)).T])
@@ -74,3 +75,21 @@ def test_any_smooth_loss_gives_the_true_probabilities(loss):
 def test_a_kinked_loss_is_refused():
     with pytest.raises(InputError, match="need a smooth loss"):
         oddsmith.fit(table("stepped"), "y", model="trees", loss="hinge")
+
+
+def test_a_ratio_is_found_and_held_at_the_edges_of_its_columns():
+    model, (fresh, truth) = trees_of_a_ratio(), debts(seed=1)
+    (trees,) = model.record.predictor.components
+    assert [{term.number for term in pair.terms} for pair in trees.inputs.pairs][0] == {0, 1}
+    assert np.abs(model.predict_proba(fresh)[:, 1] - truth).mean() < 0.06
+    with pytest.warns(UserWarning):
+        far, farther = (model.predict_proba(fresh.assign(income=size)) for size in (1e6, 1e12))
+    assert np.array_equal(far, farther)
+    why = model.explain(fresh)
+    assert_allclose(why.base + why.contributions.sum(1), why.log_odds)
+
+
+def test_lightgbm_prints_nothing_from_any_thread(capfd):
+    with threadpool_limits(6):
+        oddsmith.fit(table("stepped"), "y", model="trees", report=False)
+    assert capfd.readouterr().out == ""

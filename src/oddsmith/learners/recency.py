@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.arrays import Floats
+from oddsmith.arrays import Floats, Ints
 from oddsmith.data.dataset import Dataset, X
 from oddsmith.data.features import Features
 from oddsmith.learners.linear import LinearLearner
@@ -14,9 +14,12 @@ from oddsmith.metrics.variance import mean_and_variance
 from oddsmith.progress import announce, stage
 from oddsmith.scoring import ClipProbabilities
 
-DOUBT = 0.05  # the most that luck may explain of a shorter history's lead
+# The most that luck may explain of a shorter history's lead. It is strict, since one that won by luck on
+# slowly wandering rows does great harm (`honesty`).
+DOUBT = 0.01
 BLOCKS = 8  # of the last period. Neighbours in time err alike, so each block is one piece of evidence
-FEWEST_ROWS, FEWEST_OF_A_CLASS = 100, 10  # of a history, below which no model can be chosen
+# Of a history, below which no model can be chosen. The rows of one group count once towards a class.
+FEWEST_ROWS, FEWEST_OF_A_CLASS = 100, 10
 PILOT_ROWS = 30_000  # which bound the time spent on a table that does not drift
 
 
@@ -63,11 +66,17 @@ def _lengths(past: Dataset[Features], data: Dataset[Features]) -> Iterator[int]:
     length, longer = len(past), len(past) + 1
     while length >= FEWEST_ROWS:
         trial, final = (_latest(rows.numbered(), length) for rows in (past, data))
-        if min(trial.class_cases.min(), final.class_cases.min()) < FEWEST_OF_A_CLASS:
+        if min(map(_rarest_class, (trial, final))) < FEWEST_OF_A_CLASS:
             return
         if len(trial) < longer:
             yield (longer := len(trial))
         length //= 2
+
+
+def _rarest_class(data: Dataset[Ints]) -> int:
+    """How many groups, or else rows, it has."""
+    units = data.features if data.group is None else data.group
+    return min(len(np.unique(units[data.labels == label])) for label in range(data.classes))
 
 
 def _latest(data: Dataset[X], length: int) -> Dataset[X]:

@@ -197,7 +197,7 @@ def _run(task: Task, jobs: list[Callable[[], Result]], together: bool = True) ->
 
 def _choose(task: Task, learners: list[Learner]) -> _Choice:
     if not task.judging:
-        announce(f"Fitting the {learners[0].name} model")
+        announce(f"Fitting the {learners[0].name} model", 0.0)
         return _Choice([(1.0, _Trial(next(iter(learners[0].fit(task))), None, None))], None)
     for library in dict.fromkeys(name for learner in learners for name in learner.libraries):
         import_module(library)

@@ -67,13 +67,16 @@ class BinnedRows:
 
 @dataclass(frozen=True, eq=False)
 class Booster:
-    """Trees on one thread, so that they are the same however many there are. Several grow side by side."""
+    """Trees on one thread, so that they are the same however many there are. Several grow side by side.
+
+    Each is started and grown in one call, since LightGBM stays quiet only in the thread that asked it to.
+    """
 
     model: Any
     rows: BinnedRows
 
     @classmethod
-    def start(cls, rows: BinnedRows, style: dict[str, Any], seed: int) -> "Booster":
+    def _started(cls, rows: BinnedRows, style: dict[str, Any], seed: int) -> "Booster":
         import lightgbm
 
         settings = {
@@ -88,20 +91,28 @@ class Booster:
             model.add_valid(rows.test, "test")
         return cls(model, rows)
 
-    def grow(self, rounds: int) -> None:
+    @classmethod
+    def grown(cls, rows: BinnedRows, style: dict[str, Any], seed: int, rounds: int) -> "Booster":
+        booster = cls._started(rows, style, seed)
+        booster._grow(rounds)
+        return booster
+
+    @classmethod
+    def stopped(cls, rows: BinnedRows, style: dict[str, Any], seed: int) -> tuple["Booster", Floats]:
+        """Grown until the test rows' loss stops falling, with that loss at first and after each stride."""
+        booster, most = (
+            cls._started(rows, style, seed),
+            min(MOST_ROUNDS, max(MOST_TREES // rows.outputs, PATIENCE)),
+        )
+        losses = [booster._held_out_loss()]
+        while (len(losses) - 1 - np.argmin(losses)) * STRIDE < PATIENCE and len(losses) * STRIDE <= most:
+            booster._grow(STRIDE)
+            losses.append(booster._held_out_loss())
+        return booster, np.array(losses)
+
+    def _grow(self, rounds: int) -> None:
         for _ in range(rounds):
             self.model.update(fobj=self.rows.objective)
-
-    def held_out_losses(self) -> Floats:
-        """Grow until the test rows' loss stops falling. Gives it at the start and after each stride."""
-        losses, most = (
-            [self._held_out_loss()],
-            min(MOST_ROUNDS, max(MOST_TREES // self.rows.outputs, PATIENCE)),
-        )
-        while (len(losses) - 1 - np.argmin(losses)) * STRIDE < PATIENCE and len(losses) * STRIDE <= most:
-            self.grow(STRIDE)
-            losses.append(self._held_out_loss())
-        return np.array(losses)
 
     def _held_out_loss(self) -> float:
         return float(self.model.eval_valid(self.rows.objective and self.rows.objective.metric)[-1][2])

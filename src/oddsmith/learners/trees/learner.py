@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -74,6 +75,13 @@ class TreeLearner(Learner):
         yield ensemble.pilot() if task.judging and task.outputs > 1 else ensemble.candidate()
 
 
+class _Style(NamedTuple):
+    settings: dict[str, Any]
+    share: float  # of the trees' scores
+    rounds: int
+    validated: list[Booster]  # each without a fold
+
+
 class _Ensemble:
     """Sequences that each leave out a fold say how long to grow each style, and how far to trust it."""
 
@@ -107,56 +115,61 @@ class _Ensemble:
     def pilot(self) -> Candidate:
         """A few rounds, since with many classes trees are dear and often add nothing."""
         task, held_out = self.task, np.zeros((len(self.task.data), self.task.outputs))
-        boosters = [Booster.start(rows, STYLES[0], task.seed) for rows, _ in self.binned]
-        parallel_map(lambda booster: booster.grow(PILOT_ROUNDS), boosters)
+        boosters = parallel_map(
+            lambda fold: Booster.grown(fold[0], STYLES[0], task.seed, PILOT_ROUNDS), self.binned
+        )
         for booster, (_, x), (_, test) in zip(boosters, self.binned, self.folds, strict=True):
             held_out[test] = booster.scores(x, PILOT_ROUNDS)
-        completed = partial(self._completed, [(STYLES[0], 1.0, PILOT_ROUNDS, boosters)], 1.0)
+        completed = partial(self._completed, [_Style(STYLES[0], 1.0, PILOT_ROUNDS, boosters)], 1.0)
         return Candidate(
             TreeLearner.name, held_out[task.judged], completed, len(task.data), improve=self.candidate
         )
 
     def candidate(self) -> Candidate:
         announce("Growing trees")
-        task, folds = self.task, self.binned
-        boosters = [
-            [Booster.start(rows, style, task.seed + place) for place, (rows, _) in enumerate(folds)]
-            for style in STYLES
-        ]
-        losses = iter(parallel_map(Booster.held_out_losses, [one for own in boosters for one in own]))
-        held_out, rounds = np.full((len(STYLES), len(task.data), task.outputs), np.nan), []
-        for scores, own in zip(held_out, boosters, strict=True):
-            curves = [next(losses) for _ in own]
-            rounds.append(int(STRETCH * _best_rounds(curves)))
-            # Of two small folds, each is scored after as many rounds as the other found best.
-            for booster, (_, x), (_, test), curve in zip(own, folds, self.folds, curves[::-1], strict=True):
-                scores[test] = booster.scores(x, _best_rounds([curve]))
-        tested = np.concatenate([test for _, test in self.folds])
+        task = self.task
+        boosters, rounds, by_style = zip(*parallel_map(self._validated, STYLES), strict=True)
+        held_out, tested = np.array(by_style), np.concatenate([test for _, test in self.folds])
         shares = _best_shares(task.loss, task.data.take(tested), held_out[:, tested])
         start = self.binned[0][0].intercept
         steps = np.tensordot(shares, held_out, 1) - start
         scale = _best_scale(task.loss, task.data.take(tested), start, steps[tested])
-        completed = partial(self._completed, list(zip(STYLES, shares, rounds, boosters, strict=True)), scale)
+        styles = [one for one in map(_Style, STYLES, shares, rounds, boosters) if one.share]
+        completed = partial(self._completed, styles, scale)
         return Candidate(TreeLearner.name, start + scale * steps[task.judged], completed, len(task.data))
 
-    def _completed(
-        self, styles: list[tuple[dict[str, Any], float, int, list[Booster]]], scale: float
-    ) -> TreeModel:
+    def _validated(self, style: dict[str, Any]) -> tuple[list[Booster], int, Floats]:
+        """A sequence for each fold, the rounds to grow on every row, and the folds' held-out scores."""
+        task = self.task
+        stopped = parallel_map(
+            lambda fold: Booster.stopped(self.binned[fold][0], style, task.seed + fold),
+            range(len(self.folds)),
+        )
+        boosters, curves = [booster for booster, _ in stopped], [curve for _, curve in stopped]
+        held_out = np.full((len(task.data), task.outputs), np.nan)
+        # Of two small folds, each is scored after as many rounds as the other found best.
+        for booster, (_, x), (_, test), curve in zip(
+            boosters, self.binned, self.folds, curves[::-1], strict=True
+        ):
+            held_out[test] = booster.scores(x, _best_rounds([curve]))
+        return boosters, int(STRETCH * _best_rounds(curves)), held_out
+
+    def _completed(self, styles: list[_Style], scale: float) -> TreeModel:
         announce("Growing trees on every row")
         task, (inputs, rows) = self.task, self._encoded(self.task.data)
-        binned, styles = self._binned(inputs, rows, None), [one for one in styles if one[1]]
-        seeds = range(task.seed + 2, task.seed + 2 + FURTHER // len(styles))
-        further = [[Booster.start(binned, style, seed) for seed in seeds] for style, *_ in styles]
-        sequences = []
-        for own, (_, share, rounds, validated) in zip(further, styles, strict=True):
+        binned, seeds = self._binned(inputs, rows, None), task.seed + 2 + np.arange(FURTHER // len(styles))
+
+        def completed(style: _Style) -> list[tuple[Trees, Floats]]:
+            grow = partial(Booster.grown, binned, style.settings, rounds=style.rounds)
             # Those that were validated in time order lack the latest rows, which matter most.
-            boosters = own + (validated if task.data.time is None else [])
-            sequences += [(booster, rounds, share / len(boosters)) for booster in boosters]
-        parallel_map(lambda job: job[0].grow(job[1]), [one for one in sequences if one[0].rows is binned])
-        trees = Trees.joined(parallel_map(lambda job: job[0].trees(job[1], scale * job[2]), sequences))
-        intercept = np.sum([share * booster.rows.intercept for booster, _, share in sequences], axis=0)
+            boosters = parallel_map(grow, seeds.tolist()) + style.validated * (task.data.time is None)
+            share = style.share / len(boosters)
+            return [(one.trees(style.rounds, scale * share), share * one.rows.intercept) for one in boosters]
+
+        parts, intercepts = zip(*chain(*parallel_map(completed, styles)), strict=True)
+        trees = Trees.joined(parts)
         inputs, kept = inputs.only(np.unique(trees.inputs))
-        return TreeModel(inputs, trees.forest(kept, task.outputs), intercept.tolist())
+        return TreeModel(inputs, trees.forest(kept, task.outputs), np.sum(intercepts, axis=0).tolist())
 
 
 def _best_rounds(losses: list[Floats]) -> int:

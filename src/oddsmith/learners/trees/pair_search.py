@@ -35,8 +35,8 @@ def find_pairs(task: Task, inputs: TreeInputs) -> list[NumberPair]:
         return []
     outcome = (data.labels == data.class_mass.argmax()).astype(np.int8)
     rows = replace(data, labels=outcome, classes=2).with_features(inputs(data.features))
-    booster = Booster.start(BinnedRows(rows, None, CATALOGUE["logistic"], np.zeros(1, int)), QUICK, task.seed)
-    booster.grow(ROUNDS)
+    binned = BinnedRows(rows, None, CATALOGUE["logistic"], np.zeros(1, int))
+    booster = Booster.grown(binned, QUICK, task.seed, ROUNDS)
     prob = sigmoid(booster.scores(rows.features, ROUNDS)[:, 0])
     gains = booster.model.feature_importance("gain")[places]
     leading = np.array(inputs.numbers)[places][np.argsort(-gains, kind="stable")[:MOST_NUMBERS]]
