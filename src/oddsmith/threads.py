@@ -75,7 +75,8 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
     """`function` of each item, in order. A call from within the pool shares its items with idle threads."""
     if len(items) < 2 or (threads := thread_count()) == 1:
         return [function(item) for item in items]
-    jobs = [partial(copy_context().run, function, item) for item in items]  # so that progress is still heard
+    # Each job has the caller's context, so that its progress is still heard.
+    jobs: list[Callable[..., Result]] = [partial(copy_context().run, function, item) for item in items]
     with serial_blas():
         futures = [_pool(threads).submit(lambda at: jobs[at](), at) for at in range(len(jobs))]
         try:

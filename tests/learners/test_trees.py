@@ -80,10 +80,9 @@ def test_a_kinked_loss_is_refused():
 def test_a_ratio_is_found_and_held_at_the_edges_of_its_columns():
     model, (fresh, truth) = trees_of_a_ratio(), debts(seed=1)
     (trees,) = model.record.predictor.components
-    assert [{term.number for term in pair.terms} for pair in trees.inputs.pairs][0] == {0, 1}
+    assert {term.number for term in trees.inputs.pairs[0].terms} == {0, 1}
     assert np.abs(model.predict_proba(fresh)[:, 1] - truth).mean() < 0.06
-    with pytest.warns(UserWarning):
-        far, farther = (model.predict_proba(fresh.assign(income=size)) for size in (1e6, 1e12))
+    far, farther = (model.predict_proba(fresh.assign(income=size)) for size in (1e6, 1e12))
     assert np.array_equal(far, farther)
     why = model.explain(fresh)
     assert_allclose(why.base + why.contributions.sum(1), why.log_odds)

@@ -58,9 +58,8 @@ class TreeInputs(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=T
         def kept(items: list[Any]) -> list[Any]:
             return [one for one in items if next(needed)]
 
-        numbers, levels, sparse, tables, pairs = map(
-            kept, (self.numbers, self.levels, self.sparse, tables, self.pairs)
-        )
+        numbers, levels, sparse = kept(self.numbers), kept(self.levels), kept(self.sparse)
+        tables, pairs = kept(tables), kept(self.pairs)
         statistics = LevelStatistics(self.statistics.columns, tables) if self.statistics and tables else None
         return TreeInputs(numbers, levels, sparse, statistics, pairs), np.flatnonzero(
             np.isin(part, part[used])

@@ -165,7 +165,7 @@ def _periods_needed(data: Dataset[Features], periods: list[Ints]) -> int:
     """How many of the last have enough events between them."""
     common = data.class_cases.argmax()
     events = np.cumsum([np.count_nonzero(data.labels[rows] != common) for rows in reversed(periods)])
-    return 1 + np.count_nonzero(events[:-1] < ENOUGH_EVENTS / 2)
+    return 1 + int(np.count_nonzero(events[:-1] < ENOUGH_EVENTS / 2))
 
 
 def _predict(train: Dataset[Features], test: Features, options: Options) -> Floats:

@@ -19,19 +19,17 @@ class Learnt:
     rows: Dataset[Features]  # those in memory that it was fitted to
     cases: int  # that it was fitted to, in memory or not
     totals: Floats | None  # the weight of each class among those, unless they are the table in memory
-    recent: bool  # whether older rows were left out
+    recent: bool = False  # whether older rows were left out
 
     @classmethod
     def of(cls, encoded: EncodedTable, options: Options) -> "Learnt":
         """A population's batches know no time, so under drift only its sample is learnt from."""
-        rows = recent_rows(whole := encoded.table_rows, options)
-        if recent := rows is not whole:
-            selection, cases, totals = select(rows, options, priced=True), len(rows), rows.class_mass
-        else:
-            selection, cases = (
-                select(encoded.rows, options, encoded.population, priced=True),
-                encoded.training.cases,
+        rows, population = recent_rows(whole := encoded.table_rows, options), encoded.population
+        if rows is not whole:
+            selection = select(rows, options, priced=True)
+            return cls(
+                selection, with_background(selection.predictor, rows), rows, len(rows), rows.class_mass, True
             )
-            totals = None if encoded.population is None else encoded.population.totals.mass
-        predictor = with_background(selection.predictor, rows if recent else encoded.rows)
-        return cls(selection, predictor, rows, cases, totals, recent)
+        selection = select(encoded.rows, options, population, priced=True)
+        predictor = with_background(selection.predictor, encoded.rows)
+        return cls(selection, predictor, rows, encoded.training.cases, population and population.totals.mass)
