@@ -32,4 +32,5 @@ class Learnt:
             )
         selection = select(encoded.rows, options, population, priced=True)
         predictor = with_background(selection.predictor, encoded.rows)
-        return cls(selection, predictor, rows, encoded.training.cases, population and population.totals.mass)
+        totals = None if population is None else population.totals.mass
+        return cls(selection, predictor, rows, encoded.training.cases, totals)

@@ -193,7 +193,7 @@ def fit(
     found += [*also_inputs(table, encoder, policy, subgroups), *filter(None, [stand_ins])]
     used = {"model": model, "loss": predictor.loss, "C": str(C), "seed": options.seed, "protected": hidden}
     used |= {"rising": table.select(rising), "falling": table.select(falling)}
-    used["identifiers"] = list(twins.identifiers)
+    used["identifiers"] = list(encoded.twins.identifiers)
     used |= vars(training.source_roles) | {name: table.select(one) for name, one in described.items()}
     record = ModelRecord(
         roles.target,
