@@ -1,19 +1,21 @@
 """Time contestants in one run, and compare ours with the fastest peer that is as accurate."""
 
 import gc
+import math
 import os
 import subprocess
 import threading
 import time
 import warnings
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 
 import psutil
 
 DATA = Path(os.environ.get("ODDSMITH_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SLOW = 10.0  # seconds; a call this long is timed once, since warming up is a small part of it
+OUT_OF_REACH = 3  # times as slow as an accurate peer, which no warming up or repeat would make good
 
 
 @dataclass
@@ -21,6 +23,7 @@ class Timing:
     seconds: float
     megabytes: float
     result: object
+    reached: float | None = None  # the objective at the result, once a race has found it
 
 
 def _watched(call):
@@ -45,17 +48,19 @@ def _watched(call):
     return Timing(seconds, (max(readings) - readings[0]) / 1e6, result)
 
 
-def measure(call):
-    """The best warm time of `call()`, over about a second of repeats."""
+def measure(call, may_count=lambda timing: True):
+    """The best warm time of `call()`, over about a second of repeats, which end if it cannot count."""
     with warnings.catch_warnings(action="ignore"):
         time.sleep(0.2)  # lets the previous contestant's BLAS threads stop spinning
         timing = _watched(call)
         times = []
         while timing.seconds < SLOW and (not times or (sum(times) < 1.5 and len(times) < 200)):
+            if (times or timing.seconds > 1) and not may_count(timing):
+                break
             start = time.perf_counter()
             call()
             times.append(time.perf_counter() - start)
-        timing.seconds = min(times, default=timing.seconds)
+            timing.seconds = min(times)
     return timing
 
 
@@ -90,7 +95,8 @@ def race(title, ours, peers, *, target, objective=None, tolerance=1e-6, absolute
 
     A peer is a call, or a list of calls from its default settings to its tightest, of which the first
     accurate one counts. Accurate is within the share `tolerance` of the lowest objective seen, or within
-    `absolute` of it. Where no peer gets there, their default settings count.
+    `absolute` of it. Where no peer gets there, their default settings count. A peer that is in several
+    races may be given as its `Timing`.
     """
     print(f"\n{title}", flush=True)
     mine = measure(ours)
@@ -101,10 +107,23 @@ def race(title, ours, peers, *, target, objective=None, tolerance=1e-6, absolute
     def accurate(reached):
         return objective is None or reached - lowest <= max(tolerance * abs(lowest), absolute)
 
+    def reached_in(timing):
+        if objective and timing.reached is None:
+            timing.reached = objective(timing.result)
+        return timing.reached
+
+    def may_count(timing, is_default):
+        fastest = min((seconds for seconds, _, other in tried if accurate(other)), default=math.inf)
+        if accurate(reached_in(timing)):
+            return timing.seconds < OUT_OF_REACH * fastest
+        return is_default and fastest == math.inf
+
     for name, settings in peers.items():
         for step, call in enumerate(settings if isinstance(settings, list) else [settings]):
-            timing = measure(call)
-            reached = objective(timing.result) if objective else None
+            timing = (
+                call if isinstance(call, Timing) else measure(call, partial(may_count, is_default=not step))
+            )
+            reached = reached_in(timing)
             lowest = min(lowest, reached) if objective else None
             _row(name + " (tighter)" * (step > 0), timing, reached, "" if accurate(reached) else "short")
             tried.append((timing.seconds, name, reached))

@@ -12,34 +12,39 @@ from oddsmith import KernelClassifier
 GAMMA, FRESH = 0.1, 20_000
 
 
-def _race(title, rows, ours, peers, target, table=synthetic.curved):
+def _races(table, rows, peer_name, peer, ours, target):
+    """The peer is timed once, for each of our models by title."""
     x, y = table(rows + FRESH)
-    race(
-        f"{title}, {rows:,} rows",
-        lambda: ours.fit(x[:rows], y[:rows]),
-        {name: lambda peer=peer: peer.fit(x[:rows], y[:rows]) for name, peer in peers.items()},
-        target=target,
-        objective=lambda model: 1 - model.score(x[rows:], y[rows:]),
-        absolute=0.003,
-    )
+    timing = measure(lambda: peer.fit(x[:rows], y[:rows]))
+    for title, model in ours.items():
+        race(
+            f"{title}, {rows:,} rows",
+            lambda model=model: model.fit(x[:rows], y[:rows]),
+            {peer_name: timing},
+            target=target,
+            objective=lambda model: 1 - model.score(x[rows:], y[rows:]),
+            absolute=0.003,
+        )
 
 
 def nystroem():
     peer = make_pipeline(Nystroem(gamma=GAMMA, n_components=2000, random_state=0), LogisticRegression())
-    ours = KernelClassifier(gamma=GAMMA, n_centers=2000)
-    _race("Kernel logistic, 2,000 centres", 200_000, ours, {"Nystroem + lbfgs": peer}, 8)
+    ours = {"Kernel logistic, 2,000 centres": KernelClassifier(gamma=GAMMA, n_centers=2000)}
+    _races(synthetic.curved, 200_000, "Nystroem + lbfgs", peer, ours, 8)
 
 
 def svc():
-    for loss in ("logistic", "hinge"):
-        _race(f"Kernel {loss}", 30_000, KernelClassifier(loss, gamma=GAMMA), {"SVC": SVC(gamma=GAMMA)}, 15)
+    ours = {f"Kernel {loss}": KernelClassifier(loss, gamma=GAMMA) for loss in ("logistic", "hinge")}
+    _races(synthetic.curved, 30_000, "SVC", SVC(gamma=GAMMA), ours, 15)
 
 
 def wavy():
     """Hinge is SVC's own objective. The logistic loss pulls more weakly at C = 1, so its C is also chosen."""
-    for loss, C in (("hinge", 1.0), ("logistic", 1.0), ("logistic", "auto")):
-        ours, title = KernelClassifier(loss, C=C), f"Kernel {loss}, C = {C}, a wavy boundary"
-        _race(title, 30_000, ours, {"SVC": SVC()}, 20, synthetic.wavy)
+    ours = {
+        f"Kernel {loss}, C = {C}, a wavy boundary": KernelClassifier(loss, C=C)
+        for loss, C in (("hinge", 1.0), ("logistic", 1.0), ("logistic", "auto"))
+    }
+    _races(synthetic.wavy, 30_000, "SVC", SVC(), ours, 20)
 
 
 def million():
