@@ -31,6 +31,11 @@ def budget(memory: str | float | None) -> int:
     return int(size)
 
 
+def spare(memory: int) -> int:
+    """The part of a budget that is left for rows."""
+    return max(memory - RESERVE, memory // 2)
+
+
 def rows_within(memory: int, head: Table, *, encoded: bool) -> int:
     """How many rows like those of `head` can be worked on. If `encoded`, they are to become features."""
     columns = head.columns.values()
@@ -41,7 +46,7 @@ def rows_within(memory: int, head: Table, *, encoded: bool) -> int:
     if encoded:
         levels = (len(pc.unique(column[: 8 * MOST_LEVELS])) for column in columns if arrow.is_text(column))
         row_bytes += LEVEL_BYTES * min(sum(count for count in levels if count <= MOST_LEVELS), MOST_LEVELS)
-    return max(FEWEST_ROWS, int(max(memory - RESERVE, memory / 2) / row_bytes))
+    return max(FEWEST_ROWS, int(spare(memory) / row_bytes))
 
 
 def _installed() -> int:

@@ -87,12 +87,13 @@ class Survey:
 
 def _beyond(number: Quantity, values: Floats) -> list[int]:
     """The rows of a first empty cell and of the values furthest out of range, of which some may be wild."""
-    if values.min(initial=number.low) >= number.low and values.max(initial=number.high) <= number.high:
+    odd = np.flatnonzero(~((values >= number.low) & (values <= number.high)))
+    if not len(odd):
         return []
-    rows = [] if number.empty else np.flatnonzero(np.isnan(values))[:1].tolist()
-    for excess in (number.low - values, values - number.high):
+    rows = [] if number.empty else odd[np.isnan(values[odd])][:1].tolist()
+    for excess in (number.low - values[odd], values[odd] - number.high):
         outside = np.flatnonzero(excess > 0)
-        rows += outside[np.argsort(excess[outside])[-MOST_ODD_ROWS:]].tolist()
+        rows += odd[outside[np.argsort(excess[outside])[-MOST_ODD_ROWS:]]].tolist()
     return rows
 
 

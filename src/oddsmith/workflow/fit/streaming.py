@@ -13,6 +13,7 @@ from oddsmith.data.streamed import StreamedDataset, Totals
 from oddsmith.data.twins import Twins
 from oddsmith.design import Stream
 from oddsmith.progress import announce
+from oddsmith.tables.budget import spare
 from oddsmith.tables.columns.encoder import Encoder
 from oddsmith.tables.columns.survey import LearnEncoder, Survey
 from oddsmith.tables.table import Table
@@ -60,7 +61,10 @@ class Population:
             return rows.with_features(encoder.encode(table))
 
         with_extremes = held_together(training.dataset(encoder, labels, table), twins)
-        batches, memory = source.tables().mapped(encoded), 0 if source.on_cluster else source.memory // 3
+        batches = source.tables().mapped(encoded)
+        memory = (
+            0 if source.on_cluster else spare(source.memory) // 4
+        )  # the rest is the sample's and learners'
         if _bytes_per_row(with_extremes.features) * totals[0].sum() <= memory:
             announce("Encoding the table")
             batches = Stream([list(batches.each(lambda batch: batch)).__iter__], passes=source.passes)
