@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial, wraps
 from itertools import compress
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -36,6 +36,8 @@ from oddsmith.scoring import link
 
 FLOATS = (np.float64, np.float32)
 
+Method = TypeVar("Method", bound=Callable[..., Any])
+
 
 def _has_link(estimator: Any) -> bool:
     try:
@@ -44,7 +46,7 @@ def _has_link(estimator: Any) -> bool:
         return True  # `fit` says what is wrong with the loss
 
 
-def lazy_on_dask(method: Callable[..., Any]) -> Callable[..., Any]:
+def lazy_on_dask(method: Method) -> Method:
     """Let an estimator's method answer a Dask array or frame with a Dask array."""
 
     @wraps(method)
@@ -59,7 +61,7 @@ def lazy_on_dask(method: Callable[..., Any]) -> Callable[..., Any]:
         own = partial(method, self, **options)
         return by_chunks(own, X, np.asarray(own(_blank_row(X))))
 
-    return answer
+    return cast(Method, answer)
 
 
 def _blank_row(X: Any) -> Any:

@@ -1,6 +1,6 @@
 """Any probabilistic classifier, made to predict the cheapest action."""
 
-from typing import Any, Self
+from typing import Any, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,18 @@ from oddsmith.errors import InputError
 from oddsmith.estimators.base import AccuracyMixin, lazy_on_dask
 from oddsmith.estimators.held_out import routing_is_enabled
 from oddsmith.tables.cost_file import read_costs
+
+
+class DecisionOptions(TypedDict, total=False):
+    """The keywords of `decisions.decide`, but for the classes."""
+
+    cost_miss: Any
+    cost_false_alarm: Any
+    costs: Any
+    threshold: float | None
+    capacity: float | str | None
+    per: Any
+    limited: Any
 
 
 class DecisionClassifier(AccuracyMixin, MetaEstimatorMixin, BaseEstimator):
@@ -121,7 +133,7 @@ class DecisionClassifier(AccuracyMixin, MetaEstimatorMixin, BaseEstimator):
         return self.estimator_.predict_proba(X)
 
     @lazy_on_dask
-    def predict(self, X: Any, **options: Any) -> NDArray[Any]:
+    def predict(self, X: Any, **options: Unpack[DecisionOptions]) -> NDArray[Any]:
         """The cheapest action for each row.
 
         Parameters
@@ -136,7 +148,7 @@ class DecisionClassifier(AccuracyMixin, MetaEstimatorMixin, BaseEstimator):
             A class for each row, or an action of the cost matrix.
         """
         prob, order = as_numbers(self.predict_proba(X), name="predict_proba"), self._order()
-        own = {"cost_miss": self.cost_miss, "cost_false_alarm": self.cost_false_alarm}
+        own: DecisionOptions = {"cost_miss": self.cost_miss, "cost_false_alarm": self.cost_false_alarm}
         options["costs"] = read_costs(options["costs"]) if "costs" in options else self._read_matrix()
         return decide(prob[:, order], classes=to_numpy(self.classes_)[order].tolist(), **own | options)
 
