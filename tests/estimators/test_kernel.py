@@ -194,3 +194,16 @@ def test_centres_are_doubled_only_for_a_boundary_that_needs_them():
     assert doubled.score(x[10_000:], wavy[10_000:]) > fixed.score(x[10_000:], wavy[10_000:]) + 0.003
     plain = x[:, 0] + random.logistic(size=len(x)) > 0
     assert len(KernelClassifier().fit(x, plain).centers_) == 1000
+
+
+def test_a_penalty_chosen_on_one_large_fold_is_about_the_best_for_fresh_rows():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(33_000, 4))
+    y = 3 * np.sin(2 * x[:, 0]) + 2 * x[:, 1] * x[:, 2] + random.logistic(size=len(x)) > 0
+
+    def fresh_loss(C):
+        model = KernelClassifier(C=C, n_centers=100).fit(x[:13_000], y[:13_000])
+        return -model.predict_log_proba(x[13_000:])[np.arange(20_000), y[13_000:].astype(int)].mean()
+
+    default, *others = (fresh_loss(C) for C in (1.0, 10.0, 100.0, 1000.0))
+    assert fresh_loss("auto") < min(1.003 * min(others), default)

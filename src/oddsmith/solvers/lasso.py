@@ -11,21 +11,21 @@ from oddsmith.solvers.factor import Factor, positive
 from oddsmith.solvers.penalty import L1Bounds
 
 
-def walled_step(hessian: Floats, gradient: Floats, coef: Floats, bounds: L1Bounds) -> Floats:
+def bounded_step(hessian: Floats, gradient: Floats, coef: Floats, bounds: L1Bounds) -> Floats:
     """The step that minimises gradient . step + step' hessian step / 2 + bounds(coef + step)."""
     bounds = L1Bounds(bounds.below.ravel(), bounds.above.ravel())
     # Without some curvature in every direction the model may have no minimum.
     hessian = hessian + np.diag((1 + 1e-11) * positive(hessian.diagonal()) - hessian.diagonal())
-    walled = bounds.below + bounds.above > 0
+    bounded = bounds.below + bounds.above > 0
     here, slopes = coef.ravel().copy(), gradient.ravel().copy()
     gained, settled = 0.0, False
     for _ in range(20 + 3 * len(here)):
         violation = bounds.violation(here, slopes)
-        entering = walled & (here == 0) & (violation != 0)
+        entering = bounded & (here == 0) & (violation != 0)
         if settled and not entering.any():
             break
-        direction = _free_direction(hessian, violation, ~walled | (here != 0), entering)
-        move, gain, settled = _best_move(hessian, violation, here, direction, walled)
+        direction = _free_direction(hessian, violation, ~bounded | (here != 0), entering)
+        move, gain, settled = _best_move(hessian, violation, here, direction, bounded)
         if gain > 0:
             here += move
             slopes += hessian @ move
@@ -48,10 +48,10 @@ def _free_direction(hessian: Floats, violation: Floats, free: np.ndarray, enteri
 
 
 def _best_move(
-    hessian: Floats, violation: Floats, here: Floats, direction: Floats, walled: np.ndarray
+    hessian: Floats, violation: Floats, here: Floats, direction: Floats, bounded: np.ndarray
 ) -> tuple[Floats, float, bool]:
     """The move along `direction` with crossings stopped at zero, its gain, and whether none crossed."""
-    crossing = walled & (here * direction < 0)
+    crossing = bounded & (here * direction < 0)
     reach = np.full(len(here), np.inf)
     reach[crossing] = -here[crossing] / direction[crossing]
     stops = np.sort(reach[reach < 1])

@@ -45,7 +45,8 @@ def _slope_at(target: float, q: float, knots: Floats, slopes: Floats, last: int)
     Also the knot before that margin, which is mostly still the one that was `last` found for the row.
     """
     low, one = uint64(last), uint64(1)
-    if not knots[low] + q * slopes[low] <= target < knots[low + one] + q * slopes[low + one]:
+    short = len(knots) == FAN_OUT  # then a search is quicker than a branch that may go either way
+    if short or not knots[low] + q * slopes[low] <= target < knots[low + one] + q * slopes[low + one]:
         low, stride = uint64(0), uint64(len(knots) // FAN_OUT)
         while stride > 0:
             # Several comparisons at once, with no branch, take no longer than one.

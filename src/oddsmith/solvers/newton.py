@@ -13,7 +13,7 @@ import numpy as np
 
 from oddsmith.arrays import Floats
 from oddsmith.solvers.factor import Factor
-from oddsmith.solvers.lasso import walled_step
+from oddsmith.solvers.lasso import bounded_step
 from oddsmith.solvers.line_search import is_enough, search
 from oddsmith.solvers.problem import Line, Objective, Point
 from oddsmith.solvers.solution import Solution, Status
@@ -52,7 +52,7 @@ class ExactHessian:
                 return step
         self.hessian = self.objective.hessian(coef)
         if self.objective.bounds:
-            return walled_step(self.hessian, point.gradient, coef, self.objective.bounds)
+            return bounded_step(self.hessian, point.gradient, coef, self.objective.bounds)
         self.factor = Factor(self.hessian, self.objective.rounding)
         step = -self.factor.solve(point.gradient)
         self.decrement = -float(np.vdot(step, point.gradient))
@@ -79,9 +79,9 @@ def newton(
     model, bounds = model or ExactHessian(objective), objective.bounds
     coef, point = start, point or objective.evaluate(start)
 
-    def hidden(share: float, coef: Floats, point: Point) -> bool:
+    def hides_gain(point: Point, share: float) -> bool:
         gradient = bounds.violation(coef, point.gradient) if bounds else point.gradient
-        return objective.shows_gain(gradient, value, share)
+        return objective.shows_gain(gradient, value, max(share, ACCEPTED))
 
     steep = 0.2 if isinstance(model, ExactHessian) else 0.6  # a search pays sooner where each step is dear
     last_gap, steps = math.inf, 0
@@ -89,33 +89,29 @@ def newton(
         step = model.step(coef, point)
         value = point.value + (bounds.value(coef) if bounds else 0.0)
         slope = float(np.vdot(point.gradient, step)) + (bounds.rise(coef, step) if bounds else 0.0)
-        gap = abs(slope) / 2
-        at_rounding = last_gap / 2 <= gap <= objective.rounding * abs(value)
-        close = gap <= tolerance * abs(value) or at_rounding
-        # A last step that the objective could not show is taken without another pass to look.
-        last = not close and gap <= abs(value) * min(objective.rounding, tolerance * last_gap / gap)
-        if ((close or last) and not hidden(max(tolerance, ACCEPTED), coef, point)) or abs(value) <= floor:
-            return Solution(coef + step if last else coef, value, gap, Status.CONVERGED, steps, model.hessian)
-        expected = gap * gap / last_gap  # at the rate of the step before
+        gap, allowed = abs(slope) / 2, tolerance * abs(value)
+        invisible = gap <= objective.rounding * abs(value)  # no pass could show what the step gains
+
+        # Stop here, if the gap is small enough or rounding has stopped its fall.
+        close = gap <= allowed or (invisible and gap >= last_gap / 2)
+        if (close and not hides_gain(point, tolerance)) or abs(value) <= floor:
+            return Solution(coef, value, gap, Status.CONVERGED, steps, model.hessian)
+
+        # Or take the step and stop, if at the rate of the one before it ends well within the tolerance.
+        expected = gap * gap / last_gap
+        most_left = min(allowed, ACCEPTED * abs(value))
         if (
-            ends_within
-            and steps
-            and expected <= tolerance * abs(value) / 3
-            and ends_within(coef, step, gap, min(tolerance, ACCEPTED) * abs(value))
-            and not hidden(10 * min(tolerance, ACCEPTED), coef, point)
+            expected <= allowed / 3
+            and (invisible or (steps and ends_within and ends_within(coef, step, gap, most_left)))
+            and not hides_gain(point, tolerance)
         ):
             return Solution(coef + step, value - gap, expected, Status.CONVERGED, steps + 1, model.hessian)
-        moved = (
-            _advance(objective, coef, step, (value, slope), steep) if slope < 0 and steps < limit else None
-        )
-        if moved is None:
+
+        can_move = slope < 0 and steps < limit
+        if not (can_move and (moved := _advance(objective, coef, step, (value, slope), steep))):
             failure = Status.STALLED if steps < limit else Status.ITERATION_LIMIT
-            status = (
-                Status.CONVERGED
-                if gap <= ACCEPTED * abs(value) and not hidden(ACCEPTED, coef, point)
-                else failure
-            )
-            return Solution(coef, value, gap, status, steps, model.hessian)
+            accepted = gap <= ACCEPTED * abs(value) and not hides_gain(point, ACCEPTED)
+            return Solution(coef, value, gap, Status.CONVERGED if accepted else failure, steps, model.hessian)
         (coef, point), last_gap, steps = moved, gap, steps + 1
 
 
@@ -132,7 +128,7 @@ def _advance(
         with np.errstate(invalid="ignore"):
             return points[length].value, float(np.vdot(points[length].gradient, step))
 
-    def with_walls(length: float) -> tuple[float, float]:
+    def with_bounds(length: float) -> tuple[float, float]:
         value, slope = line(length)
         if bounds is None:
             return value, slope
@@ -141,12 +137,12 @@ def _advance(
 
     line: Line = evaluated
     length = 1.0
-    whole = with_walls(1.0)
+    whole = with_bounds(1.0)
     too_short = bounds is None and whole[1] < steep * start[1]
     if too_short or not is_enough(1.0, whole, start, noise):
         cheap = objective.line(coef, step)
         line = cheap or line
-        length = search(with_walls, start, noise, 0.1 if cheap else 0.7, 1.0 if bounds else 1e12)
+        length = search(with_bounds, start, noise, 0.1 if cheap else 0.7, 1.0 if bounds else 1e12)
     if length == 0:
         return None
     evaluated(length)

@@ -15,7 +15,7 @@ from oddsmith.arrays import Floats, to_device_of, to_numpy
 from oddsmith.design import Block, Design
 from oddsmith.solvers.criteria import signs
 from oddsmith.solvers.factor import Factor
-from oddsmith.solvers.lasso import walled_step
+from oddsmith.solvers.lasso import bounded_step
 from oddsmith.solvers.newton import PRECISE
 from oddsmith.solvers.problem import Point, Problem
 
@@ -42,11 +42,11 @@ def sample_size(problem: Problem, rows_per_column: int) -> int:
     """The error of a sample's Hessian falls as width / rows, and its cost grows as width**2 * rows."""
     design = problem.design
     solved_together = math.prod(problem.shape) if is_joint(problem) else design.width
-    affordable, needed = design.rows / (3 * hessian_cost(problem)), rows_per_column * solved_together
+    affordable, needed = design.rows / (4 * hessian_cost(problem)), rows_per_column * solved_together
     if problem.penalty.is_coupled:
         # A kernel's penalty is most of the curvature in all but a few directions, so few rows will do (Rudi,
         # Carratino and Rosasco 2017). More are taken while they cost no more than four passes.
-        needed = min(needed, max(2 * solved_together, int(12 * affordable)))
+        needed = min(needed, max(2 * solved_together, int(16 * affordable)))
     return int(min(max(affordable, needed, 2000), max(200 * design.width, 50_000)))
 
 
@@ -184,7 +184,7 @@ class SampledHessian:
 
     def _minimise(self, coef: Floats, gradient: Floats) -> Floats:
         if self.problem.bounds:
-            return walled_step(self._corrected_hessian(), gradient, coef, self.problem.bounds)
+            return bounded_step(self._corrected_hessian(), gradient, coef, self.problem.bounds)
         step, shares = -gradient, []
         for move, change in reversed(self.secants):
             shares.append(np.vdot(move, step) / np.vdot(move, change))

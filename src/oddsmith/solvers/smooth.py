@@ -130,16 +130,10 @@ def _warm_start(sample: Problem, inflation: float) -> Floats:
     """A rough fit to the sample, penalised as a data set of its size would be."""
     sample = replace(sample, penalty=replace(sample.penalty, l2=sample.penalty.l2 * inflation))
     zero, point = _finite_start(sample, None)
-    return newton(
-        sample,
-        zero,
-        model=SampledHessian(sample, _sample(sample, rows_per_column=3)),
-        # Closer than the sample's own error would be wasted.
-        tolerance=min(1e-2, 0.1 * math.prod(sample.shape) / sample.design.rows),
-        limit=20,
-        point=point,
-        ends_within=lambda *_: True,  # the first pass over all rows will look
-    ).coef
+    # Closer than the sample's own error would be wasted.
+    tolerance = min(1e-2, 0.1 * math.prod(sample.shape) / sample.design.rows)
+    model = SampledHessian(sample, _sample(sample, rows_per_column=3))
+    return newton(sample, zero, model=model, tolerance=tolerance, limit=20, point=point).coef
 
 
 def _finite_start(problem: Problem, start: Floats | None) -> tuple[Floats, Point]:

@@ -14,7 +14,7 @@ from oddsmith.design import Block
 from oddsmith.solvers import loops
 from oddsmith.solvers.criteria import Criterion
 from oddsmith.solvers.factor import positive
-from oddsmith.solvers.lasso import walled_step
+from oddsmith.solvers.lasso import bounded_step
 from oddsmith.solvers.penalty import L1Bounds
 from oddsmith.solvers.problem import Point, Problem
 
@@ -45,7 +45,7 @@ class WorkingSet:
             return step
         hessian = self.problem.criterion.hessian(replace(rows, x=self.rows.x[:, columns]), scores)
         np.einsum("ii->i", hessian)[:] += np.broadcast_to(ridge, here.shape).ravel()
-        step[part] = walled_step(hessian, gradient, here, bounds)
+        step[part] = bounded_step(hessian, gradient, here, bounds)
         return step
 
     def _choose(self, coef: Floats, gradient: Floats) -> Ints:
