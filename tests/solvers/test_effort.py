@@ -43,25 +43,35 @@ def test_the_softmax_hessian_at_zero_is_the_limit_of_those_near_it():
     np.testing.assert_allclose(problem.hessian(np.zeros(problem.shape)), near, atol=1e-9)
 
 
-def _full_passes(monkeypatch, x, y):
-    sizes, evaluate = [], Problem.evaluate
+def _logistic_rows(random, rows, columns):
+    x = random.normal(size=(rows, columns))
+    return x, (x @ random.normal(size=columns) / 5 + random.logistic(size=rows) > 0).astype(int)
+
+
+def _excess(design, fit):
+    best = fit_design(design, tolerance=1e-12, start=fit.solution.coef).solution.objective
+    return fit.problems[0].value(fit.solution.coef) / best - 1
+
+
+def test_two_passes_do_where_the_sample_holds_the_curvature(monkeypatch):
+    design, sizes, evaluate = (
+        ArrayDesign(*_logistic_rows(np.random.default_rng(0), 240_000, 60)),
+        [],
+        Problem.evaluate,
+    )
     monkeypatch.setattr(Problem, "evaluate", lambda *own: sizes.append(own[0].design.rows) or evaluate(*own))
-    return fit_design(ArrayDesign(x, y), tolerance=ACCEPTED), sizes.count(len(y))
+    fit = fit_design(design)
+    assert sizes.count(design.rows) == 2
+    assert _excess(design, fit) < ACCEPTED
 
 
-@pytest.mark.parametrize("differing", [0, 6, 10, 15, 40])
-def test_a_sample_vouches_only_for_steps_whose_curvature_it_holds(monkeypatch, differing):
+@pytest.mark.parametrize("seed", [39, 47, 49, 68, 87])  # of a hundred, those where the rate alone misleads
+def test_a_sample_does_not_vouch_for_a_direction_that_few_rows_have(seed):
     """Two columns that differ in a few rows are each ordinary, yet their difference escapes a sample."""
-    random = np.random.default_rng(differing)
-    x = random.normal(size=(200_000, 40))
-    y = (x @ random.normal(size=40) / 5 + random.logistic(size=len(x)) > 0).astype(int)
-    if differing:
-        x[:, 0] = x[:, 1]
-        x[random.choice(len(x), differing), 0] += 1
-    fit, passes = _full_passes(monkeypatch, x, y)
-    best = fit_design(ArrayDesign(x, y), tolerance=1e-13, start=fit.solution.coef).solution.objective
-    assert fit.problems[0].value(fit.solution.coef) == pytest.approx(best, rel=1e-6)
-    assert differing or passes == 2
+    x, y = _logistic_rows(random := np.random.default_rng(seed), 80_000, 30)
+    x[:, 0] = x[:, 1]
+    x[random.choice(len(x), 2 + seed % 10), 0] += 1
+    assert _excess(design := ArrayDesign(x, y), fit_design(design, tolerance=ACCEPTED)) < 1e-6
 
 
 def test_intervals_for_many_classes_need_no_hessian_of_all_rows(monkeypatch):
