@@ -6,8 +6,10 @@ BIN := .venv/bin
 demo: .venv/has-oddsmith
 	$(BIN)/oddsmith demo
 
+# Every core has a worker, so a library's idle threads must sleep, and not spin. Each worker takes a run of
+# neighbouring tests, which share their fixtures and compiled loops.
 test: .venv/has-test
-	$(BIN)/pytest -q -n auto
+	OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

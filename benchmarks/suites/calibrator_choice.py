@@ -5,11 +5,11 @@ Each base model's held-out rows are drawn into a calibration set of 100 to 10,00
 
 import io
 import warnings
-from collections import defaultdict
 from contextlib import redirect_stderr, redirect_stdout
 from importlib import import_module
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.special import expit, softmax
 from sklearn.calibration import _SigmoidCalibration
 from sklearn.isotonic import IsotonicRegression
@@ -55,19 +55,24 @@ def few_events():
     """A forest's probabilities with about 60 events, on draws and tables that no margin was set on."""
     print("\nThe change in held-out Brier score and log loss that auto makes to a forest, on about 60 events")
     print(f"  {'':<14}{'draws':>6}{'Brier':>8}{'worst':>8}{'>3%':>5}{'log loss':>10}")
-    for table in [*OTHER_TABLES, "mammography", "bank", "magic"]:
-        base, changes = outputs(table, "forest"), []
-        size = round(60 / min(base.labels.mean(), 1 - base.labels.mean()))
-        for draw in range(RARE_DRAWS):
-            order = np.random.default_rng([60, draw]).permutation(len(base.labels))
-            fitting, judging = order[:size], order[size : size + MOST_JUDGING]
-            given = base.kind, base.values[fitting], base.labels[fitting], base.values[judging]
-            after, before = (_scores(_ours(name)(*given), base.labels[judging]) for name in ("auto", "none"))
-            changes.append(np.divide(after, before) - 1)
+    tables = [*OTHER_TABLES, "mammography", "bank", "magic"]
+    for table, changes in zip(tables, Parallel(-1)(map(delayed(_changes_on_few), tables)), strict=True):
         brier, log_loss = np.transpose(changes)
         worst = f"{brier.max():>+8.1%}{np.sum(brier > 0.03):>5}"
         print(f"  {table:<14}{RARE_DRAWS:>6}{brier.mean():>+8.1%}{worst}{log_loss.mean():>+10.1%}")
     print("  Target: no draw raises the Brier score by more than 3%")
+
+
+def _changes_on_few(table):
+    base, changes = outputs(table, "forest"), []
+    size = round(60 / min(base.labels.mean(), 1 - base.labels.mean()))
+    for draw in range(RARE_DRAWS):
+        order = np.random.default_rng([60, draw]).permutation(len(base.labels))
+        fitting, judging = order[:size], order[size : size + MOST_JUDGING]
+        given = base.kind, base.values[fitting], base.labels[fitting], base.values[judging]
+        after, before = (_scores(_ours(name)(*given), base.labels[judging]) for name in ("auto", "none"))
+        changes.append(np.divide(after, before) - 1)
+    return changes
 
 
 def _ours(method):
@@ -118,17 +123,22 @@ def _trials(tables, draws):
 
 @on_public_data
 def _compare(title, tables, methods, draws=3):
-    results, sizes, chatter = defaultdict(list), [], io.StringIO()
-    for base, size, fitting, judging in _trials(tables, draws):
-        sizes.append(size)
-        for name, method in methods.items():
-            with warnings.catch_warnings(action="ignore"), redirect_stderr(chatter), redirect_stdout(chatter):
-                try:
-                    prob = method(base.kind, base.values[fitting], base.labels[fitting], base.values[judging])
-                    results[name].append(_scores(np.asarray(prob, float), base.labels[judging]))
-                except (ValueError, IndexError, RuntimeError):
-                    results[name].append((np.nan, np.nan))
-    _show(title, {name: np.array(own) for name, own in results.items()}, np.array(sizes))
+    trials = list(_trials(tables, draws))
+    found = Parallel(-1)(delayed(_each_method)([*methods.values()], base, *rows) for base, _, *rows in trials)
+    results = dict(zip(methods, np.swapaxes(found, 0, 1), strict=True))
+    _show(title, results, np.array([size for _, size, *_ in trials]))
+
+
+def _each_method(methods, base, fitting, judging):
+    scores, chatter = [], io.StringIO()
+    for method in methods:
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(chatter), redirect_stdout(chatter):
+            try:
+                prob = method(base.kind, base.values[fitting], base.labels[fitting], base.values[judging])
+                scores.append(_scores(np.asarray(prob, float), base.labels[judging]))
+            except (ValueError, IndexError, RuntimeError):
+                scores.append((np.nan, np.nan))
+    return scores
 
 
 def _show(title, results, sizes):

@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from scipy.special import expit, softmax
 
 import oddsmith
@@ -46,6 +47,10 @@ def _mapie(y, prob, setting="default"):
         return controller.calibrate(prob[learn:], y[learn:]).best_predict_param
 
 
+def _thresholds(y, prob):
+    return [_ours(y, prob), *(_mapie(y, prob, one) for one in _SETTINGS)]
+
+
 def _true(threshold):
     rates = true_rates(USUAL, (np.inf if threshold is None else threshold) <= USUAL)
     return rates["recall"], rates["precision"] < PRECISION
@@ -56,7 +61,7 @@ def recall(sizes=(1000, 3000, 20_000)):
     for rows in sizes:
         random, names = np.random.default_rng(0), ["oddsmith", *(f"MAPIE, {one}" for one in _SETTINGS)]
         draws = (_draw(rows, random) for _ in range(RUNS))
-        found = [[_ours(*draw), *(_mapie(*draw, one) for one in _SETTINGS)] for draw in draws]
+        found = Parallel(-1)(delayed(_thresholds)(*draw) for draw in draws)
         recalls, broken = np.array([list(map(_true, run)) for run in found]).T
         print(f"\nPrecision {PRECISION} on {rows:,} rows: true recall and broken promises in {RUNS} runs")
         for name, own, failed in zip(names, recalls, broken, strict=True):
@@ -67,7 +72,7 @@ def recall(sizes=(1000, 3000, 20_000)):
         print(f"  {ratio:.2f}x its default" + f"; target 1.4x {_verdict(ratio >= 1.4)}" * (rows == 3000))
 
 
-def _mapie_sets(y, prob, new, coverage):
+def _mapie_conformal(y, prob, coverage):
     from mapie.classification import SplitConformalClassifier
     from sklearn.base import BaseEstimator, ClassifierMixin
 
@@ -84,7 +89,7 @@ def _mapie_sets(y, prob, new, coverage):
 
     conformal = SplitConformalClassifier(AsGiven().fit(prob, y), coverage, "lac", prefit=True)
     with warnings.catch_warnings(action="ignore"):
-        return conformal.conformalize(prob, y).predict_set(new)[1][:, :, 0]
+        return conformal.conformalize(prob, y)
 
 
 @on_public_data
@@ -95,7 +100,7 @@ def sets():
         y, prob = table.pop("label").to_numpy(), softmax(table.to_numpy(), axis=1)
         for coverage in (0.9, 0.95, 0.99):
             ours = oddsmith.certify(y=y[:5000], prob=prob[:5000], coverage=coverage).sets(prob=prob[5000:])
-            theirs = _mapie_sets(y[:5000], prob[:5000], prob[5000:], coverage)
+            theirs = _mapie_conformal(y[:5000], prob[:5000], coverage).predict_set(prob[5000:])[1][:, :, 0]
             figures = "".join(
                 f"{kept.sum() / 5000:>9.3f}{kept[np.arange(5000), y[5000:]].mean():>8.2%}"
                 for kept in (ours, theirs)
@@ -106,6 +111,19 @@ def sets():
 def speed(rows=1_000_000):
     y, prob = _draw(rows, np.random.default_rng(0))
     race(f"Precision on {rows:,} rows", lambda: _ours(y, prob), {"MAPIE": lambda: _mapie(y, prob)}, target=20)
+
+
+def speed_of_sets(rows=1_000_000, classes=10):
+    """Both end with the set of one new row, since MAPIE finds its threshold only then."""
+    random = np.random.default_rng(0)
+    logits = random.normal(0, 3, (rows, classes))
+    y, prob = (logits + random.gumbel(size=logits.shape)).argmax(axis=1), softmax(logits, axis=1)
+    race(
+        f"Coverage on {rows:,} rows of {classes} classes",
+        lambda: oddsmith.certify(y=y, prob=prob, coverage=0.9).sets(prob=prob[:1]),
+        {"MAPIE": lambda: _mapie_conformal(y, prob, 0.9).predict_set(prob[:1])},
+        target=20,
+    )
 
 
 def _verdict(is_met):

@@ -1,13 +1,17 @@
 """Simulations: do intervals and bounds cover, are verdicts fair, and is the threshold bound tight?
 
 ODDSMITH_RUNS sets the runs of each setting. At 1,000, a coverage of 95% is measured to about 1.4 points.
+Nothing is timed, so the settings are shared among the processor's cores.
 """
 
 import os
 from collections import defaultdict
+from functools import partial
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.special import ndtr, ndtri
 
 import oddsmith
@@ -17,6 +21,7 @@ from oddsmith.arrays import logit, sigmoid
 
 RUNS = int(os.environ.get("ODDSMITH_RUNS", 1_000))
 _POPULATION = 20_000
+_FAULTS = {"right": (1, 0), "wrong": (0.6, 0.7)}  # each model's slope and shift
 
 
 class Design(NamedTuple):
@@ -137,22 +142,18 @@ def _cover(prevalence, design, slope, shift, kept=None):
 
 def _coverage(title, prevalence, designs, kept=None):
     print(f"\n{title}: per cent of {RUNS:,} runs in which each 95% statement held")
-    for design in designs:
-        for model, fault in (("right", (1, 0)), ("wrong", (0.6, 0.7))):
-            held = _cover(prevalence, design, *fault, kept)
-            fair = held.pop("verdict is not PROBLEM", None)
-            lowest = sorted(held, key=held.get)[:5]
-            print(
-                f"  {design}, {model} model: {len(held)} statements, "
-                f"median {np.median(list(held.values())):.1%}"
-            )
-            print(f"    lowest: {', '.join(f'{name} {held[name]:.1%}' for name in lowest)}")
-            print(f"    target 93% {'met' if held[lowest[0]] >= 0.93 else 'MISSED'}", end="")
-            print(
-                ""
-                if fair is None
-                else f"; PROBLEM {1 - fair:.1%}, target 5% {'met' if fair >= 0.95 else 'MISSED'}"
-            )
+    settings = [(design, model) for design in designs for model in _FAULTS]
+    found = Parallel(-1)(
+        delayed(_cover)(prevalence, design, *_FAULTS[model], kept) for design, model in settings
+    )
+    for (design, model), held in zip(settings, found, strict=True):
+        fair = held.pop("verdict is not PROBLEM", None)
+        lowest = sorted(held, key=held.get)[:5]
+        print(f"  {design}, {model} model: {len(held)} statements, median {np.median([*held.values()]):.1%}")
+        print(f"    lowest: {', '.join(f'{name} {held[name]:.1%}' for name in lowest)}")
+        print(f"    target 93% {'met' if held[lowest[0]] >= 0.93 else 'MISSED'}")
+        if fair is not None:
+            print(f"    PROBLEM {1 - fair:.1%}, target 5% {'met' if fair >= 0.95 else 'MISSED'}")
 
 
 def balanced():
@@ -205,13 +206,19 @@ def costs_by_row():
         print(f"  {title:<52}{''.join(f'{share:>8.1%}' for share in shares)}  target 93% {verdict}")
 
 
+def _verdicts(prevalence, rows, slope):
+    rng, (eta, prob) = np.random.default_rng(0), _population(prevalence, slope, 0)
+    draws = (_draw(rng, eta, rows) for _ in range(RUNS))
+    # The subgroups' own AUCs and slopes take most of the time, and have no part in a verdict.
+    with patch("oddsmith.workflow.audit.subgroups.MOST_RANKED", 0):
+        return [oddsmith.audit(y=y, prob=prob[kind], by=np.arange(rows) % 20).verdict for kind, y in draws]
+
+
 def verdicts():
     print(f"\nPer cent of {RUNS:,} runs with each verdict, 20 subgroups included")
     settings = [(0.5, 200, 1), (0.5, 5_000, 1), (0.01, 2_000, 1), (0.01, 20_000, 1), (0.5, 5_000, 0.6)]
-    for prevalence, rows, slope in settings:
-        rng, (eta, prob) = np.random.default_rng(0), _population(prevalence, slope, 0)
-        draws = (_draw(rng, eta, rows) for _ in range(RUNS))
-        found = [oddsmith.audit(y=y, prob=prob[kind], by=np.arange(rows) % 20).verdict for kind, y in draws]
+    each = Parallel(-1)(delayed(_verdicts)(*setting) for setting in settings)
+    for (prevalence, rows, slope), found in zip(settings, each, strict=True):
         shares = {name: found.count(name) / RUNS for name in ("ok", "too_few", "problem")}
         target, met = (
             ("<= 5%", shares["problem"] <= 0.05) if slope == 1 else (">= 95%", shares["problem"] >= 0.95)
@@ -256,19 +263,31 @@ def tightness():
 
 def certified_rules(runs=RUNS // 2):
     print(f"\nPer cent of {runs:,} runs that certified a rule, and that certified a false promise")
-    for title, trial in guarantee_trials.RULES.items():
-        random = np.random.default_rng(0)
-        certified, broken = np.mean([trial(random) for _ in range(runs)], axis=0)
+    for title, found in _each_trial(guarantee_trials.RULES, runs):
+        certified, broken = np.mean(found, axis=0)
         print(f"  {title:<62}{certified:>8.1%}{broken:>8.1%}  {_at_most_5_per_cent(broken, runs)}")
 
 
 def equal_models(runs=RUNS // 5):
     print(f"\nPer cent of {runs:,} comparisons of equally good models that say switch, and that say stay")
-    for title, trial in guarantee_trials.EQUAL_MODELS.items():
-        random = np.random.default_rng(0)
-        verdicts = [oddsmith.compare(**trial(random)).verdict for _ in range(runs)]
+    trials = {title: partial(_compared, draw) for title, draw in guarantee_trials.EQUAL_MODELS.items()}
+    for title, verdicts in _each_trial(trials, runs):
         switch, stay = (verdicts.count(name) / runs for name in ("switch", "stay"))
         print(f"  {title:<62}{switch:>8.1%}{stay:>8.1%}  {_at_most_5_per_cent(switch + stay, runs)}")
+
+
+def _compared(draw, random):
+    return oddsmith.compare(**draw(random)).verdict
+
+
+def _each_trial(trials, runs):
+    """Each title, with the results of so many runs of its trial."""
+
+    def repeated(trial):
+        random = np.random.default_rng(0)
+        return [trial(random) for _ in range(runs)]
+
+    return zip(trials, Parallel(-1)(map(delayed(repeated), trials.values())), strict=True)
 
 
 def _at_most_5_per_cent(share, runs):

@@ -37,20 +37,15 @@ def agreement():
             table, target, options = engines.public_table(DATA, name)
             model = oddsmith.fit(table, target, report=False, **options)
             print(f"\n{name}: {model.description}", flush=True)
+            wanted, wanted_decisions = engines.predicted(model, table)
             for engine, score in {"ONNX Runtime": _in_onnx, "DuckDB": engines.in_duckdb, **slow}.items():
-                rows = (
-                    table.take(np.arange(0, len(table), -(-len(table) // MOST_ROWS)))
-                    if engine in slow
-                    else table
-                )
+                step = -(-len(table) // MOST_ROWS) if engine in slow else 1
+                rows = table.take(np.arange(0, len(table), step))
                 start = time.perf_counter()
                 prob, decisions = score(model, rows)
                 seconds = time.perf_counter() - start
-                expected, expected_decisions = engines.predicted(model, rows)
-                gap, changed = (
-                    np.abs(prob - expected).max(),
-                    np.not_equal(decisions, expected_decisions).sum(),
-                )
+                gap = np.abs(prob - wanted[::step]).max()
+                changed = np.not_equal(decisions, wanted_decisions[::step]).sum()
                 limit = 1e-5 if score is _in_onnx else 1e-6
                 print(
                     f"  {engine:<14}{len(rows):>7,} rows{seconds:>8.1f} s in all; largest gap {gap:.1e}, "

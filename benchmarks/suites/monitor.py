@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from sklearn.metrics import roc_auc_score
 
 import oddsmith
@@ -49,15 +50,21 @@ def _ever_alarms(model, frame):
     return history.bets.ledger.alarms.any(), drifted
 
 
-def false_alarms(histories=1000, rows=4000):
-    """Each model is fitted afresh for fifty histories. In half of them the odds are at the band's edge."""
-    random, found = np.random.default_rng(0), []
+def _alarms_of_one_model(seed, histories, rows):
+    model, random, found = _model(seed, 1000), np.random.default_rng(seed), []
     for number in range(histories):
-        model, frame = _model(number // 50, 1000), _loans(random, rows)
+        frame = _loans(random, rows)
         odds = np.divide(*model.predict_proba(frame).T[::-1]) * (1, 1.25, 1, 0.8)[number % 4]
         frame = frame.assign(y=random.random(rows) < odds / (1 + odds), branch=random.integers(20, size=rows))
         found.append(_ever_alarms(model, frame))
-    found = np.array(found)
+    return found
+
+
+def false_alarms(histories=1000, rows=4000):
+    """Each model is fitted afresh for forty histories. In half of them the odds are at the band's edge."""
+    found = np.vstack(
+        Parallel(-1)(delayed(_alarms_of_one_model)(seed, 40, rows) for seed in range(histories // 40))
+    )
     print(f"\n{histories:,} histories of {rows:,} rows, with 20 subgroups, checked every 100 rows")
     print(f"  alarms on outcomes: {found[::2, 0].mean():.1%}; at the edge {found[1::2, 0].mean():.1%}")
     print(

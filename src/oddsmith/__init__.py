@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 views.connect("oddsmith.display.registry")
+# The other views need SciPy and the whole audit, whose import would be a tenth of a monitor's run.
+views.connect("oddsmith.display.monitor", results_in="oddsmith.workflow.monitor")
 
 __all__ = [
     "BoostedClassifier",

@@ -18,7 +18,7 @@ from oddsmith.files import FilePath, write_whole
 Result = TypeVar("Result")
 ViewType = TypeVar("ViewType", bound=type["View[Any]"])
 
-_registries: list[str] = []
+_registries: dict[str, str] = {}  # by the package whose results each has views of
 
 
 class View(Generic[Result]):
@@ -104,9 +104,9 @@ def _view(result: Any) -> View[Any]:
     raise TypeError(f"No view of {type(result).__name__} is registered.")
 
 
-def connect(registry: str) -> None:
-    """Name a module that registers views when it is imported."""
-    _registries.append(registry)
+def connect(registry: str, results_in: str = "") -> None:
+    """Name a module that registers views when it is imported: of all results, or of one package's."""
+    _registries[results_in] = registry
 
 
 def register(result_type: type) -> Callable[[ViewType], ViewType]:
@@ -120,8 +120,8 @@ def register(result_type: type) -> Callable[[ViewType], ViewType]:
 
 
 def view(result: Result) -> View[Result]:
-    for registry in _registries:
-        import_module(registry)
+    package = max((one for one in _registries if type(result).__module__.startswith(one)), key=len)
+    import_module(_registries[package])
     return _view(result)
 
 

@@ -81,20 +81,15 @@ def _apply(calibrator: Calibrator, values: Array) -> Array:
 
 @_apply.register
 def _beta(beta: Beta, values: Array) -> Array:
-    x, log_sigmoid = (
-        (beta.source.log_odds(values) - beta.centre) / beta.spread,
-        torch.nn.functional.logsigmoid,
-    )
+    x = (beta.source.log_odds(values) - beta.centre) / beta.spread
+    log_sigmoid = torch.nn.functional.logsigmoid
     return torch.sigmoid(beta.a * log_sigmoid(x) - beta.b * log_sigmoid(-x) + beta.c)
 
 
 @_apply.register
 def _spline(spline: Spline, values: Array) -> Array:
-    x, knots, slopes = (
-        spline.source.log_odds(values),
-        values.new_tensor(spline.knots),
-        values.new_tensor(spline.slopes),
-    )
+    x = spline.source.log_odds(values)
+    knots, slopes = values.new_tensor(spline.knots), values.new_tensor(spline.slopes)
     # Each stretch between two knots adds the area under the slope, as far as x has come along it.
     widths, beyond = knots.diff(), x[:, None] - knots
     runs = torch.where(beyond[:, 1:] < 0, beyond[:, :-1].clamp(min=0), widths)

@@ -15,7 +15,7 @@ from oddsmith.calibrators.source import NonNegative, Number
 from oddsmith.metrics.counts import Counts
 
 KNOTS = 4  # quantiles of each class
-STIFFNESS = 1.0  # a bend that moves the next knot by one unit of log-odds costs half a nat
+STIFFNESS = 1.0  # a change of slope that moves the next knot's log-odds by 1 costs half a nat
 
 
 class Spline(Calibrator, frozen=True, tag="spline"):
@@ -46,7 +46,7 @@ class Spline(Calibrator, frozen=True, tag="spline"):
 
     @staticmethod
     def _layout(counts: Counts) -> tuple[Floats, Floats | None]:
-        """Knots at each class's quantiles, so that a rare class has its share, and the cost of bending."""
+        """Knots at each class's quantiles, so that a rare class has its share, and the curvature's cost."""
         shares = (np.arange(KNOTS) + 0.5) / KNOTS + 1e-9  # off the exact fractions that whole counts hit
         places = [np.searchsorted(below[1:], shares * below[-1]) for below in counts.below]
         knots = np.unique(local_means(counts.score, np.concatenate(places)))

@@ -122,13 +122,14 @@ def find_drivers(
 def _importances(predictor: Predictor, data: Dataset[Features]) -> Floats:
     """With more than two classes, the root of the mean of their variances."""
     rows = np.sort(np.random.default_rng(0).permutation(len(data))[:EXPLAINED_ROWS])
-    weight, done, sums = data.evidence[rows] / data.evidence[rows].sum(), 0, np.zeros((2, 1, 1))
+    weight, start = data.evidence[rows] / data.evidence[rows].sum(), 0
+    mean: Floats = np.zeros((1, 1))
+    square = mean
     for (_, values), _ in explain_blocks(predictor, data.features[rows]):
-        own = weight[done : (done := done + len(values))]
-        sums = sums + np.array(
-            [np.einsum("r,rcs->cs", own, values), np.einsum("r,rcs,rcs->cs", own, values, values)]
-        )
-    return np.sqrt((sums[1] - sums[0] ** 2).clip(0).mean(axis=1))
+        own, start = weight[start : start + len(values)], start + len(values)
+        mean = mean + np.einsum("r,rcs->cs", own, values)
+        square = square + np.einsum("r,rcs,rcs->cs", own, values, values)
+    return np.sqrt((square - mean**2).clip(0).mean(axis=1))
 
 
 def _affordable(predictor: Predictor, features: list[int], scores: int, wanted: int) -> tuple[list[int], int]:
@@ -136,12 +137,10 @@ def _affordable(predictor: Predictor, features: list[int], scores: int, wanted: 
     basis = predictor.basis
     values = np.cumsum(np.array([MOST_POINTS] * len(basis.scalings) + basis.levels, int)[features])
     budget = min(PROBES, PROBED_CELLS // (len(features) + 10 * scores))
-    count = min(
-        max(int((FEWEST_TYPICAL * values <= budget).sum()), FEWEST_COLUMNS + 4 * wanted), len(features)
-    )
-    return features[:count], int(
-        np.clip(budget // values[:count].max(initial=1), FEWEST_TYPICAL, MOST_TYPICAL)
-    )
+    within_budget = int(np.count_nonzero(FEWEST_TYPICAL * values <= budget))
+    count = max(within_budget, FEWEST_COLUMNS + 4 * wanted)  # a date is up to four features
+    rows = np.clip(budget // values[:count].max(initial=1), FEWEST_TYPICAL, MOST_TYPICAL)
+    return features[:count], int(rows)
 
 
 def _add_words(

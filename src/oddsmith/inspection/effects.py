@@ -151,14 +151,13 @@ class Prober:
     def _curve(self, feature: int, typical: Features) -> EffectCurve | None:
         features, scaling = self.sample.features, self.predictor.basis.scalings[feature]
         present = np.flatnonzero(~np.isnan(features.numbers[:, feature]))
-        values = (
-            features.numbers[present, feature].clip(scaling.low, scaling.high) - scaling.center
-        ) / scaling.scale
+        held = features.numbers[present, feature].clip(scaling.low, scaling.high)
+        values = (held - scaling.center) / scaling.scale
         most = int(np.clip(len(values) ** 0.5 / 1.5, FEWEST_POINTS, MOST_POINTS))
         if not len(values) or not (knots := learn_knots(values[:, None], None, np.arange(1), most).values):
             return None
         points = np.array(knots[0])
-        nearest = np.searchsorted((points[1:] + points[:-1]) / 2, values)
+        nearest = _nearest(points, values)
         # A column of a few values is shown at those very values.
         smoother = _smoother(len(points), passes=2 * (len(np.unique(values)) > FEWEST_POINTS))
         places = smoother @ points
@@ -172,19 +171,16 @@ class Prober:
         changes, unbiased = changes[:, shown], weights @ heights[:, shown] + against_median @ smoother @ steps
         low, high = (smoother @ one for one in (unbiased - changes - margins, unbiased - changes + margins))
         low, high = changes + np.minimum(low, 0), changes + np.maximum(high, 0)
+        decimals = 6 - math.floor(math.log10(scaling.scale))
         return EffectCurve(
             features.schema.numbers[feature],
             features.schema.units[feature],
-            (scaling.center + scaling.scale * places)
-            .round(6 - math.floor(math.log10(scaling.scale)))
-            .tolist(),
+            (scaling.center + scaling.scale * places).round(decimals).tolist(),
             [self.labels[place] for place in shown],
             _exp(changes.T).tolist(),
             _exp(low.T).tolist(),
             _exp(high.T).tolist(),
-            np.bincount(
-                np.searchsorted((places[1:] + places[:-1]) / 2, values), minlength=len(places)
-            ).tolist(),
+            np.bincount(_nearest(places, values), minlength=len(places)).tolist(),
         )
 
     @cached_property
@@ -209,6 +205,11 @@ class Prober:
             variances *= variance(sample.numbered().take(rows), influence).design_effect
         steps = self.labelled * np.bincount(nearest, weight * residuals, len(weights)) / information
         return steps, Z * np.sqrt(variances)
+
+
+def _nearest(points: Floats, values: Floats) -> Ints:
+    """The place of the nearest of the rising `points` to each value."""
+    return np.searchsorted((points[1:] + points[:-1]) / 2, values)
 
 
 def _interpolator(wanted: Any, points: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from oddsmith.errors import InputError
 from oddsmith.losses.base import BinaryLoss, Loss
-from oddsmith.losses.catalogue import CATALOGUE, catalogue_twin
+from oddsmith.losses.catalogue import CATALOGUE, catalogue_equivalent
 from oddsmith.losses.families import FAMILIES, family_member
 from oddsmith.losses.formula import from_formula
 from oddsmith.losses.function import from_function
@@ -62,12 +62,12 @@ def get(loss: LossLike | BinaryLoss) -> Loss:
             "A loss given as a Python function cannot be saved or loaded. Write it as a formula in u."
         )
     if member := family_member(text):
-        return catalogue_twin(member)
+        return catalogue_equivalent(member)
     if not text or (text.isidentifier() and text not in ("u", "e", "pi")):
         known = [*CATALOGUE, *FAMILIES]
         choices = get_close_matches(name[:40], known) or known
         raise InputError(f"No loss is called {text[:40]!r}. Use {', '.join(choices)}, or a formula in u.")
-    return catalogue_twin(from_formula(text))
+    return catalogue_equivalent(from_formula(text))
 
 
 def get_binary(loss: LossLike | BinaryLoss) -> BinaryLoss:

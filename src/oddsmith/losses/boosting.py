@@ -85,13 +85,13 @@ def _slope_and_hessian(loss: "Loss", margins: Floats) -> tuple[Floats, Floats]:
     a kink every row is given it, or else the few on the steep side would push a leaf to and fro across.
     """
     slope, hessian = loss.slope(margins), loss.curvature(margins)
-    if loss.kinks or not _always_bends_up(loss):
+    if loss.kinks or not _has_curvature_where_it_slopes(loss):
         steepness = np.maximum(np.abs(slope), abs(loss.slope(0.0)) if loss.kinks else 0.0)
         hessian = np.maximum(hessian, steepness / loss.scale.width)
     return slope.clip(-LARGEST, LARGEST), hessian.clip(0.0, LARGEST)
 
 
 @lru_cache(maxsize=64)
-def _always_bends_up(loss: "Loss") -> bool:
+def _has_curvature_where_it_slopes(loss: "Loss") -> bool:
     margins = loss.scale.width * np.linspace(-10, 10, 400)
     return loss.convex and bool(((loss.curvature(margins) > 0) | (loss.slope(margins) == 0)).all())

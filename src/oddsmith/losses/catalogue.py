@@ -262,7 +262,7 @@ CATALOGUE: dict[str, Loss] = {
 
 
 @lru_cache(maxsize=256)
-def catalogue_twin(loss: Loss) -> Loss:
+def catalogue_equivalent(loss: Loss) -> Loss:
     """The catalogue's loss that has the same values and slopes, but for rounding, or else `loss` itself."""
     probes = np.array([-2.5, -0.3, 0.6])
     values = loss.value(probes)

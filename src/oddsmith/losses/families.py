@@ -97,8 +97,8 @@ class DistanceWeightedLoss(FamilyLoss):
 
 
 def _lum_formula(a: float, c: float) -> str:
-    bend, power, total = _written(c / (1 + c)), _written(a), _written(1 + c)
-    return f"1 - u if u < {bend} else (1 + {total}*max(0, u - {bend})/{power})**-{power}/{total}"
+    joint, power, total = _written(c / (1 + c)), _written(a), _written(1 + c)
+    return f"1 - u if u < {joint} else (1 + {total}*max(0, u - {joint})/{power})**-{power}/{total}"
 
 
 def _written(number: float) -> str:

@@ -57,11 +57,14 @@ def resolve(value: Curve, scale: LossScale, breakpoints: Iterable[float]) -> Flo
             left, centre, right = value(np.stack([low, middle, high])) / scale.height
             # Large values hardly matter to a minimum, and far margins carry more rounding error.
             allowed = 1e-6 * (1 + centre**2) + 1e-14 * np.abs(middle) / scale.width
-            bent = np.abs((left + right) / 2 - centre) > allowed
-        if not bent.any() or sum(map(len, found)) + bent.sum() > MAX_POINTS:
+            curved = np.abs((left + right) / 2 - centre) > allowed
+        if not curved.any() or sum(map(len, found)) + curved.sum() > MAX_POINTS:
             break
-        found.append(middle[bent])
-        low, high = np.concatenate([low[bent], middle[bent]]), np.concatenate([middle[bent], high[bent]])
+        found.append(middle[curved])
+        low, high = (
+            np.concatenate([low[curved], middle[curved]]),
+            np.concatenate([middle[curved], high[curved]]),
+        )
     return mirrored(np.concatenate(found))
 
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,13 @@ from oddsmith.losses.link import SlopeLink
 
 class OneSidedLimits(NamedTuple):
     """The value and the slope as some margins are approached: a row from the left, a row from the right."""
+
+    values: Floats
+    slopes: Floats
+
+
+class Discontinuities(NamedTuple):
+    """How far the value and the slope jump at each breakpoint, or 0 where they do not."""
 
     values: Floats
     slopes: Floats
@@ -86,8 +94,9 @@ class InferredLoss(Loss):
         """Generous rounding error in values, given that terms as large as the margin may have cancelled."""
         return 1e-13 * (np.abs(values) + self.scale.height * (1 + np.abs(u) / self.scale.width))
 
-    def _breaks(self, at: Floats) -> OneSidedLimits:
-        """How far the value and the slope jump at each margin, or 0 where they do not."""
+    @cached_property
+    def _discontinuities(self) -> Discontinuities:
+        at = np.array(self.breakpoints)
         widths = self._widths(at)
         with np.errstate(all="ignore"):
             near, far = (self._limits(at, step * widths) for step in self.steps)
@@ -95,13 +104,12 @@ class InferredLoss(Loss):
             size = np.abs(values) + self.scale.height
             steepness = np.abs(near.slopes).sum(axis=0)
             jump, wider_jump = (np.ptp([*limits.values, values], axis=0) for limits in (near, far))
-            bend, wider_bend = (limits.slopes[1] - limits.slopes[0] for limits in (near, far))
+            kink, wider_kink = (limits.slopes[1] - limits.slopes[0] for limits in (near, far))
             # Unlike a steep stretch, a real break does not shrink when it is looked at more closely.
             jumps = jump > np.maximum(0.9 * wider_jump, self.precision * size)
-            bends = abs(bend) > np.maximum(
-                0.9 * abs(wider_bend), self.precision * (steepness + size / widths)
-            )
-        return OneSidedLimits(np.where(jumps, jump, 0.0), np.where(bends, bend, 0.0))
+            rounding = self.precision * (steepness + size / widths)
+            kinks = abs(kink) > np.maximum(0.9 * abs(wider_kink), rounding)
+        return Discontinuities(np.where(jumps, jump, 0.0), np.where(kinks, kink, 0.0))
 
     def limits_at_zero(self) -> tuple[tuple[float, float], tuple[float, float]]:
         zero = np.zeros(1)
@@ -115,20 +123,12 @@ class InferredLoss(Loss):
         return (values[0], values[1]), (slopes[0], slopes[1])
 
     @cached_property
-    def _discontinuities(self) -> OneSidedLimits:
-        return self._breaks(np.array(self.breakpoints))
-
-    @cached_property
     def kinks(self) -> tuple[float, ...]:  # type: ignore[override]
-        return tuple(
-            at for at, bend in zip(self.breakpoints, self._discontinuities.slopes, strict=True) if bend
-        )
+        return tuple(compress(self.breakpoints, self._discontinuities.slopes))
 
     @cached_property
     def jumps(self) -> tuple[float, ...]:  # type: ignore[override]
-        return tuple(
-            at for at, jump in zip(self.breakpoints, self._discontinuities.values, strict=True) if jump
-        )
+        return tuple(compress(self.breakpoints, self._discontinuities.values))
 
     @cached_property
     def _finite_samples(self) -> tuple[Floats, Floats]:

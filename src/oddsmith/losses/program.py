@@ -198,12 +198,12 @@ class Program:
         return None if torch.stack([*overflows, result.isnan().any()]).any() else result
 
     def _repair(self, results: list[Floats], u: Floats, *, overflowed: bool) -> None:
-        doubtful = np.zeros(u.shape, dtype=bool)
+        affected = np.zeros(u.shape, dtype=bool)
         # After an overflow a finite result can be wrong too, as in u / sqrt(1 + u**2).
         for value in self.run(u).values() if overflowed else ():
-            doubtful |= np.isinf(value)
-        doubtful |= ~np.isfinite(results).all(axis=0)
-        if doubtful.any():
-            redone = self.run(_widen(u[doubtful]), WIDE, keep=False)
+            affected |= np.isinf(value)
+        affected |= ~np.isfinite(results).all(axis=0)
+        if affected.any():
+            redone = self.run(_widen(u[affected]), WIDE, keep=False)
             for root, result in zip(self.roots, results, strict=True):
-                result[doubtful] = _narrow(redone[root])
+                result[affected] = _narrow(redone[root])

@@ -10,11 +10,12 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from oddsmith.arrays import Floats, Ints
 from oddsmith.data.dataset import Dataset
-from oddsmith.metrics.intervals import Figure, Z, typical_weights
-from oddsmith.metrics.variance import mean_and_variance, sums_by_label
+from oddsmith.metrics.intervals import Figure, typical_weights
+from oddsmith.metrics.variance import TAIL, mean_and_variance, sums_by_label
 
 _ENOUGH_ERRORS = 20  # rows making up the variance, at which the outcomes count as much as the predictions
 _PRIOR_CASES = 2  # of each outcome, so that a model which rules an error out is not believed
@@ -24,10 +25,13 @@ _VARIANCE_SHARE = 0.5  # the most that is added of a predicted variance's excess
 _SKEW_FACTOR = 0.75
 
 
-def saving_of(data: Dataset[Any], saved: Floats, outcomes: Ints, possible: Floats, prob: Floats) -> Figure:
+def saving_of(
+    data: Dataset[Any], saved: Floats, outcomes: Ints, possible: Floats, prob: Floats, baselines: float = 1
+) -> Figure:
     """The mean of `saved`. Row i would have saved `possible[k, i]` had its label been `outcomes[k, i]`.
 
-    The model gave that outcome the probability `prob[k, i]`.
+    The model gave that outcome the probability `prob[k, i]`. A saving over the cheapest of several
+    `baselines` runs low, so its upper limit is Bonferroni's.
     """
     if not (unit := float(np.abs(possible).max())):
         return Figure(0.0, 0.0, 0.0)
@@ -45,9 +49,9 @@ def saving_of(data: Dataset[Any], saved: Floats, outcomes: Ints, possible: Float
     trust = _ENOUGH_ERRORS / (_ENOUGH_ERRORS + errors)
     variance = spread.adjusted + _VARIANCE_SHARE * trust * max(second - spread.adjusted, 0)
     shift = _SKEW_FACTOR * (trust * third + (1 - trust) * seen_third) / variance if variance else 0.0
-    margin = Z * math.sqrt(variance)
+    down, up = -ndtri([TAIL, TAIL / baselines]) * math.sqrt(variance)
     # However skewed the rows, neither limit passes the estimate.
-    figures = mean + np.array([0, min(shift - margin, 0), max(shift + margin, 0)])
+    figures = mean + np.array([0, min(shift - down, 0), max(shift + up, 0)])
     return Figure(*(unit * figures).tolist())
 
 

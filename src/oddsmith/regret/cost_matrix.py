@@ -66,10 +66,8 @@ def cost_matrix_upper(
     """
     if np.ndim(excess):
         raise InputError("excess must be one number.")
-    excess, matrix = (
-        float(within("excess", excess, 0)),
-        cost_matrix(costs, _classes_of(costs) if classes is None else classes),
-    )
+    excess = float(within("excess", excess, 0))
+    matrix = cost_matrix(costs, _classes_of(costs) if classes is None else classes)
     if matrix.per_row:
         raise InputError("This bound needs the same costs for every row. Give each cost as one number.")
     by_action = (1 - np.eye(len(matrix.classes)) if matrix.values is None else matrix.values).T

@@ -129,9 +129,8 @@ def floor_upper(
     margins = np.linspace(-clip, clip, 2 if chosen.convex else 100_001)
     largest = prices.max() * max(chosen.value(margins).max(), (incurred / prices[outcome]).max())
     surprise = math.log(2 / failure_chance(confidence))
-    allowance = math.sqrt(2 * incurred.var(ddof=1) * surprise / rows) + 7 * largest * surprise / (
-        3 * (rows - 1)
-    )
+    for_variance = math.sqrt(2 * incurred.var(ddof=1) * surprise / rows)
+    allowance = for_variance + 7 * largest * surprise / (3 * (rows - 1))
     ceiling = float(incurred.mean() + allowance)
     if ceiling < floor:
         raise InputError(

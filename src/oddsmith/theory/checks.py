@@ -16,13 +16,8 @@ def within(name: str, values: Any, low: float = -np.inf, high: float = np.inf) -
         raise InputError(f"{name} must be a number or an array of numbers.") from None
     outside = ~((numbers >= low - 1e-12) & (numbers <= high + 1e-12))
     if outside.any():
-        wanted = (
-            f"from {low:g} to {high:g}"
-            if high < np.inf
-            else f"at least {low:g}"
-            if low > -np.inf
-            else "a number"
-        )
+        at_least = f"at least {low:g}" if low > -np.inf else "a number"
+        wanted = f"from {low:g} to {high:g}" if high < np.inf else at_least
         raise InputError(f"{name} must be {wanted}, not {numbers[outside][0]:g}.")
     return numbers.clip(low, high)
 

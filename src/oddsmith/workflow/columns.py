@@ -119,12 +119,8 @@ class NamedColumns:
         if "classes" in found:
             found["classes"] = self._classes
         if len(names) > 1:
-            marks = [
-                table.labels(name) for name in names
-            ]  # True and False, as pandas writes them, or 1 and 0
-            y = from_one_hot(
-                _frame(np.column_stack(marks), names), name=f"{listing(names, 2)} in {table.source}"
-            )
+            marks = np.column_stack(list(map(table.labels, names)))  # 1 and 0, or pandas' True and False
+            y = from_one_hot(_frame(marks, names), name=f"{listing(names, 2)} in {table.source}")
             return found | {"y": y}
         if "positive" in found:
             (found["positive"],) = _spelt_as_in(table, self.target, [found["positive"]])

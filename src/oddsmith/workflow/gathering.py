@@ -70,9 +70,9 @@ def gathered(
             f"A capacity needs every row in memory, and {source.name} has {counts.total():,}. "
             "Raise --memory, or audit the file that predict --capacity writes."
         )
-    return (_pooled(source, named) if "count" in takes and _can_pool(named) else None) or _sampled(
-        source, named, counts
-    )
+    if "count" in takes and _can_pool(named) and (values := _pooled(source, named)):
+        return values
+    return _sampled(source, named, counts)
 
 
 def _waiting_as_a_class(named: NamedColumns, table: Table) -> Table:
@@ -96,7 +96,7 @@ def _pooled(source: Source, named: NamedColumns) -> dict[str, Any] | None:
     costs = error_costs(*(named.others.get(cost) for cost in COSTS))
     threshold = named.others.get("threshold", costs.threshold)
 
-    def celling(table: Table) -> tuple[Floats, Floats, Floats]:
+    def into_cells(table: Table) -> tuple[Floats, Floats, Floats]:
         values = named.checked(table).matrix([name], allow_infinite=True)[:, 0]
         prob, log_odds = (values, logit(values)) if named.kind == "prob" else (sigmoid(values), values)
         cells = np.floor(log_odds * CELLS_A_UNIT) + (prob >= threshold) / 2  # none straddles the threshold
@@ -104,7 +104,7 @@ def _pooled(source: Source, named: NamedColumns) -> dict[str, Any] | None:
         return values, cells, counts
 
     others = [other for other in named.all if other != name]
-    if (table := pooled(source, name, others, celling, source.capacity(named.all))) is None:
+    if (table := pooled(source, name, others, into_cells, source.capacity(named.all))) is None:
         return None
     return noted(replace(named, columns=named.columns | {"count": [COUNT]}).values(table), _POOLED)
 
@@ -137,11 +137,8 @@ def _as_table(source: Source, given: dict[str, Any]) -> tuple[Source, dict[str, 
     for key in (key for key in COLUMNS if key in given and not np.isscalar(given[key])):
         own = _split(key, given[key])
         # Only the names of outcomes, outputs and subgroups mean anything, so the others may not collide.
-        own = (
-            own
-            if key in ("y", *SUBGROUPS, *OUTPUTS)
-            else {f"({key}) {name}": one for name, one in own.items()}
-        )
+        if key not in ("y", *SUBGROUPS, *OUTPUTS):
+            own = {f"({key}) {name}": one for name, one in own.items()}
         beside |= own
         spread = [column for name, one in own.items() for column in Source.names_for(name, one)]
         names[key] = spread[0] if len(spread) == 1 else spread

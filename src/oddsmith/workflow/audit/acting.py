@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from oddsmith.arrays import Floats, Ints
 from oddsmith.data.dataset import Dataset
@@ -15,13 +16,14 @@ from oddsmith.metrics.ranking import auc_of
 from oddsmith.metrics.saving import saving_of
 from oddsmith.metrics.scores import brier_of, log_loss_of
 from oddsmith.metrics.tables import Confusion, confusion_of
-from oddsmith.metrics.variance import from_sums
+from oddsmith.metrics.variance import from_sums, mean_and_variance
 from oddsmith.regret.compared import challenger_regret
 from oddsmith.regret.result import Regret
 from oddsmith.regret.threshold import threshold_regret
 from oddsmith.workflow.audit.rule import Actions, Decider, Pricing
 
 CONFIDENCE = 0.95
+_LUCKY_LEAD = 3  # standard errors, which one of two equally good actions hardly ever gains on the other
 EVERY_OUTCOME = 20  # classes, up to which each is tried as a row's outcome; the time grows with them
 
 
@@ -65,14 +67,15 @@ def decision_of(actions: Actions) -> Decision:
     rows, rule, costs = actions.rows, actions.rule, actions.rule.costs
     data, action = _pooled_by_action(actions)
     constants = _constant_costs(costs, data)
-    baseline = int(np.argmin(constants))
+    baseline, runner_up = np.argsort(constants, kind="stable")[:2].tolist()
+    baselines = _contenders(data, costs, baseline, runner_up)
     shares = np.bincount(action, data.evidence, len(costs.actions)) / data.effective_size
     common: dict[str, Any] = {
         "pricing": rule.pricing,
         "decided_by": actions.decider,
         "cost": _cost(data, costs, action),
         "baseline_cost": float(constants[baseline]),
-        "saving": _saving(data, costs, action, np.full(len(data), baseline)),
+        "saving": _saving(data, costs, action, np.full(len(data), baseline), baselines),
         "actions": dict(zip(map(str, costs.actions), shares.tolist(), strict=True)),
         "limit": actions.limit,
         "queues": actions.queues,
@@ -179,11 +182,11 @@ def _cost(rows: Predictions, costs: Costs, action: Ints) -> Figure:
     return mean_of(rows, costs.incurred(rows.labels, action), unseen=unseen)
 
 
-def _saving(rows: Predictions, costs: Costs, action: Ints, over: Ints) -> Figure:
+def _saving(rows: Predictions, costs: Costs, action: Ints, over: Ints, baselines: float = 1) -> Figure:
     outcomes, prob = _possible_outcomes(rows)
     possible = _by_outcome(costs, outcomes, over) - _by_outcome(costs, outcomes, action)
     saved = costs.incurred(rows.labels, over) - costs.incurred(rows.labels, action)
-    return saving_of(rows, saved, outcomes, possible, prob)
+    return saving_of(rows, saved, outcomes, possible, prob, baselines)
 
 
 def _possible_outcomes(rows: Predictions) -> tuple[Ints, Floats]:
@@ -200,6 +203,13 @@ def _possible_outcomes(rows: Predictions) -> tuple[Ints, Floats]:
 
 def _by_outcome(costs: Costs, outcomes: Ints, action: Ints) -> Floats:
     return np.array([costs.incurred(outcome, action) for outcome in outcomes])
+
+
+def _contenders(rows: Predictions, costs: Costs, best: int, runner_up: int) -> float:
+    """How many actions may really be the best for everyone: from 2 to 1 as the best one's lead grows."""
+    lead = costs.incurred(rows.labels, runner_up) - costs.incurred(rows.labels, best)
+    mean, spread = mean_and_variance(rows, lead / (np.abs(lead).max() or 1.0))
+    return 1 + float(ndtr(_LUCKY_LEAD - mean / np.sqrt(spread.adjusted))) if spread.adjusted else 1.0
 
 
 def _constant_costs(costs: Costs, data: Dataset[Any]) -> Floats:

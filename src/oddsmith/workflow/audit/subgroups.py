@@ -108,6 +108,5 @@ def failing(groups: Sequence[Subgroup]) -> list[Subgroup]:
 
 def most_urgent(groups: Sequence[Subgroup], most: int) -> list[Subgroup]:
     """At most `most` of the groups, in their own order."""
-    return [
-        groups[i] for i in sorted(sorted(range(len(groups)), key=lambda i: groups[i].check.urgency)[:most])
-    ]
+    by_urgency = sorted(range(len(groups)), key=lambda i: groups[i].check.urgency)
+    return [groups[i] for i in sorted(by_urgency[:most])]

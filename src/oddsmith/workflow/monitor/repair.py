@@ -38,7 +38,8 @@ def write_rows(path: FilePath, reader: RowReader, wanted: Bools) -> None:
     def parts() -> Iterator[Extended]:
         start = 0
         for table in reader.tables():
-            yield table.take(np.flatnonzero(wanted[start : (start := start + len(table))])), {}
+            yield table.take(np.flatnonzero(wanted[start : start + len(table)])), {}
+            start += len(table)
 
     with replacing(path) as scratch:
         write(scratch, parts())

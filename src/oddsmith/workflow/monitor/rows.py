@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from oddsmith import arrays
 from oddsmith.arrays import Bools, Floats, Ints, logit
 from oddsmith.data import labels
 from oddsmith.data.inputs import check_probabilities
@@ -126,7 +127,7 @@ class RowReader:
             return policy.restate(model.assess(table)[0]), None
         where = f"{listing(names, 2)} in {table.source}{' (in time order)' * self.sort}"
         prob = check_probabilities(table.matrix(names), name=where, above=table.first_row - 1)
-        return np.column_stack([1 - prob, prob]) if prob.ndim == 1 else prob, None
+        return arrays.by_class(prob), None
 
     def _outcomes(self, table: Table) -> Ints:
         if (target := self.watched.target) is None:

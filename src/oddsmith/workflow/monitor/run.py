@@ -291,9 +291,10 @@ def _predictions(columns: list[str], positive: Any, named: Any) -> tuple[list[st
 
 def _subject(watched: Watched, *, with_digest: bool) -> Subject:
     model, policy = watched.model, watched.policy
-    name = (
-        ",".join(map(label_key, watched.prob)) if model is None else digest_of(model) if with_digest else ""
-    )
+    if model is None:
+        name = ",".join(map(label_key, watched.prob))
+    else:
+        name = digest_of(model) if with_digest else ""
     stated = {key: getattr(policy, key) for key in ("cost_miss", "cost_false_alarm", "costs", "threshold")}
     costs = msgspec.json.encode({key: value for key, value in stated.items() if value is not None}).decode()
     classes = [label_key(spell(label)) for label in watched.classes]

@@ -47,8 +47,10 @@ class SubgroupIndex(msgspec.Struct, forbid_unknown_fields=True):
             np.minimum.at(first, codes, np.arange(len(table)))
             numbers = np.zeros(len(labels), np.int32)
             for code in np.argsort(first)[: np.count_nonzero(first < len(table))].tolist():
-                numbers[code] = known.setdefault((column, label_key(labels[code])), len(known) + 1)
-                self.names += [(column, labels[code])] * (len(known) - len(self.names))
+                if (key := (column, label_key(labels[code]))) not in known:
+                    self.names.append((column, labels[code]))
+                    known[key] = len(self.names)
+                numbers[code] = known[key]
             if len(known) > MOST_SUBGROUPS:
                 raise InputError(
                     f"With {column!r}, by makes {len(known):,} subgroups, and a monitor's limit is "
