@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 views.connect("oddsmith.display.registry")
-# The other views need SciPy and the whole audit, whose import would be a tenth of a monitor's run.
+# These spare a monitor, a calibration and a certificate the import of every other command and of SciPy.
+views.connect("oddsmith.display.notes", results_in="oddsmith.workflow.notes")
 views.connect("oddsmith.display.monitor", results_in="oddsmith.workflow.monitor")
 
 __all__ = [

@@ -141,13 +141,13 @@ def test_sampled_centres_reach_the_objective_of_the_same_features_in_float64():
 
 
 def test_past_the_memory_budget_blocks_are_recomputed():
-    x, y, _ = ring(200_000)
+    x, y, _ = ring(100_000)
     stored = KernelClassifier(gamma=2, n_centers=400).fit(x, y)
     tracemalloc.start()
     recomputed = KernelClassifier(gamma=2, n_centers=400, memory=10**7).fit(x, y)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < 200_000 * 400 * 4 / 2
+    assert peak < 100_000 * 400 * 4 / 2
     assert recomputed.solution_.objective == pytest.approx(stored.solution_.objective, rel=1e-5)
 
 

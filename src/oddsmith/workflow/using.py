@@ -18,6 +18,7 @@ from oddsmith.tables import arrow, reading
 from oddsmith.tables.source import Only, Source
 from oddsmith.tables.table import Table
 from oddsmith.workflow import saved
+from oddsmith.workflow.notes import ScoringNotes
 from oddsmith.workflow.predict import Servable, probability_columns, warnings_of
 
 _REPLACED = ("prob", "logits", "scores", "classes")
@@ -157,18 +158,8 @@ def _flags(model: Servable, prob: Floats, table: Table) -> Bools:
 
 def notes_on(source: ScoredSource, name: str, given: Mapping[str, Any]) -> list[str]:
     """What a reader should know of how one model met these rows."""
-    notes = []
-    if warned := source.warned[name]:
-        verb = "is" if warned == 1 else "are"
-        notes.append(
-            f"{warned:,} of these rows {verb} unlike the model's training rows; oddsmith predict shows how."
-        )
-    if source.models[name].policy.base_rate and not states_sampling(given):
-        notes.append(
-            "The model already allows for down-sampling, so these rows are taken to be the population's. "
-            "If they were down-sampled too, say so with negatives_kept (--negatives-kept)."
-        )
-    return notes
+    assumes_population = bool(source.models[name].policy.base_rate) and not states_sampling(given)
+    return ScoringNotes(source.warned[name], assumes_population).sentences()
 
 
 def states_sampling(given: Mapping[str, Any]) -> bool:

@@ -21,7 +21,7 @@ from oddsmith.progress import announce
 from oddsmith.scoring.outputs import Outputs
 from oddsmith.workflow.calibrate.context import CalibrationContext
 from oddsmith.workflow.calibrate.models import policy_after, recalibrated, refuse_unstated_sampling
-from oddsmith.workflow.calibrate.notes import notes_on, notes_on_use
+from oddsmith.workflow.calibrate.notes import notes_on
 from oddsmith.workflow.calibrate.record import CalibratorRecord
 from oddsmith.workflow.calibrate.result import Calibration
 from oddsmith.workflow.outputs import LabelledOutputs, target_name
@@ -141,9 +141,8 @@ def calibrate(
     policy = _policy(cases, classes, stated_costs or {}, is_reweighted=is_reweighted)
     if using is not None:
         policy = policy_after(using.policy, fitted, policy)
-    notes = [*notes_on(cases, fitted, classes), *notes]
     lost_rule = using is not None and using.policy.rule != policy.rule
-    notes += notes_on_use(search, waiting, is_reweighted=is_reweighted, lost_rule=lost_rule)
+    notes = [*notes_on(search, classes, waiting, is_reweighted=is_reweighted, lost_rule=lost_rule), *notes]
     record = CalibratorRecord(
         **given.layout, rows=cases.cases, seen=_seen(cases), policy=policy, map=fitted, notes=notes
     )

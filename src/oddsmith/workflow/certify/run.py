@@ -9,7 +9,6 @@ import numpy as np
 
 from oddsmith.data.inputs import matched
 from oddsmith.data.labels import encode
-from oddsmith.data.subgroups import SMALLEST
 from oddsmith.decisions import Costs, resolve_costs
 from oddsmith.errors import InputError, checked_seed
 from oddsmith.metrics.predictions import Predictions
@@ -157,6 +156,8 @@ def certify(
         # Costs for each row can be saved only as the name of their column.
         savable = stated_costs if is_table or not priced.per_row else None
         model = _with_rule(using or Calibration(reader), _rule(procedure, parts, strata), savable or {})
+    if strata is not None:
+        left_out = replace(left_out, by=strata.column, in_small_groups=strata.left_out)
     threshold = shown[0].threshold if strata is None else {part.name: part.threshold for part in shown}
     return Certificate(
         certified=certified,
@@ -171,7 +172,7 @@ def certify(
         groups=() if strata is None else tuple(shown),
         higher_is_safer=None if scores is None else reader.map.source.falling,
         is_cheapest=is_cheapest,
-        notes=(*notes, *left_out, *_small_groups(strata)),
+        notes=(*notes, *left_out.sentences()),
         curve=procedure.curve(rows, alpha),
         reader=reader,
         model=model,
@@ -234,9 +235,3 @@ def _rows_needed(parts: list[GroupCertificate], cases: int) -> int | None:
         if part.threshold is None
     ]
     return math.ceil(max(needed)) if needed and max(needed) < math.inf else None
-
-
-def _small_groups(strata: Strata | None) -> list[str]:
-    if strata is None or not strata.left_out:
-        return []
-    return [f"Left out {strata.left_out:,} of the rows, in groups of {strata.column} under {SMALLEST} rows."]

@@ -14,21 +14,18 @@ from oddsmith.metrics.predictions import Predictions
 from oddsmith.scoring.selective import groups_in
 from oddsmith.tables.cells import spell
 from oddsmith.workflow.certify.result import table_of
+from oddsmith.workflow.notes import CertificationNotes
 from oddsmith.workflow.outputs import LabelledOutputs
 
 
 def independent_cases(
     given: LabelledOutputs, seed: int, **columns: Any
-) -> tuple[Predictions, Any, list[str]]:
+) -> tuple[Predictions, Any, CertificationNotes]:
     """The rows to certify on, their index among those that were given, and notes on any left out."""
-    labels, values, notes = given.labels, to_numpy(given.values).astype(np.float64, copy=False), []
+    labels, values = given.labels, to_numpy(given.values).astype(np.float64, copy=False)
     checked = Dataset.checked(values, labels.codes, len(labels.classes), **columns)
     rows, kept, waiting = given.with_outcomes(*checked)
-    if waiting:
-        notes.append(
-            f"Left out {waiting:,} of the rows, which have no outcome yet. "
-            "The promise is about rows like the rest."
-        )
+    notes = CertificationNotes(waiting, groups_drawn_from=0)
     if not len(rows):
         raise InputError("No row has both an outcome and any weight. Check again when some have.")
     if rows.weight is not None and np.ptp(rows.weight):
@@ -44,10 +41,7 @@ def independent_cases(
         order = np.lexsort((race, rows.group))
         drawn = np.sort(order[np.unique(rows.group[order], return_index=True)[1]])
         if len(drawn) < rows.cases:
-            notes.append(
-                f"One row was drawn from each of {len(drawn):,} groups, whose rows are not independent. "
-                "The promise is about such a row of a new group, so large groups count as much as small ones."
-            )
+            notes = replace(notes, groups_drawn_from=len(drawn))
         rows, kept = replace(rows, count=None).take(drawn), np.arange(len(given))[kept][drawn]
     return Predictions.of(replace(rows, weight=None, group=None), labels.classes), kept, notes
 
