@@ -33,7 +33,8 @@ from oddsmith.scoring import Step, WeightedSum
 from oddsmith.threads import parallel_map
 
 FEWEST_RATED_LEVELS = 5  # of a category that gets statistics; a tree splits fewer by itself
-PILOT_ROUNDS = 15  # which bound the time spent on trees that may add nothing
+# A round costs a tree for each class, so with this many a few rounds must first show that trees add anything.
+MANY_CLASSES, PILOT_ROUNDS = 8, 15
 FURTHER = 2  # sequences grown on every row, one for each core of a small machine
 # Rounds on every row, over the best on a fold. Half loses 3.2%, and double gains 0.2% (`ablations.trees`).
 STRETCH = 1.15
@@ -72,7 +73,7 @@ class TreeLearner(Learner):
                 "Use a loss such as logistic or squared_hinge, or another model."
             )
         ensemble = _Ensemble(task)
-        yield ensemble.pilot() if task.judging and task.outputs > 1 else ensemble.candidate()
+        yield ensemble.pilot() if task.judging and task.outputs >= MANY_CLASSES else ensemble.candidate()
 
 
 class _Style(NamedTuple):
@@ -113,7 +114,6 @@ class _Ensemble:
         return self._binned(inputs, rows, test.with_features(held_out)), held_out
 
     def pilot(self) -> Candidate:
-        """A few rounds, since with many classes trees are dear and often add nothing."""
         task, held_out = self.task, np.zeros((len(self.task.data), self.task.outputs))
         boosters = parallel_map(
             lambda fold: Booster.grown(fold[0], STYLES[0], task.seed, PILOT_ROUNDS), self.binned
