@@ -1,9 +1,8 @@
 """The kernel models of a table, which let columns act together: their length scales, centres and fit."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Annotated, Any, Self
 
 import msgspec
@@ -35,6 +34,7 @@ from oddsmith.learners.regression import (
 from oddsmith.progress import announce
 from oddsmith.scoring import Step, WeightedSum
 from oddsmith.solvers import Status
+from oddsmith.threads import parallel_map
 
 # Halving or doubling any of these three moves the log loss by at most 0.3% (`ablations.kernel`).
 KNOTS = 24
@@ -148,17 +148,24 @@ class KernelLearner(Learner):
     def is_worth_trying(self, task: Task) -> bool:
         return task.is_tabular and task.rows_a_score >= FEWEST_ROWS_A_SCORE and not task.loss.kinks
 
-    def fit(self, task: Task) -> Iterator[Candidate]:
+    def fit(self, task: Task) -> list[Candidate]:
         announce("Finding a length scale for each column")
         space = _InputSpace(task)
         count = int(np.clip(11 * space.data.effective_size**0.5, FEWEST_CENTERS, MOST_CENTERS))
-        count = min(count, math.isqrt(MOST_HESSIAN_CELLS // task.outputs))
-        for kind in self.components:
-            full = partial(space.candidate, kind, TUNING_ROWS, count)
-            if task.judging and len(task.data) > PILOT_ROWS:
-                yield replace(space.candidate(kind, PILOT_ROWS, PILOT_CENTERS), improve=full)
-            else:
-                yield full()
+        # Both kernels have the same centres, so that no row can be solved for from the two sets.
+        centers = cache(partial(space.centers, min(count, math.isqrt(MOST_HESSIAN_CELLS // task.outputs))))
+
+        def full(kind: type[KernelModel]) -> Candidate:
+            return space.candidate(kind, TUNING_ROWS, centers())
+
+        def pilot(few: Floats, kind: type[KernelModel]) -> Candidate:
+            return replace(space.candidate(kind, PILOT_ROWS, few), improve=partial(full, kind))
+
+        if not task.judging:
+            return [full(self.components[0])]
+        if len(task.data) > PILOT_ROWS:
+            return parallel_map(partial(pilot, space.centers(PILOT_CENTERS)), self.components)
+        return parallel_map(partial(space.candidate, rows=TUNING_ROWS, centers=centers()), self.components)
 
 
 class _InputSpace:
@@ -187,7 +194,7 @@ class _InputSpace:
             rows, centers, np.unique(basis.sources[self.inputs.columns], return_inverse=True)[1]
         )
 
-    def _centers(self, count: int) -> Floats:
+    def centers(self, count: int) -> Floats:
         """Points near a boundary, where the loss curves most, are likelier to start a centre."""
         nearness = curvatures(self.relevance.scores(self.points))[self.which]
         evidence = self.data.evidence
@@ -199,9 +206,8 @@ class _InputSpace:
             self.relevance.scales, seeds, count
         )
 
-    def candidate(self, kind: type[KernelModel], rows: int, count: int) -> Candidate:
+    def candidate(self, kind: type[KernelModel], rows: int, centers: Floats) -> Candidate:
         announce(f"Fitting the {kind.__struct_config__.tag} model")
-        centers = self._centers(count)
         scales, guess = kind.adapted(self.relevance, centers)
         used = np.flatnonzero(scales)
         place = Place(self.task.basis, self.inputs.only(used), scales[used])
