@@ -29,10 +29,9 @@ _SETTINGS = {
     "min_data_in_leaf": FEWEST_ROWS,
     "min_data_in_bin": FEWEST_ROWS,
     "min_gain_to_split": 0.001,  # nats; without it, rows that are already certain go on being split
-    "max_bin": 511,
     "bin_construct_sample_cnt": 30_000,
     "feature_pre_filter": False,
-    "force_row_wise": True,
+    "force_col_wise": True,
     "deterministic": True,
     "num_threads": 1,
     "verbose": -1,
@@ -52,12 +51,14 @@ class BinnedRows:
         present = ~np.isnan(some := rows.features[:: 1 + len(rows) // 1000])
         # Where an empty cell goes if no training row had one.
         self.centers = np.where(present, some, 0.0).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
+        # More bins place a threshold more exactly, and cost little time once the rows far outnumber them.
+        settings = _SETTINGS | {"max_bin": int(np.clip(len(rows) // 64, 255, 1023))}
 
         def binned(part: Dataset[Floats], reference: Any = None) -> Any:
             weight = None if part.mass is None else part.mass / rows.weight_unit
             start = np.repeat(self.intercept, len(part))
             own = lightgbm.Dataset(
-                part.features, part.labels, reference, weight, init_score=start, params=_SETTINGS
+                part.features, part.labels, reference, weight, init_score=start, params=settings
             )
             return own.construct()
 
