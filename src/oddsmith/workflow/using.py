@@ -85,13 +85,18 @@ class ScoredSource(Source):
         known = [name for one in origins for name in _group_columns(one.options) if self.head.has(name)]
         return given | {"groups": known[0]} if known and given.get("groups") is None else given
 
+    def decision_columns(self, given: Mapping[str, Any]) -> dict[str, str]:
+        """Of each model that flags by group, unless `given` says otherwise how the rows are decided."""
+        if any(given.get(key) is not None for key in ("decision", "threshold", "capacity")):
+            return {}
+        return {name: column for name in self.models if self.head.has(column := _decision_column(name))}
+
     def with_own_decisions(self, given: dict[str, Any]) -> dict[str, Any]:
-        """A rule with a threshold for each group is judged by its decisions, unless others are asked for."""
-        (name,) = self.models
-        if not self.head.has(_decision_column(name)) or given.keys() & {"decision", "threshold", "capacity"}:
+        """A rule with a threshold for each group is judged by its decisions."""
+        if not (columns := self.decision_columns(given)):
             return given
         notes = [note for note in given.get("notes", ()) if note != _RULE_SET_ASIDE]
-        return given | {"decision": _decision_column(name), "notes": notes}
+        return given | {"decision": next(iter(columns.values())), "notes": notes}
 
     @cached_property
     def unscored(self) -> Source:

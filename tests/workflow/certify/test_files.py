@@ -64,13 +64,16 @@ def test_the_file_decides_as_was_certified_and_so_do_its_exports(models, target,
         assert set(loaded.decide(rows)[2::4]) == {"a|b|c" if "coverage" in promise else "abstain"}
 
 
-def test_an_audit_judges_the_decisions_of_a_rule_by_group(models):
+def test_audit_and_compare_judge_the_decisions_of_a_rule_by_group(models):
     model = oddsmith.certify(data=RECENT, y="risk", using=models["risk"], recall=0.97, by="region").model
     rows = loans(500, 2)
     flagged = np.mean(model.decide(rows) == "bad")
     assert flagged != np.mean(models["risk"].decide(rows) == "bad")
     found = oddsmith.audit(data=rows, y="risk", using=model)
     assert found.decision.flagged == pytest.approx(flagged) and "not one threshold" not in repr(found)
+    versus = oddsmith.compare(data=rows, y="risk", using={"old": models["risk"], "new": model})
+    assert versus.audits["new"].decision.cost.value == pytest.approx(found.decision.cost.value)
+    assert versus.differences["new"]["cost"].value != 0 and "not one threshold" not in repr(versus)
 
 
 @pytest.mark.parametrize("command", [oddsmith.audit, oddsmith.calibrate])

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
+from oddsmith.arrays import Bools
 from oddsmith.data.inputs import matched
 from oddsmith.data.subgroups import Grouping
 from oddsmith.errors import InputError, checked_seed
@@ -117,11 +118,12 @@ def _compare(
     kind: str,
     *,
     own_thresholds: Mapping[str, float | None] | None = None,
+    own_decisions: Mapping[str, Bools] | None = None,
     notes: Sequence[str],
     target: str | None = None,
     **given: Any,
 ) -> ModelComparison:
-    """`given` has the other keywords. A model in `own_thresholds` flags there, unless one is for all."""
+    """`given` has the other keywords. Saved models bring their own thresholds, or decisions by group."""
     announce("Checking the predictions")
     options = {one.name: given.pop(one.name) for one in fields(AuditInputs) if one.name in given}
     target = target_name(target, given["y"])
@@ -131,7 +133,7 @@ def _compare(
             "Scores have their own scales, so one threshold cannot serve. Give costs or a capacity."
         )
     each = {name: _model_rows(inputs, name, kind) for name in outputs}
-    deciding, common = _decided(inputs, each, own_thresholds or {})
+    deciding, common = _decided(inputs, each, own_thresholds or {}, own_decisions or {})
 
     first, actions = next(iter(each.values())), next(iter(deciding.values()))
     named = [*inputs.groupings("by", first, actions), *inputs.groupings("protected", first, actions)]
@@ -157,7 +159,10 @@ def _model_rows(inputs: AuditInputs, name: str, kind: str) -> ModelRows:
 
 
 def _decided(
-    inputs: AuditInputs, each: dict[str, ModelRows], thresholds: Mapping[str, float | None]
+    inputs: AuditInputs,
+    each: dict[str, ModelRows],
+    thresholds: Mapping[str, float | None],
+    decisions: Mapping[str, Bools],
 ) -> tuple[dict[str, Actions], Rule]:
     """Each model's actions, and the rule that they share but for any threshold of their own."""
     if inputs.threshold is not None:
@@ -170,6 +175,8 @@ def _decided(
     for name, model in each.items():
         rule = common if thresholds.get(name) is None else replace(common, threshold=thresholds[name])
         actions = Actions(models.with_classes_of(first.rows, model.rows, name), rule)
+        if name in decisions:
+            actions = actions.as_recorded(decisions[name], inputs.given, first.kept)
         deciding[name] = first.with_outcomes(inputs.within_capacity(actions, first.kept))
     return deciding, common
 

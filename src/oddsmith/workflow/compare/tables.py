@@ -1,6 +1,6 @@
 """Several models' predictions from one table: its columns, or saved models that score it as it is read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -32,12 +32,14 @@ def from_table(
     )
     columns = {} if named is None else models.named_in_table(source.head, named, alone=not saved)
     models.check_how_many(models.distinct([*columns, *saved]))
+    decided: dict[str, str] = {}
     if saved:
         if any(len(own) > 1 for own in columns.values()):
             raise InputError("Beside saved models, give each other model as one column, of P(positive).")
         source = ScoredSource.scoring(source, saved)
         columns |= {name: source.columns_of(name) for name in saved}
-        given = source.with_declared_groups(_with_policies(saved, given))
+        decided = source.decision_columns(given)
+        given = source.with_declared_groups(_with_policies(saved, decided, given))
 
     @takes_tables
     def with_values(*, logits: Any = None, scores: Any = None, notes: Any = (), **values: Any) -> Any:
@@ -52,17 +54,20 @@ def from_table(
                 *notes,
                 *(f"{name}: {note}" for name in saved for note in notes_on(source, name, values)),
             ]
-        return function(
-            {name: read.select(own) for name, own in columns.items()}, kind, notes=notes, **values
-        )
+        outputs = {name: read.select(own) for name, own in columns.items()}
+        flags = {name: np.asarray(read[column]) == 1 for name, column in decided.items()}
+        return function(outputs, kind, own_decisions=flags, notes=notes, **values)
 
     # Side by side, several models' probabilities do not add up to 1, so they are read as plain numbers.
     every = list(dict.fromkeys(name for own in columns.values() for name in own))
+    every += decided.values()
     return with_values(data=source, **{"logits" if kind == "logits" else "scores": every}, **given)
 
 
-def _with_policies(saved: dict[str, Servable], given: dict[str, Any]) -> dict[str, Any]:
-    """The first model's classes and costs serve all. Each keeps a threshold of its own."""
+def _with_policies(
+    saved: dict[str, Servable], decided: Collection[str], given: dict[str, Any]
+) -> dict[str, Any]:
+    """The first model's classes and costs serve all. Each keeps its thresholds."""
     (leader, first), notes = next(iter(saved.items())), list(given["notes"])
     stated = [key for key in _BROUGHT[2:] if given[key] is not None]
     for name, model in saved.items():
@@ -74,7 +79,7 @@ def _with_policies(saved: dict[str, Servable], given: dict[str, Any]) -> dict[st
             )
         if not stated and any(getattr(policy, key) != getattr(first.policy, key) for key in _BROUGHT[2:]):
             notes.append(f"{name} was saved with other costs than {leader}, whose costs are used for both.")
-        if policy.rule is not None and policy.threshold is None:
+        if policy.rule is not None and policy.threshold is None and name not in decided:
             notes.append(
                 f"The rule saved with {name} is not one threshold, so the costs decide in its place."
             )
