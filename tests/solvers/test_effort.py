@@ -71,7 +71,8 @@ def test_a_sample_does_not_vouch_for_a_direction_that_few_rows_have(seed):
     x, y = _logistic_rows(random := np.random.default_rng(seed), 80_000, 30)
     x[:, 0] = x[:, 1]
     x[random.choice(len(x), 2 + seed % 10), 0] += 1
-    assert _excess(design := ArrayDesign(x, y), fit_design(design, tolerance=ACCEPTED)) < 1e-6
+    design = ArrayDesign(x, y)
+    assert _excess(design, fit_design(design, tolerance=ACCEPTED)) < 1e-6
 
 
 def test_intervals_for_many_classes_need_no_hessian_of_all_rows(monkeypatch):
