@@ -5,7 +5,7 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -207,8 +207,9 @@ def _choose(task: Task, learners: list[Learner]) -> _Choice:
         announce(f"Fitting the {learner.name} model", next(begun) / (len(learners) + 1))
         return [(learner, _trial(task, candidate)) for candidate in learner.fit(task)]
 
-    by_learner = _run(task, [partial(trials_of, learner) for learner in reversed(learners)])
-    tried = [pair for own in reversed(by_learner) for pair in own]
+    # The richest begins first, since it takes longest.
+    richest, *others = _run(task, [partial(trials_of, one) for one in (learners[-1], *learners[:-1])])
+    tried = list(itertools.chain(*others, richest))
     trials = _improved(task, [trial for _, trial in tried], [learner for learner, _ in tried])
     shares, comparison = _compare(task, trials) if len(trials) > 1 else (np.ones(1), None)
     return _Choice([pair for pair in zip(shares.tolist(), trials, strict=True) if pair[0]], comparison)
@@ -218,7 +219,7 @@ def _trial(task: Task, candidate: Candidate) -> _Trial:
     calibrator = None if _has_safe_link(task.loss) else _calibrate(task, candidate.held_out, "scores")
     given = Step()
     log_odds = as_log_odds(given, task.loss, calibrator).run({given: candidate.held_out})
-    return _Trial(candidate, calibrator, log_odds)
+    return _Trial(replace(candidate, component=cache(candidate.component)), calibrator, log_odds)
 
 
 def _require_probabilities(task: Task, choice: _Choice, logistic: _Choice) -> None:
@@ -249,11 +250,17 @@ def _improved(task: Task, trials: list[_Trial], learners: list[Learner]) -> list
         ]:
             stack, others = _stack(task, trials), np.delete(np.arange(len(trials)), cheap)
             best = stack.best()
-            if len(others) and stack.best(others).total - best.total <= WORTH * task.outputs * best.total:
+            needed = WORTH * task.outputs**0.5 * best.total
+            if len(others) and stack.best(others).total - best.total <= needed:
                 break
             improve = trials[place := max(cheap, key=lambda at: best.shares[at])].candidate.improve
             assert improve is not None
-            trials[place] = _trial(task, improve())
+            # Meanwhile, another thread completes those that are likely to be kept.
+            kept = [
+                one.candidate for one in itertools.compress(trials, best.shares) if not one.candidate.improve
+            ]
+            jobs: list[Any] = [improve, *(candidate.component for candidate in kept)]
+            trials[place] = _trial(task, _run(task, jobs)[0])
     return trials
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from oddsmith.arrays import Floats
 from oddsmith.data.features import Features
+from oddsmith.data.sampling import RARE_SHARE
 from oddsmith.data.streamed import StreamedDataset
 from oddsmith.design import Block
 from oddsmith.design.sampling import class_rates
@@ -151,7 +152,10 @@ class KernelLearner(Learner):
     def fit(self, task: Task) -> list[Candidate]:
         announce("Finding a length scale for each column")
         space = _InputSpace(task)
-        count = int(np.clip(11 * space.data.effective_size**0.5, FEWEST_CENTERS, MOST_CENTERS))
+        # Rows of the commonest class add little once the others are under a tenth.
+        shares = space.data.class_mass / space.data.class_mass.sum()
+        size = space.data.effective_size * min(1.0, (1 - shares.max()) / RARE_SHARE)
+        count = int(np.clip(11 * size**0.5, FEWEST_CENTERS, MOST_CENTERS))
         # Both kernels have the same centres, so that no row can be solved for from the two sets.
         centers = cache(partial(space.centers, min(count, math.isqrt(MOST_HESSIAN_CELLS // task.outputs))))
 
