@@ -28,9 +28,14 @@ def training_range(values: Floats, fence: float = FENCE) -> tuple[float, float]:
     if low == high:
         return low, high
     digits = 1 - math.floor(math.log10(high - low))  # so that rounding adds 1% to 10% of the range
+
+    def is_common(edge: float) -> bool:
+        """Many rows may be one person's, so a value with many digits never is."""
+        return edge == round(edge, digits + 1) and np.count_nonzero(values == edge) >= FEWEST_ROWS
+
     return (
-        low if np.count_nonzero(values == low) >= FEWEST_ROWS else 0.0 - _rounded_up(-low, digits),
-        high if np.count_nonzero(values == high) >= FEWEST_ROWS else _rounded_up(high, digits),
+        low if is_common(low) else 0.0 - _rounded_up(-low, digits),
+        high if is_common(high) else _rounded_up(high, digits),
     )
 
 

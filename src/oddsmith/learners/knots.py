@@ -73,23 +73,29 @@ class _Line(NamedTuple):
     ranks: Floats  # of each knot, within its column
 
 
-def learn_knots(dense: Floats, weight: Floats | None, columns: Iterable[int], most: int) -> QuantileKnots:
+def learn_knots(
+    dense: Floats, weight: Floats | None, columns: Iterable[int], most: int, group: Ints | None = None
+) -> QuantileKnots:
     """For those of `columns` that have three knots or more."""
-    knots = {column: _knots(dense[:, column], weight, most) for column in map(int, columns)}
+    knots = {column: _knots(dense[:, column], weight, most, group) for column in map(int, columns)}
     curved = [column for column in knots if len(knots[column]) > 2]
     return QuantileKnots(curved, [knots[column].tolist() for column in curved])
 
 
-def _knots(values: Floats, weight: Floats | None, most: int) -> Floats:
+def _knots(values: Floats, weight: Floats | None, most: int, group: Ints | None) -> Floats:
     """The means of at most so many runs of the sorted values. A run has several rows, and so reveals none.
 
-    A value counts as the root of its frequency, lest a heap of zeros take all the knots.
+    A value counts as the root of its frequency, lest a heap of zeros take all the knots. One that only a
+    single group has, such as a patient's height, counts as one row.
     """
     distinct, index, rows = np.unique(values.round(_DIGITS), return_inverse=True, return_counts=True)
+    if group is not None:
+        (owner := np.empty(len(distinct), group.dtype))[index] = group
+        rows = np.where(np.bincount(index, group != owner[index]) > 0, rows, 1)
     mass = np.sqrt(np.bincount(index, weight)) if len(distinct) > most else np.ones(len(distinct))
     quantile = ((np.cumsum(mass) - mass / 2) * (most / mass.sum()) + 1e-7).astype(int)
-    before, starts = np.cumsum(rows) - rows, [0]
+    before, total, starts = np.cumsum(rows) - rows, rows.sum(), [0]
     for start in (np.flatnonzero(np.diff(quantile)) + 1).tolist():
-        if min(before[start] - before[starts[-1]], len(values) - before[start]) >= FEWEST_ROWS:
+        if min(before[start] - before[starts[-1]], total - before[start]) >= FEWEST_ROWS:
             starts.append(start)
     return np.add.reduceat(distinct * rows, starts) / np.add.reduceat(rows, starts)

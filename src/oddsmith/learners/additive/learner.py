@@ -145,7 +145,7 @@ def _all_curves(task: Task, data: Dataset[Features]) -> Curves:
     dense, budget = task.basis.dense(data.features), min(MOST_WAVES, 60 + size / 8)
     wanted = np.diff(learn_knots(dense, data.mass, numbers, int(min(8 + 1.5 * size**0.5, 160))).starts) - 1
     most = max(limit for limit in range(1, 160) if limit == 1 or np.minimum(wanted, limit).sum() <= budget)
-    knots = learn_knots(dense, data.mass, numbers, max(most + 1, 12))
+    knots = learn_knots(dense, data.mass, numbers, max(most + 1, 12), data.group)
     return Curves(knots, np.minimum(np.diff(knots.starts) - 1, most).tolist())
 
 

@@ -178,7 +178,7 @@ class _InputSpace:
     def __init__(self, task: Task) -> None:
         self.task, self.data = task, task.data.sample(TUNING_ROWS, task.seed)
         basis, dense = task.basis, task.basis.dense(self.data.features)
-        knots = learn_knots(dense, self.data.mass, task.leading_numbers, KNOTS)
+        knots = learn_knots(dense, self.data.mass, task.leading_numbers, KNOTS, self.data.group)
         self.inputs = KernelInputs(task.dense_columns.tolist(), knots)
         self.points, self.which = distinct_rows(self.inputs.matrix(basis, self.data.features, dense))
         self.random = np.random.default_rng(task.seed)
