@@ -18,7 +18,7 @@ def applicants(rows, seed=0):
     frame = pd.DataFrame({"debt": random.lognormal(size=rows), "late": random.integers(12, size=rows)})
     frame = frame.assign(age=random.uniform(20, 80, rows), shop=random.choice(list("abcdefgh"), rows))
     truth = np.sin(2 * frame.debt) + 2 * (frame.late > 8) - (frame.age - 40) / 25 + (frame.shop < "c")
-    frame.loc[::20, "late"] = 99999  # elsewhere, this would be a code with an effect of its own
+    frame.loc[::20, "late"] = 99999  # a code, which is no value on the scale
     return frame.assign(y=random.logistic(size=rows) < truth.where(frame.late < 99, -2)), truth
 
 
@@ -30,7 +30,7 @@ def sweep(model, column, values):
 
 def assert_obeys(model):
     assert sweep(model, "debt", np.geomspace(1e-3, 1e3, 200)).min() > -1e-12
-    assert sweep(model, "late", [*np.arange(-1, 14, 0.5), 99998, 99999, 1e6]).min() > -1e-12
+    assert sweep(model, "late", [*np.arange(-1, 14, 0.5), 99998, 1e6]).min() > -1e-12
     assert sweep(model, "age", np.linspace(0, 120, 200)).max() < 1e-12
 
 
@@ -88,3 +88,18 @@ def test_the_price_of_a_false_direction_is_said():
 def test_a_direction_that_cannot_hold_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         oddsmith.fit(applicants(100)[0], **{"target": "y"} | options)
+
+
+@pytest.mark.parametrize("model", ABLE)
+def test_a_code_keeps_an_effect_of_its_own(model):
+    frame = applicants(2000)[0]
+    prob = oddsmith.fit(frame, "y", model=model, rising="late", report=False).predict_proba(frame)[:, 1]
+    coded = frame.late == 99999
+    assert prob[coded].mean() == pytest.approx(frame.y[coded].mean(), abs=0.08)
+    assert prob[frame.late == 11].mean() > prob[frame.late == 0].mean() + 0.3
+
+
+def test_a_value_that_only_looks_like_a_code_is_on_the_scale():
+    days = np.tile([*range(31), 90], 20)
+    fitted = oddsmith.fit({"days": days, "y": days % 45 > 20}, "y", rising="days", report=False)
+    assert np.diff(fitted.predict_proba({"days": np.arange(120)})[:, 1]).min() > -1e-12

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from msgspec import structs
 
-from oddsmith.arrays import Floats, Ints
-from oddsmith.data.ranges import training_range
+from oddsmith.arrays import Floats
+from oddsmith.data.ranges import FENCE, training_range
 from oddsmith.errors import InputError
 from oddsmith.tables import arrow, cells, convert, dates
 from oddsmith.tables.cells import Notation
@@ -21,6 +21,8 @@ from oddsmith.tables.table import Table
 LARGEST = 1e150  # so that sums and squares of numbers stay finite
 
 _MOST_CODES = 4  # at one end, as in 996 to 999
+_NEAREST = 10  # values, whose span is the gap that sets a code such as 999 apart from a tail
+_HEAP = 3  # times the rows of any of those, which sets -1 apart with no gap
 _FAR = 1000  # widths of the other values' range, beyond which a repeated value is a code whatever its digits
 # What people and programs write for "no value": -1, -9, 998, 7777, and the ends of the integer types.
 _CODE = re.compile(r"-[1-9]|-?9+[0-9]?(\.9+)?|-?(\d)\2{2,}|-?(255|3276[78]|65535|214748364[78]|4294967295)")
@@ -32,7 +34,7 @@ def learn(
 ) -> Quantity:
     """`column` with its fields filled in. Nothing is saved that stands for under `fewest` rows.
 
-    If it is `ordered`, every number is a value on its scale, and none a code or a date.
+    If it is `ordered`, no number is a date, and a code must lie too far out to be a value on its scale.
     """
     if isinstance(column, Date):
         column = _with_notation(table, column)
@@ -53,7 +55,7 @@ def learn(
             f"{table.where(column.name, row)} is {values[row]:.3g}, past the limit of 1e150. Correct it."
         )
     distinct = present[np.concatenate(([True], present[1:] != present[:-1]))]
-    if codes := [] if ordered else _codes(column, present, distinct, fewest):
+    if codes := _codes(column, present, distinct, fewest, ordered):
         values, present, distinct = (each[~np.isin(each, codes)] for each in (values, present, distinct))
         special = structs.replace(special or Special(0.0), codes=codes)
     plain = isinstance(column, Number) and not column.unit and not ordered
@@ -113,33 +115,38 @@ def is_number(text: str) -> bool:
     return any(cells.parse_number(text, Notation(mark)) is not None for mark in ".,")
 
 
-def _codes(column: Quantity, present: Floats, distinct: Floats, fewest: int) -> list[float]:
+def _codes(column: Quantity, present: Floats, distinct: Floats, fewest: int, ordered: bool) -> list[float]:
     """Repeated values at either end of the sorted values, which stand for something else."""
     if len(distinct) < 4 or len(present) - len(distinct) < fewest - 1:
         return []
-    if distinct[0] >= 0 and 2 * (distinct[1:] - distinct[:-1]).max() <= distinct[-1] - distinct[0]:
-        return []
-    rows = np.diff(np.searchsorted(present, distinct, side="right"), prepend=0)
-    lowest = _last_codes(column, distinct[::-1], rows[::-1], fewest)
-    highest = _last_codes(column, distinct[len(lowest) :], rows[len(lowest) :], fewest)
-    return sorted(lowest + highest)
+    lowest = _last_codes(column, present, distinct[::-1], fewest, ordered)
+    return sorted(lowest + _last_codes(column, present, distinct[len(lowest) :], fewest, ordered))
 
 
-def _last_codes(column: Quantity, distinct: Floats, rows: Ints, fewest: int) -> list[float]:
-    """Among the last few values, those past a gap that the others' range does not explain."""
-    for start in range(max(len(distinct) - _MOST_CODES, 3), len(distinct)):
-        last, rest = (
-            dict(zip(distinct[start:].tolist(), rows[start:].tolist(), strict=True)),
-            distinct[:start],
-        )
+def _last_codes(
+    column: Quantity, present: Floats, distinct: Floats, fewest: int, ordered: bool
+) -> list[float]:
+    """Among the last few values, those past a gap that the others do not explain."""
+    end = distinct[-_MOST_CODES - _NEAREST :]
+    rows = (np.searchsorted(present, end, "right") - np.searchsorted(present, end)).tolist()
+    first, values = distinct.item(0), end.tolist()
+    for start in range(max(len(values) - _MOST_CODES, 3), len(values)):
+        last = dict(zip(values[start:], rows[start:], strict=True))
         codes = [value for value, count in last.items() if count >= fewest]
         if not codes or sum(count for count in last.values() if count < fewest) >= fewest:
             continue
-        gap, width = abs(distinct[start] - rest[-1]), abs(rest[-1] - rest[0])
-        # Among amounts, none of which is negative, -1 is far out however wide their range is.
-        negative = distinct[start] < 0 <= rest[-1] and gap > 2 * np.abs(np.diff(rest)).min()
-        usual = all(_looks_like_a_code(column, code) for code in codes)
-        if (usual and (gap > width or negative)) or (len(codes) == 1 and gap > _FAR * width):
+        edge, nearest = values[start - 1], slice(max(start - _NEAREST, 0), start)
+        gap, width = abs(values[start] - edge), abs(edge - first)
+        if not all(_looks_like_a_code(column, code) for code in codes):
+            # Past zero, as 365243 is among days that are all in the past, it need not be so far.
+            past_zero = max(first * values[start], edge * values[start]) <= 0 < abs(values[start])
+            found = len(codes) == 1 and gap > (FENCE if past_zero and start >= _NEAREST else _FAR) * width
+        elif values[start] < 0 <= edge:  # among amounts, -1 is far out however wide their range is
+            heaped = start >= _NEAREST and rows[start] > _HEAP * max(rows[nearest])
+            found = heaped or gap > min(width, 2 * np.abs(np.diff(distinct[: start - len(values)])).min())
+        else:
+            found = gap > (FENCE * width if ordered else abs(edge - values[nearest][0]))
+        if found:
             return codes
     return []
 
