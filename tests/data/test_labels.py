@@ -40,7 +40,7 @@ def test_the_positive_class_is_never_guessed(y):
 def test_a_misspelt_positive_is_refused():
     assert metrics.log_loss(["fraud", "ok"], [0.8, 0.3], positive="fraud") == pytest.approx(0.2899092476)
     for y in (["fraud", "ok"], ["fraud", "fraud"]):
-        with pytest.raises(InputError, match="'Fraud' is not in y"):
+        with pytest.raises(InputError, match="y has no label 'Fraud'"):
             metrics.brier(y, [0.8, 0.3], positive="Fraud")
 
 

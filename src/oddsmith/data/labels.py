@@ -224,8 +224,7 @@ def _against_the_rest(codes: Ints, seen: list[Any], positive: Any, name: str, *,
         misspelt = str(positive).strip().lower() == str(seen[0]).strip().lower()
         if len(seen) > 1 or closed or misspelt:
             raise InputError(
-                f"The positive label {positive!r} is not in {name}, whose labels are {listing(seen)}. "
-                "Spell it as it is there."
+                f"{name} has no label {positive!r}. Spell the positive label as one of {listing(seen)}."
             )
         return Labels(np.zeros(len(codes), np.int8), (seen[0], positive))
     others = seen[:place] + seen[place + 1 :]

@@ -157,6 +157,29 @@ class Model(Exportable):
         parts = [self.assess(part)[0] for part in batches(data, SCORING, wanted=self.inputs)]
         return policy.restate(parts[0] if len(parts) == 1 else np.concatenate(parts))
 
+    def predict(self, data: Any) -> NDArray[Any]:
+        """The cheapest action for each row under the saved costs, as `decide` gives it with no options.
+
+        Parameters
+        ----------
+        data : table
+            New rows, in any form that `fit` takes. Columns are matched by name.
+
+        Returns
+        -------
+        ndarray
+            A class for each row, or an action of the cost matrix. With no costs, it is the likeliest class.
+
+        Examples
+        --------
+        >>> import oddsmith
+        >>> table = {"home": ["own", "own", "rent", "rent"], "bad": [0, 1, 0, 1], "n": [900, 100, 400, 600]}
+        >>> model = oddsmith.fit(table, "bad", count="n", model="linear", report=False)
+        >>> model.predict({"home": ["own", "rent"]}).tolist()
+        [0, 1]
+        """
+        return self.decide(data)
+
     def decide(
         self,
         data: Any,

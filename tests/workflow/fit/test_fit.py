@@ -129,7 +129,7 @@ def test_a_class_with_one_row_and_tiny_tables_are_checked(loans):
     [
         ({}, (*FIT[:-1], "rsk"), "Did you mean 'risk'"),
         ({}, FIT, "--positive"),
-        ({}, (*FIT, "--positive", "awful"), "'awful' is not in"),
+        ({}, (*FIT, "--positive", "awful"), "has no label 'awful'"),
         ({"risk": "bad"}, BAD, "'bad' in every row"),
         ({"risk": ["bad", "good", None, "bad"] * 100}, BAD, "Row 3 of column 'risk' in train.csv is empty"),
         ({}, (*FIT[:-1], "amount"), "different values"),

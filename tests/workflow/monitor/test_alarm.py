@@ -137,7 +137,7 @@ def test_columns_are_matched_by_their_index(stale):
     ("given", "message"),
     [
         ({"y": ["good", "bad"], "prob": [0.1, 0.2]}, "which is positive"),
-        ({"y": ["good", "bad"], "prob": [0.1, 0.2], "positive": "bda"}, "'bda' is not in"),
+        ({"y": ["good", "bad"], "prob": [0.1, 0.2], "positive": "bda"}, "has no label 'bda'"),
         ({"y": [0, 1, 2], "prob": [0.1, 0.2, 0.3]}, "positive"),
         ({"y": [0, 1], "prob": [0.1, 20]}, r"outside \[0, 1\]"),
         ({"y": [0, 1], "prob": [0.1, np.nan]}, "Row 2 .* is empty"),
