@@ -101,7 +101,12 @@ Periods = Annotated[Text, _checks("--time", "COL", "Each period of this date or 
 _sampling = Panel.SAMPLING.option
 Weight = Annotated[Text, _sampling("--weight", "COL", "How much each row matters.")]
 History = Annotated[
-    str, _sampling("--history", "auto|all", "auto leaves old rows out where outcomes drift; all keeps them.")
+    str,
+    _sampling(
+        "--history",
+        "auto|recent|all",
+        "Where outcomes drift, auto leaves out old rows that are dated, recent undated too, all none.",
+    ),
 ]
 Count = Annotated[Text, _sampling("--count", "COL", "How many times each row was seen.")]
 Group = Annotated[

@@ -19,6 +19,7 @@ class Schema:
     levels: Sequence[Sequence[str]] = ()  # of each category, in the order of their codes; "" is an empty cell
     sparse: Sequence[tuple[str, str]] = ()  # the column that each came from, and its word or index
     sources: Sequence[str] = ()  # the input column of each number, and then of each category
+    dates: Sequence[str] = ()  # those of the numbers that are days since 1970
 
     def __post_init__(self) -> None:
         if not self.sources:

@@ -36,6 +36,7 @@ def _near_copies(found: NearCopies) -> str:
 def _time_order(found: TimeOrder) -> str:
     along = "down the table, as it would over time" if found.column is None else f"with {found.column!r}"
     remedy = " If the order of the rows means nothing, shuffle them." * (found.column is None)
+    remedy += " Older rows are left out of the fit only with --history recent." * found.is_guess
     return f"The pattern of outcomes changes {along}, so rows were predicted only from earlier ones.{remedy}"
 
 

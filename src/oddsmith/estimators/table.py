@@ -30,8 +30,9 @@ class TableClassifier(AccuracyMixin, BaseEstimator):
         The inverse of the penalty. Given a number, `model="auto"` is linear.
     drop, keep, categorical, text, protected, rising, falling : str or list of str, optional
         Columns, as in `oddsmith.fit`.
-    history : {"auto", "all"}, default "auto"
-        Of rows in time order, "auto" learns from only the latest where that clearly predicts better.
+    history : {"auto", "recent", "all"}, default "auto"
+        Where a column says when each row happened, "auto" learns from only the latest rows if that clearly
+        predicts better. "recent" does so without one too, taking the table to be oldest first.
     random_state : int, default 0
         The seed.
 

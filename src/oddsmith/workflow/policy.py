@@ -56,6 +56,13 @@ class Policy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """For rows whose classes have these total weights, before any change of base rate."""
         return replace(self, shares=(totals / totals.sum()).tolist(), base_rate=None)
 
+    def for_part(self, totals: Floats) -> "Policy":
+        """For some of the rows, down-sampled like the rest, whose classes have these total weights."""
+        part = self.with_totals(totals)
+        if (factors := self.prior_factors) is None:
+            return part
+        return replace(part, base_rate=(totals * factors / (totals @ factors)).tolist())
+
     def check(self, classes: Sequence[Any]) -> None:
         for shares in filter(None, (self.shares or [0.0], self.base_rate)):
             class_shares(shares, len(classes))

@@ -127,3 +127,26 @@ def test_a_column_dropped_afterwards_leaves_only_its_name(learnt):
     encoder = learnt({"shop": ["north", "North", "south", "south"] * 8})
     fewer = encoder.without({"shop": Reason.ID})
     assert fewer.inputs == ["filler"] and "north" not in saved(fewer)
+
+
+def test_no_range_or_knot_is_the_value_of_one_person_with_many_rows():
+    random = np.random.default_rng(0)
+    incomes, person = random.uniform(20_000, 90_000, 200).round(2), np.repeat(np.arange(200), 6)
+    y = random.random(1200) < np.where(abs(incomes[person] - 55_000) < 15_000, 0.9, 0.1)
+    table = {"patient_id": person, "income": incomes[person], "y": y}
+    record = oddsmith.fit(table, "y", model="additive", report=False).record
+    (scaling,), (member,) = record.predictor.basis.scalings, record.predictor.members
+    knots = np.array(member.component.curves.knots.values[0]) * scaling.scale + scaling.center
+    assert len(knots) > 5 and np.abs(knots[:, None] - incomes).min() > 0.01
+    assert not any(str(income) in saved(record) for income in incomes)
+
+
+@pytest.mark.parametrize("name", ["revenue", "PriceIDR", "total_assets"])
+def test_an_amount_of_nine_digits_is_no_id(learnt, name):
+    assert name in learnt({name: NUMBERS}).inputs
+
+
+@pytest.mark.parametrize(("name", "used"), [("ean", True), ("product_code", True), ("balance_id", False)])
+def test_the_long_codes_of_products_are_categories(learnt, name, used):
+    encoder = learnt({name: NUMBERS[:20] * 10})
+    assert [len(column.levels) for column in encoder.categories] == [20] * used

@@ -96,7 +96,7 @@ def columns_of(features: Features) -> list[Column]:
         Column.of_numbers(
             schema.numbers[i],
             np.ascontiguousarray(numbers[:, i]),
-            is_date=bool(schema.units) and schema.units[i] == "days",
+            is_date=schema.numbers[i] in schema.dates,
         )
         for i in _sampled(numbers, list(schema.numbers))
     ]

@@ -38,6 +38,9 @@ _TIMES = (
     "time|timestamp|datetime|date|minute|hour|day|week|month|quarter|year|period|season|stamp|epoch|created|"
     "elapsed|days|step|seq|sequence|ts|^t"
 )
+_MILESTONES = re.compile(
+    r"\b(sign ?up|signed|join|hire|since|regist|enrol|open|start|first|last|built|found|expir|renew)"
+)
 
 # The first that matches the name's words, joined by spaces, is its meaning.
 _PATTERNS = {
@@ -51,7 +54,17 @@ _PATTERNS = {
 
 
 def meaning_of(name: str) -> Meaning:
-    return _meaning_of_words(" ".join(_WORD.findall(name)).lower())
+    return _meaning_of_words(words_of_name(name))
+
+
+def is_milestone(name: str) -> bool:
+    """Whether it is a date in someone's life, such as that of joining, and so may be early in a new row."""
+    return _MILESTONES.search(words_of_name(name)) is not None
+
+
+def words_of_name(name: str) -> str:
+    """In lower case, with spaces between them."""
+    return " ".join(_WORD.findall(name)).lower()
 
 
 @lru_cache(1024)  # the columns of a wide table differ only in their digits

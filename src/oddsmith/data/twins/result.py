@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import msgspec
 
 from oddsmith.arrays import Floats, Ints
+from oddsmith.data.twins.names import is_milestone
 
 
 class Identifier(msgspec.Struct, frozen=True, tag="identifier"):
@@ -35,6 +36,11 @@ class TimeOrder(msgspec.Struct, frozen=True, tag="time_order"):
 
     column: str | None
 
+    @property
+    def is_guess(self) -> bool:
+        """Whether new rows need not follow the last: a file may be newest first, or site after site."""
+        return self.column is None or is_milestone(self.column)
+
 
 Finding = Identifier | SharedValues | NearCopies | TimeOrder
 
@@ -57,6 +63,10 @@ class Twins:
     def kept_whole(self) -> tuple[str, ...]:
         """Those identifiers whose rows `group` keeps together."""
         return tuple(one.column for one in self.findings if isinstance(one, Identifier) and one.kept_whole)
+
+    @property
+    def time_is_guess(self) -> bool:
+        return any(one.is_guess for one in self.findings if isinstance(one, TimeOrder))
 
     @property
     def clock(self) -> str | None:

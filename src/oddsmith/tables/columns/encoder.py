@@ -10,12 +10,13 @@ import msgspec
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints
-from oddsmith.data.features import Features, Schema
+from oddsmith.data.features import UNSEEN, Features, Schema
 from oddsmith.data.labels import listing
+from oddsmith.data.ranges import FEWEST_ROWS, training_range
 from oddsmith.errors import InputError
 from oddsmith.tables import arrow, spellings
 from oddsmith.tables.cells import Notation
-from oddsmith.tables.columns.kinds import Category, Column, Number, Quantity, RowWarning, Text, Truth
+from oddsmith.tables.columns.kinds import Category, Column, Date, Number, Quantity, RowWarning, Text, Truth
 from oddsmith.tables.columns.reasons import Reason, Unusable
 from oddsmith.tables.readers.svmlight import LABEL, MAX_INDEX, index_shift
 from oddsmith.tables.table import Table
@@ -38,6 +39,7 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
     decimal: Literal[".", ","] | None = None  # how the training table was written, where that was settled
     missing: list[str] = []
     merged: dict[str, list[str]] = {}  # of each column that had some, spellings that were taken for one label
+    lapsed: dict[str, list[int]] = {}  # of some categories, the codes that the rows learnt from hardly had
 
     @cached_property
     def _notation(self) -> Notation:
@@ -72,6 +74,7 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
             levels=[levels for _, _, levels in given],
             sparse=[(column.name, word) for column in self.texts for word in column.words]
             + [("feature", str(index)) for index in self.sparse],
+            dates=[one.name for one in self.numbers if isinstance(one, Date)],
             sources=[one.name for one in self.numbers] + [source for source, _, _ in given],
         )
 
@@ -91,6 +94,20 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
             dropped={**self.dropped, **dropped},
             merged={name: found for name, found in self.merged.items() if name not in dropped},
         )
+
+    def narrowed(self, features: Features) -> "Encoder":
+        """For a model of only these rows. It gives the same features, and warns of what they lack."""
+        spans = dict(zip(self.schema.numbers, features.numbers.T, strict=True))
+        columns = [_narrowed(one, spans[one.name]) if one.name in spans else one for one in self.columns]
+        cycles = {f"{one.name} ({cycle})" for one in self.numbers for cycle in one.cycle_codes}
+        lapsed = {}
+        for name, levels, codes in zip(
+            self.schema.categories, self.schema.levels, features.codes.T, strict=True
+        ):
+            few = np.bincount(codes[codes != UNSEEN], minlength=len(levels)) < FEWEST_ROWS
+            if few.any() and name not in cycles:
+                lapsed[name] = np.flatnonzero(few).tolist()
+        return msgspec.structs.replace(self, columns=columns, lapsed=lapsed)
 
     def named(self, table: Table) -> Table:
         """A table without a header takes the training table's names, if it has as many columns."""
@@ -129,6 +146,12 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
             )
         for category in self.categories:
             yield from category.doubts(codes[self._code_places[category.name][0]])
+        for name, own in zip(self.schema.categories, codes, strict=True) if self.lapsed else ():
+            if name in self.lapsed:
+                yield (
+                    np.isin(own, self.lapsed[name]),
+                    f"category in {name} that the latest training rows lack",
+                )
         start = 0
         for text in self.texts:
             yield from text.doubts(features.sparse[:, start : (start := start + len(text.words))])
@@ -178,6 +201,12 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
         return hstack(parts, format="csr") if len(parts) > 1 else parts[0]
 
 
+def _narrowed(column: Any, values: Floats) -> Any:
+    present = values[~np.isnan(values)]
+    low, high = training_range(present) if len(present) >= FEWEST_ROWS else (column.low, column.high)
+    return msgspec.structs.replace(column, empty=1 - len(present) / len(values), low=low, high=high)
+
+
 def _categories_of(column: Column) -> dict[str, list[str]]:
     if isinstance(column, Quantity):
         return column.categories
@@ -199,8 +228,8 @@ def learn_encoder(
     """The encoding of the columns `names`, less constant ones and ids.
 
     A column to `keep` is no id, and has all its levels saved. Of the `target`, only merged spellings are
-    noted. Where the table is a sample, `tallies` count the labels of some columns in all the rows. No
-    value of an `ordered` column is taken for a code.
+    noted. Where the table is a sample, `tallies` count the labels of some columns in all the rows. In
+    an `ordered` column, only an unmistakable code is taken for one.
     """
     from oddsmith.tables.columns.infer import ColumnInference
 

@@ -1,4 +1,4 @@
-"""Columns and cells that name a row or a person. Values decide, and a column's name only lowers the bar."""
+"""Columns and cells that name a row or a person. Values decide, and a column's name only moves the bar."""
 
 import re
 from collections.abc import Mapping
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from oddsmith.arrays import Floats
+from oddsmith.data.twins.names import words_of_name
 from oddsmith.tables.columns.reasons import Reason
 from oddsmith.tables.table import Table
 
@@ -16,6 +17,14 @@ _DIFFERING, _DIFFERING_IF_NAMED = 0.8, 0.6  # shares of the filled rows
 _ID_NAME = re.compile(r"(?i:(?:^|[^a-z])(?:id|key|nbr|no|nr|number|uuid)\W*$|^id[^a-z])|[a-z]I[dD]$")
 # What pandas, R and Spark call the index or a column with no name, once they have read it back.
 _INDEX_NAME = re.compile(r"(?i:unnamed.*|index|row|row.?names?|level_0|__\w*index\w*__)|\.\.\.1|_c0")
+# Amounts in small currencies and the codes of products have as many digits as an account number.
+_AMOUNT_NAME = re.compile(
+    r"\b(amount|amt|price|revenue|sales|turnover|income|salary|wage|balance|limit|cost|value|budget|assets|debt|"
+    r"profit|spend|total|cap|gdp|population|volume|size|bytes|count|views)s?\b"
+)
+_PRODUCT_NAME = re.compile(
+    r"\b(sku|ean|upc|gtin|isbn|ndc|barcode|product|item|article)( ?(id|code|no|number))?$"
+)
 _STREETS = (
     "street|st|road|rd|avenue|ave|lane|ln|drive|dr|boulevard|blvd|way|court|ct|place|pl|close|terrace|square"
 )
@@ -48,11 +57,15 @@ def are_personal(labels: list[str]) -> bool:
     return 2 * sum(map(is_personal, sample)) > len(sample)
 
 
+def names_products(name: str) -> bool:
+    return _PRODUCT_NAME.search(words_of_name(name)) is not None
+
+
 def of_labels(name: str, tally: Mapping[str, int]) -> Reason | None:
     """`tally` has the rows of each label, without the empty cells."""
     labels, filled = list(tally), sum(tally.values())
     named = _ID_NAME.search(name) or _INDEX_NAME.fullmatch(name)
-    if are_personal(labels):
+    if are_personal(labels) and not names_products(name):
         return Reason.ID
     if filled < ENOUGH_ROWS or len(labels) <= (_DIFFERING_IF_NAMED if named else _DIFFERING) * filled:
         return None
@@ -63,7 +76,7 @@ def of_numbers(table: Table, name: str, values: Floats, distinct: Floats, *, alo
     """`values` are in the rows' order, and `distinct` sorted. A table's only column is no row number."""
     if not distinct.item(-1).is_integer() or np.count_nonzero(distinct % 1):
         return None
-    if _are_long_codes(distinct):
+    if _are_long_codes(distinct) and (_ID_NAME.search(name) or not _AMOUNT_NAME.search(words_of_name(name))):
         return Reason.ID
     if alone:
         return None

@@ -69,14 +69,19 @@ class ColumnInference:
             raise Unusable(Reason.COPY)
         if name in self.table.categorical or (quantity := _quantity(self.table, name)) is None:
             return self.category(name, asked=False)
-        return quantities.learn(
-            self.table,
-            quantity,
-            self.fewest,
-            keep=name in self.keep,
-            alone=self.alone,
-            ordered=name in self.ordered,
-        )
+        try:
+            return quantities.learn(
+                self.table,
+                quantity,
+                self.fewest,
+                keep=name in self.keep,
+                alone=self.alone,
+                ordered=name in self.ordered,
+            )
+        except Unusable as unusable:
+            if unusable.reason is Reason.ID and identifiers.names_products(name):
+                return self.category(name, asked=False)
+            raise
 
     def category(self, name: str, *, asked: bool = True) -> Category:
         """Labels in few rows, and those that identify someone, get no level of their own unless kept."""
@@ -94,7 +99,7 @@ class ColumnInference:
         # A bare code means nothing outside its owner's books, and to pool those of amazon_access costs 3%.
         codes = asked and all(label.isdecimal() and not identifiers.is_personal(label) for label in rows)
         named = [label for label in rows if keep or codes or rows[label] >= self.fewest]
-        if not (keep or asked):
+        if not (keep or asked or identifiers.names_products(name)):
             named = [label for label in named if not identifiers.is_personal(label)]
         check_levels(self.table, name, len(named))
         levels = sorted(named + [""] * (empty > 0), key=lambda label: (cells.label_key(label), label))

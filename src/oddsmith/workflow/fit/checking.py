@@ -99,6 +99,8 @@ class Checker:
         how = findings.TrainingFolds(len(folds), data.time is not None, clock, data.group is not None, units)
         keys = {"groups": data.group, "time": self._times(clock, otherwise=data.time), "seed": options.seed}
         prob = model.policy.restate(np.concatenate(parts)[order])
+        if (totals := data.take(tested).class_mass).all():  # the last periods have a base rate of their own
+            model = model.with_policy(model.policy.for_part(totals))
         return replace(self, by_row=self.by_row | keys)._audit(model, tested[order], prob, how, refitted=True)
 
     def _times(self, name: str | None, otherwise: Floats | None) -> Any:

@@ -121,8 +121,9 @@ def fit(
     time : str or array, optional
         When each row happened. A row is then predicted only from earlier ones. By default, so it is where the
         outcomes change down the table or along a column of dates.
-    history : {"auto", "all"}, default "auto"
-        Of rows in time order, "auto" learns from only the latest where that clearly predicts better.
+    history : {"auto", "recent", "all"}, default "auto"
+        Where a column says when each row happened, "auto" learns from only the latest rows if that clearly
+        predicts better. "recent" does so without one too, taking the table to be oldest first.
     by : str or list of str, optional
         Columns whose values make subgroups to check. They stay inputs. "sex:region" crosses two.
     protected : str or list of str, optional
@@ -158,7 +159,7 @@ def fit(
     source = Source.of(given.pop("data"), reading, wanted, memory, remote=scheduler is not None)
     budget = min(Options.memory, max(source.memory // 4, _LEAST_MEMORY))
     model, C = _model_and_penalty(model, C, penalty, bool(coefficients))
-    options = Options(model, loss, C, checked_seed(seed), budget, whole_history=history == "all")
+    options = Options(model, loss, C, checked_seed(seed), budget)
     _check_options(test, report, history, (cost_miss, cost_false_alarm))
     check_device(device)
     left_out: list[str] = []  # for the report, and not for the saved model
@@ -178,6 +179,8 @@ def fit(
         described: dict[str, Columns] = {"drop": [*table.select(drop), *hidden], "ordered": list(directions)}
         described |= {"keep": keep, "categorical": categorical, "text": text}
         encoded = EncodedTable.of(training, labels, policy, described, device)
+        whole_history = history == "all" or (history == AUTO and encoded.twins.time_is_guess)
+        options = replace(options, whole_history=whole_history)
         judged = training if test is None else training.like(test, encoded.encoder, seed, options.most_rows)
         checker = Checker.of(judged, labels, policy, named) if report else None
         # Of the progress bar. The check repeats the fit five times on a small table, and once on a large.
@@ -187,7 +190,9 @@ def fit(
 
     if learnt.totals is not None:
         policy = policy.with_totals(learnt.totals).with_sampling(negatives_kept, base_rate)
-    encoder, predictor, classes = encoded.encoder, learnt.predictor, list(labels.classes)
+    if learnt.recent:
+        policy = policy.for_part(learnt.rows.class_mass)
+    encoder, predictor, classes = learnt.encoder, learnt.predictor, list(labels.classes)
     stand_ins = find_stand_ins(encoded.table_rows.features, table, hidden) if hidden else None
     found = [*encoded.twins.findings, *findings_of(training, learnt, directions)]
     found += [*also_inputs(table, encoder, policy, subgroups), *filter(None, [stand_ins])]
@@ -258,8 +263,8 @@ def _coefficients(equation: Equation | None, record: ModelRecord, path: bool | F
 
 
 def _check_options(test: Any, report: bool, history: str, costs: Iterable[Any]) -> None:
-    if history not in (AUTO, "all"):
-        raise InputError(f"history (--history) is 'auto' or 'all', not {history!r}.")
+    if history not in (AUTO, "recent", "all"):
+        raise InputError(f"history (--history) is 'auto', 'recent' or 'all', not {history!r}.")
     if not isinstance(report, bool):
         raise InputError("report is True or False. Write the report with model.audit.to_html(path).")
     if test is not None and not report:
