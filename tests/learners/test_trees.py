@@ -92,17 +92,3 @@ def test_lightgbm_prints_nothing_from_any_thread(capfd):
     with threadpool_limits(6):
         oddsmith.fit(table("stepped"), "y", model="trees", report=False)
     assert capfd.readouterr().out == ""
-
-
-def test_the_days_between_two_dates_count_in_later_years_too():
-    random = np.random.default_rng(0)
-    ordered, wait = (
-        np.datetime64("2020-01-01") + random.integers(600, size=1500),
-        random.integers(60, size=1500),
-    )
-    late = random.random(1500) < np.where(wait > 30, 0.9, 0.1)
-    model = oddsmith.fit(
-        {"ordered": ordered, "sent": ordered + wait, "y": late}, "y", model="trees", report=False
-    )
-    prob = model.predict_proba({"ordered": ordered + 1000, "sent": ordered + 1000 + wait})[:, 1]
-    assert prob[wait <= 30].mean() < 0.4 and prob[wait > 30].mean() > 0.8

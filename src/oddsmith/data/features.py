@@ -1,7 +1,7 @@
 """What every learner is given: a table's columns as arrays, before any choice of basis."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from oddsmith.arrays import Floats, Ints
@@ -20,6 +20,7 @@ class Schema:
     sparse: Sequence[tuple[str, str]] = ()  # the column that each came from, and its word or index
     sources: Sequence[str] = ()  # the input column of each number, and then of each category
     dates: Sequence[str] = ()  # those of the numbers that are days since 1970
+    since: Mapping[str, str] = field(default_factory=dict)  # of each that is days after a date, that date
 
     def __post_init__(self) -> None:
         if not self.sources:

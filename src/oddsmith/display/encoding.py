@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from oddsmith.data.labels import listing
 from oddsmith.tables.columns.encoder import Encoder
+from oddsmith.tables.columns.kinds import Interval
 from oddsmith.tables.columns.reasons import Reason
 
 _MOST_NAMES = 30
@@ -39,6 +40,9 @@ def _rare(encoder: Encoder) -> Iterator[str]:
 def _special(encoder: Encoder) -> Iterator[str]:
     found = []
     for column in encoder.numbers:
+        if isinstance(column, Interval):
+            yield f"The model reads {column.name!r} as the days after {column.since.name!r}."
+            column = column.date
         if special := column.special:
             cells = [*map(column.shown, special.codes), *map(repr, special.labels)]
             cells += ["rare words"] * special.pooled

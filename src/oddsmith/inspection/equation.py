@@ -113,7 +113,8 @@ class Equation:
     def _terms(self) -> Iterator[Term]:
         basis, schema = self.basis, self.features.schema
         for place, (name, scaling) in enumerate(zip(schema.numbers, basis.scalings, strict=True)):
-            yield Term(name, place, scale=scaling.scale)
+            shown = f"{name} ({schema.units[place]})" if name in schema.since else name
+            yield Term(shown, place, scale=scaling.scale)
         for column, place in enumerate(basis.flagged, len(basis.scalings)):
             yield Term(
                 f"{schema.numbers[place]} is empty (taken as {basis.scalings[place].center:.7g})", column

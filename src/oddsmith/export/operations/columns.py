@@ -17,7 +17,16 @@ from oddsmith.scoring import Encode
 from oddsmith.tables import cells
 from oddsmith.tables.cells import Notation
 from oddsmith.tables.columns.encoder import Encoder
-from oddsmith.tables.columns.kinds import Category, Date, Duration, Number, Quantity, TimeOfDay, Truth
+from oddsmith.tables.columns.kinds import (
+    Category,
+    Date,
+    Duration,
+    Interval,
+    Number,
+    Quantity,
+    TimeOfDay,
+    Truth,
+)
 
 _DIGITS = "0123456789"
 _NOTHING, _UNKNOWN = -1, -2  # in place of a word's level
@@ -86,6 +95,10 @@ def _category(backend: Backend, column: Category, notation: Notation) -> Values:
 
 def _quantity(backend: Backend, column: Quantity, notation: Notation) -> Sequence[Values]:
     """As `Quantity.read`: its number, and then the codes of its categories."""
+    if isinstance(column, Interval):
+        days, *codes = _quantity(backend, column.date, notation)
+        days -= _quantity(backend, column.since, notation)[0]
+        return where(codes[-1] > 0, column.special.stand_in, days) if column.special else days, *codes
     number, level = _number_and_level(backend, column, notation)
     for missing in notation.missing_numbers:
         number = where(number.equals(missing), math.nan, number)

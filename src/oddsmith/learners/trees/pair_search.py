@@ -7,7 +7,6 @@ import msgspec
 import numpy as np
 
 from oddsmith.arrays import Floats, Ints, sigmoid
-from oddsmith.data.features import Schema
 from oddsmith.learners.base import Task
 from oddsmith.learners.basis import Basis
 from oddsmith.learners.trees.growing import BinnedRows, Booster
@@ -20,7 +19,6 @@ BINS = 12  # of a pair's values, in which the errors of other trees are added up
 EVIDENCE = 22.0
 FEWEST_VALUES = 16  # of a number; a tree follows fewer by itself
 MOST_NUMBERS, MOST_PAIRS, SEARCH_ROWS = 12, 10, 20_000  # which bound the time
-ANY_DAY = 1e7  # days from 1970, which is past the year 9999
 ROUNDS, QUICK = 30, {"learning_rate": 0.25, "num_leaves": 16, "min_data_in_leaf": 20, "lambda_l2": 3.0}
 
 
@@ -43,10 +41,10 @@ def find_pairs(task: Task, inputs: TreeInputs) -> list[NumberPair]:
     gains = booster.model.feature_importance("gain")[places]
     leading = np.array(inputs.numbers)[places][np.argsort(-gains, kind="stable")[:MOST_NUMBERS]]
     residuals, hessian = rows.evidence * (outcome - prob), rows.evidence * prob * (1 - prob)
-    return _best_pairs(_all_pairs(task.basis, leading, data.features.schema), numbers, residuals, hessian)
+    return _best_pairs(_all_pairs(task.basis, leading), numbers, residuals, hessian)
 
 
-def _all_pairs(basis: Basis, numbers: Ints, schema: Schema) -> list[NumberPair]:
+def _all_pairs(basis: Basis, numbers: Ints) -> list[NumberPair]:
     """Each number is in units of its spread. A difference is also taken in the numbers' own units."""
     terms = [
         Term(number, one.low, one.high, 1 / one.scale)
@@ -55,11 +53,6 @@ def _all_pairs(basis: Basis, numbers: Ints, schema: Schema) -> list[NumberPair]:
     ]
     pairs = []
     for one, other in combinations(terms, 2):
-        if all(schema.numbers[term.number] in schema.dates for term in (one, other)):
-            # Later rows are past both ranges, and the days between two dates must still be their own.
-            days = Term(one.number, -ANY_DAY, ANY_DAY, 1.0), Term(other.number, -ANY_DAY, ANY_DAY, -1.0)
-            pairs.append(NumberPair(Arithmetic.SUM, days))
-            continue
         for factor in (other.factor, -other.factor, -one.factor):
             pairs.append(NumberPair(Arithmetic.SUM, (one, msgspec.structs.replace(other, factor=factor))))
         pairs.append(NumberPair(Arithmetic.PRODUCT, (one, other)))

@@ -16,7 +16,18 @@ from oddsmith.data.ranges import FEWEST_ROWS, training_range
 from oddsmith.errors import InputError
 from oddsmith.tables import arrow, spellings
 from oddsmith.tables.cells import Notation
-from oddsmith.tables.columns.kinds import Category, Column, Date, Number, Quantity, RowWarning, Text, Truth
+from oddsmith.tables.columns.intervals import with_intervals
+from oddsmith.tables.columns.kinds import (
+    Category,
+    Column,
+    Date,
+    Interval,
+    Number,
+    Quantity,
+    RowWarning,
+    Text,
+    Truth,
+)
 from oddsmith.tables.columns.reasons import Reason, Unusable
 from oddsmith.tables.readers.svmlight import LABEL, MAX_INDEX, index_shift
 from oddsmith.tables.table import Table
@@ -69,12 +80,13 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
         given = [(one.name, *each) for one in self.columns for each in _categories_of(one).items()]
         return Schema(
             numbers=[one.name for one in self.numbers],
-            units=[one.unit.strip() if isinstance(one, Number) else one.measured_in for one in self.numbers],
+            units=list(map(_unit_of, self.numbers)),
             categories=[name for _, name, _ in given],
             levels=[levels for _, _, levels in given],
             sparse=[(column.name, word) for column in self.texts for word in column.words]
             + [("feature", str(index)) for index in self.sparse],
             dates=[one.name for one in self.numbers if isinstance(one, Date)],
+            since={one.name: one.since.name for one in self.numbers if isinstance(one, Interval)},
             sources=[one.name for one in self.numbers] + [source for source, _, _ in given],
         )
 
@@ -90,7 +102,11 @@ class Encoder(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True
         """With further columns dropped, and nothing left of them but their names."""
         return msgspec.structs.replace(
             self,
-            columns=[column for column in self.columns if column.name not in dropped],
+            columns=[
+                one.date if isinstance(one, Interval) and one.since.name in dropped else one
+                for one in self.columns
+                if one.name not in dropped
+            ],
             dropped={**self.dropped, **dropped},
             merged={name: found for name, found in self.merged.items() if name not in dropped},
         )
@@ -207,6 +223,12 @@ def _narrowed(column: Any, values: Floats) -> Any:
     return msgspec.structs.replace(column, empty=1 - len(present) / len(values), low=low, high=high)
 
 
+def _unit_of(column: Quantity) -> str:
+    if isinstance(column, Interval):
+        return f"days after {column.since.name}"
+    return column.unit.strip() if isinstance(column, Number) else column.measured_in
+
+
 def _categories_of(column: Column) -> dict[str, list[str]]:
     if isinstance(column, Quantity):
         return column.categories
@@ -250,6 +272,7 @@ def learn_encoder(
             columns.append(learn(name))
         except Unusable as unusable:
             dropped[name] = unusable.reason
+    columns = with_intervals(table, columns, ordered)
     sparse = [] if table.sparse is None else np.unique(table.sparse.indices[table.sparse.data != 0]).tolist()
     if not columns and not sparse:
         reasons = "; ".join(f"{name}: {reason.text}" for name, reason in list(dropped.items())[:5])

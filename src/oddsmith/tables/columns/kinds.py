@@ -279,6 +279,32 @@ class Date(Quantity, frozen=True, tag="date"):
         return values < self.low  # new rows are expected to be later
 
 
+class Interval(Quantity, frozen=True, kw_only=True, tag="interval"):
+    """The days by which a date follows another. Both run past their ranges in time, and this does not."""
+
+    date: Date
+    since: Date
+
+    def __post_init__(self) -> None:
+        if self.special and len(self.categories) == len(self.date.cycles):
+            raise ValueError("an interval has special cells that its date lacks")
+
+    @cached_property
+    def categories(self) -> dict[str, list[str]]:
+        return self.date.categories
+
+    def read(self, table: Table) -> tuple[Floats, list[Ints]]:
+        days, codes = self.date.read(table)
+        days = days - self.since.read(table)[0]
+        return np.where(codes[-1] > 0, self.special.stand_in, days) if self.special else days, codes
+
+    def shown(self, value: float) -> str:
+        return f"{value:.15g} days after {self.since.name}"
+
+    def _cycle_levels(self) -> dict[Cycle, list[str]]:
+        return self.date.cycles
+
+
 class Category(_Column, frozen=True, tag="category"):
     """A cell has the code of the level that it spells. Failing that, a word for an empty cell has that of "".
 
@@ -355,7 +381,7 @@ class Text(_Column, frozen=True, tag="text"):
         yield np.diff(counts.indptr) == 0, f"no known words in {self.name}"
 
 
-Column = Number | Truth | Duration | TimeOfDay | Date | Category | Text
+Column = Number | Truth | Duration | TimeOfDay | Date | Interval | Category | Text
 
 
 def words(text: str) -> list[str]:
