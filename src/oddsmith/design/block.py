@@ -106,6 +106,12 @@ class Block:
             return _gram(self.take(counted).scaled(row_factors[counted] ** 0.5, single))
         return _gram(self.scaled(row_factors**0.5, single))
 
+    def class_grams(self, class_factors: Array) -> Floats:
+        """The `gram` of each class's factors, in one product. It suits dense rows with few columns."""
+        rows = self.scaled(to_device_of(self.x, np.ones(len(self))))
+        outers = (rows[:, :, None] * rows[:, None, :]).reshape(len(self), rows.shape[1] ** 2)
+        return to_numpy(class_factors @ outers).reshape(-1, rows.shape[1], rows.shape[1])
+
     def joint_gram(self, class_factors: Array, single: bool = False) -> Floats:
         """The Gram matrix of the rows repeated side by side, each copy times one class's factors."""
         return _gram(_join([self.scaled(factors, single) for factors in class_factors], axis=1))

@@ -180,9 +180,10 @@ def _scaling(values: Floats, weight: Floats | None, fence: float) -> Scaling:
     if not present.any() or (least := float(values.min())) == (most := float(values.max())):
         return Scaling(0.0, 0.0, 0.0, 1.0, flagged)
     low, high = training_range(values, fence)
-    shares = (np.clip(values, low, high) - low) / (high - low)  # whose squares cannot overflow
-    mean = float(np.average(shares, weights=weight))
-    spread = float(np.sqrt(np.average((shares - mean) ** 2, weights=weight)))
+    shares = (np.minimum(np.maximum(values, low), high) - low) / (high - low)  # whose squares cannot overflow
+    weight = np.full(len(values), 1 / len(values)) if weight is None else weight / weight.sum()
+    mean = float((weight * shares).sum())
+    spread = float((weight * (shares - mean) ** 2).sum()) ** 0.5
     # Two standard deviations are the step of a balanced indicator (Gelman 2008).
     is_indicator = ((values == least) | (values == most)).all()
     scale = (high - low) * (1.0 if is_indicator else 2 * spread)

@@ -11,6 +11,7 @@ from oddsmith.data.dataset import Dataset
 from oddsmith.data.features import Features
 from oddsmith.data.labels import listing
 from oddsmith.data.streamed import StreamedDataset
+from oddsmith.design import ArrayDesign
 from oddsmith.learners.base import Candidate, Learner, Task
 from oddsmith.learners.basis import Basis
 from oddsmith.learners.fitting import LinearFit, fit_design
@@ -27,6 +28,7 @@ from oddsmith.metrics.variance import mean_and_variance
 from oddsmith.scoring import Step, WeightedSum
 from oddsmith.solvers import Status
 
+FEW_ROWS = 1000  # whose own Hessian is cheap
 NO_EFFECTS = 1e-12  # the C of a model that gives every row the base rate
 
 
@@ -64,6 +66,14 @@ class LinearLearner(Learner):
 
 def _fit(task: Task) -> tuple[LinearModel, LinearFit]:
     design, options = task.data.design(task.basis.matrix), tuning(task, guess=1.0, cheap=True)
+    axes = None
+    if _is_very_wide(task, design):
+        # A penalised optimum lies in the span of the rows, which has far fewer dimensions than the table.
+        axes, triangle = np.linalg.qr(design.whole.x.T)
+        design, options = (
+            task.data.with_features(triangle.T).design(np.array),
+            options | {"independent": False},
+        )
     fit = fit_design(design, signs=task.signs, **options)
     if fit.separating.any():
         schema = task.data.features.schema
@@ -77,7 +87,12 @@ def _fit(task: Task) -> tuple[LinearModel, LinearFit]:
         fit = fit_design(design, C=NO_EFFECTS)
         constant = np.broadcast_to(fit.intercept, (len(task.data), *np.shape(fit.intercept)))
         fit = dataclasses.replace(fit, coef=np.zeros_like(fit.coef), held_out_scores=constant)
-    return LinearModel(**fitted_fields(fit)), fit
+    return LinearModel(**fitted_fields(fit, None if axes is None else axes @ fit.coef)), fit
+
+
+def _is_very_wide(task: Task, design: ArrayDesign) -> bool:
+    few_rows = design.cells_per_row is None and design.rows <= min(design.columns / 4, FEW_ROWS)
+    return few_rows and task.C == "auto" and not task.directions
 
 
 def _beats_the_base_rate(data: Dataset[Features], fit: LinearFit) -> bool:

@@ -13,6 +13,8 @@ from oddsmith.design.sampling import thinned
 from oddsmith.solvers.criteria import Criterion, Margin
 from oddsmith.solvers.penalty import L1Bounds, Penalty
 
+_FEW_PRODUCTS = 1_500_000  # in one class's Gram matrix, which then takes less time than a call for it
+
 
 class Point(NamedTuple):
     """The smooth part of an objective at some coefficients: all of it but the bounds."""
@@ -153,6 +155,8 @@ class Problem(Objective):
                 curvatures = criterion.curvatures(block, block.scores(coef))
                 if not coef.any():
                     return (block.gram(curvatures[0], single),)
+                if design.cells_per_row is None and len(block) * design.width**2 <= _FEW_PRODUCTS:
+                    return tuple(block.class_grams(curvatures))
                 return tuple(block.gram(thinned(own, share), single) for own in curvatures)
 
         return [self.penalty.add_to(own, design.columns, design.width) for own in design.total(grams)]

@@ -91,6 +91,8 @@ class Checker:
         options, clock = replace(options, loss_accepted=True), self.roles.time or twins.clock
         drifts = drifts or any(isinstance(finding, TimeOrder) for finding in twins.findings)
         folds, parts = _folds(data, options.seed, drifts), []
+        if drifts and not options.may_forget:
+            folds = [(_as_stale_as_all(data, train), test) for train, test in folds]
         for number, (train, test) in enumerate(folds, start=1):
             with stage((number - 1) / len(folds), number / len(folds), f"Check {number} of {len(folds)}"):
                 parts.append(_predict(data.take(train), data.features[test], options))
@@ -154,6 +156,17 @@ def _folds(data: Dataset[Features], seed: int, drifts: bool) -> Folds:
             "All the earlier rows have one outcome, so nothing can be learnt before the last ones."
         )
     return folds
+
+
+def _as_stale_as_all(data: Dataset[Features], train: Ints) -> Ints:
+    """The training rows without their latest, unless the rest have one outcome.
+
+    A longer history is older on average. Leaving out as many rows as it lacks makes a fold's history as old,
+    when it is tested, as the whole table will be for the rows that come next.
+    """
+    later = np.mean(data.time > data.time[train].max())  # the share of the history that it lacks
+    earlier = train[data.time[train] <= np.quantile(data.time[train], max(1 - later / (1 - later), 0.5))]
+    return earlier if np.ptp(data.labels[earlier]) else train
 
 
 def _later_rows(data: Dataset[Features], tested: Ints) -> Bools:
