@@ -33,6 +33,9 @@ from oddsmith.workflow.policy import Policy
 # From this many rows on, the check costs no more than the fit. It holds out one fifth if that has enough
 # events to judge a calibration curve by (200 at least; Van Calster and others 2016), and else each half.
 MANY_ROWS, ENOUGH_EVENTS = 10_000, 400
+# The rows that a fold skips before its test, as a share of those after it. On the drifting tables of
+# `honesty`, the report flatters by 2% to 6% with none, and is 3% to 13% too gloomy with a whole share.
+GAP = 0.5
 FAINT_PENALTY = 100.0  # a C that leaves a well-fixed coefficient as it is, and the others within about 10
 
 
@@ -161,11 +164,10 @@ def _folds(data: Dataset[Features], seed: int, drifts: bool) -> Folds:
 def _as_stale_as_all(data: Dataset[Features], train: Ints) -> Ints:
     """The training rows without their latest, unless the rest have one outcome.
 
-    A longer history is older on average. Leaving out as many rows as it lacks makes a fold's history as old,
-    when it is tested, as the whole table will be for the rows that come next.
+    A longer history is older on average, so the saved model suffers more from drift than a fold's does.
     """
-    later = np.mean(data.time > data.time[train].max())  # the share of the history that it lacks
-    earlier = train[data.time[train] <= np.quantile(data.time[train], max(1 - later / (1 - later), 0.5))]
+    times, later = data.time[train], np.mean(data.time > data.time[train].max())
+    earlier = train[times <= np.quantile(times, max(1 - GAP * later / (1 - later), 0.5))]
     return earlier if np.ptp(data.labels[earlier]) else train
 
 
