@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from oddsmith.arrays import Floats, Ints
+from oddsmith.arrays import Bools, Floats, Ints
 from oddsmith.data.dataset import Dataset, X
 from oddsmith.data.features import Features
 from oddsmith.learners.linear import LinearLearner
@@ -20,6 +20,7 @@ DOUBT = 0.01
 BLOCKS = 8  # of the last period. Neighbours in time err alike, so each block is one piece of evidence
 # Of a history, below which no model can be chosen. The rows of one group count once towards a class.
 FEWEST_ROWS, FEWEST_OF_A_CLASS = 100, 10
+REMEMBERED = 2  # rows of each class at least, so that one is left when the other is held out
 PILOT_ROWS = 30_000  # which bound the time spent on a table that does not drift
 
 
@@ -62,23 +63,32 @@ def _best_length(data: Dataset[Features], options: Options) -> int | None:
 
 
 def _lengths(past: Dataset[Features], data: Dataset[Features]) -> Iterator[int]:
-    """Of all the past and its ever shorter ends, while those and the ends of `data` have every class."""
+    """Of the past and its ever shorter ends, while those and the ends of `data` have two common classes."""
     length, longer = len(past), len(past) + 1
-    while length >= FEWEST_ROWS:
+    while length >= FEWEST_ROWS and past.class_cases.all():
         trial, final = (_latest(rows.numbered(), length) for rows in (past, data))
-        if min(map(_rarest_class, (trial, final))) < FEWEST_OF_A_CLASS:
+        if min(map(_second_class, (trial, final))) < FEWEST_OF_A_CLASS:
             return
-        if len(trial) < longer:
-            yield (longer := len(trial))
+        if (rows := int(np.count_nonzero(_is_latest(past, length)))) < longer:
+            yield (longer := rows)
         length //= 2
 
 
-def _rarest_class(data: Dataset[Ints]) -> int:
-    """How many groups, or else rows, it has."""
+def _second_class(data: Dataset[Ints]) -> int:
+    """How many groups, or else rows, the second commonest has."""
     units = data.features if data.group is None else data.group
-    return min(len(np.unique(units[data.labels == label])) for label in range(data.classes))
+    return sorted(len(np.unique(units[data.labels == label])) for label in range(data.classes))[-2]
+
+
+def _is_latest(data: Dataset[X], length: int) -> Bools:
+    """So many rows, and any others of the same moment."""
+    return data.time >= np.partition(data.time, -length)[-length]
 
 
 def _latest(data: Dataset[X], length: int) -> Dataset[X]:
-    """So many rows, and any others of the same moment."""
-    return data.take(np.flatnonzero(data.time >= np.partition(data.time, -length)[-length]))
+    """With the last few rows of any class that has died out, which a model must still know."""
+    kept = _is_latest(data, length)
+    for label in np.flatnonzero(np.bincount(data.labels[kept], minlength=data.classes) < REMEMBERED):
+        own = np.flatnonzero(data.labels == label)
+        kept[own[np.argsort(data.time[own], kind="stable")[-REMEMBERED:]]] = True
+    return data.take(np.flatnonzero(kept))

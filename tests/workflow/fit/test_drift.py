@@ -44,6 +44,14 @@ def test_no_row_is_left_out_on_a_guess_at_which_are_the_latest(dates):
     assert model.record.rows == len(train) and "--history recent" in model.notes()[0]
 
 
+@pytest.mark.parametrize("model", ["linear", "auto"])
+def test_a_class_that_has_died_out_does_not_keep_every_old_row(model):
+    train, fresh, _ = drifting(np.random.default_rng(0), rows=1500, dated=True)
+    train = train.assign(y=np.where(np.arange(len(train)) < 30, 2, train.y))
+    prob = oddsmith.fit(train, "y", model=model, time="applied", report=False).predict_proba(fresh)
+    assert log_loss(fresh.y, prob, labels=[0, 1, 2]) < 0.6
+
+
 def test_what_only_the_rows_left_out_had_gets_a_warning(tmp_path):
     train, fresh, _ = drifting(np.random.default_rng(0), dated=True)
     row = np.arange(len(train))
