@@ -97,3 +97,29 @@ def test_a_test_table_of_copies_gives_way_to_held_out_rows():
     model = oddsmith.fit(train, "y", model="linear", test=train[:300].assign(z0=0.0))
     assert model.audit.sample.held_out.how == "5-fold cross-validation, each group of twins kept whole"
     assert "300 of the 300 test rows are copies or twins of a training row" in str(model.audit)
+
+
+def uneven_visits(name):
+    random = np.random.default_rng(0)
+    person = np.repeat(np.arange(300), random.integers(1, 9, 300))
+    y = random.logistic(size=len(person)) < 3 * random.normal(size=300)[person]
+    table = {name: [f"Q{one}z" for one in person], "age": random.integers(20, 80, 300)[person], "y": y}
+    return (
+        pd.DataFrame(table)
+        .assign(x=random.normal(size=len(y)), patient_id=person)
+        .sample(frac=1, random_state=0)
+    )
+
+
+@pytest.mark.parametrize("name", ["kunde", "who"])
+def test_a_label_that_fixes_an_age_names_a_person(name):
+    model = oddsmith.fit(uneven_visits(name).drop(columns="patient_id"), "y", model="linear", report=False)
+    assert model.inputs == ["age", "x"]
+
+
+@pytest.mark.parametrize("given", [{}, {"group": "patient_id"}])
+def test_a_label_of_one_group_each_is_not_saved(given):
+    model = oddsmith.fit(
+        uneven_visits("next_of_kin").drop(columns="age"), "y", model="linear", report=False, **given
+    )
+    assert model.inputs == ["x"]

@@ -6,6 +6,7 @@ is commoner in identifiers than in categories scores points, and three points de
 - the name: 3 for `patient_id` or `member`, 1 for `batch_id`, and `postcode` or `product_id` is never one;
 - 2 if the values' counts are too even for rows drawn one by one, or else 1 if each value's rows are together;
 - 2 if each value has one outcome, and up to 2 for the other columns that it fixes, such as age and height;
+- 2 if each value is in only one of the groups that are already known, as a patient's next of kin is;
 - 1 if there are many values with few rows each, and -1 if each has many.
 """
 
@@ -17,7 +18,7 @@ from oddsmith.arrays import Bools, Floats, Ints
 from oddsmith.data.twins.agreement import SIGNIFICANT
 from oddsmith.data.twins.columns import Column, cells_of
 from oddsmith.data.twins.groups import FEWEST_GROUPS, Groups
-from oddsmith.data.twins.names import Meaning
+from oddsmith.data.twins.names import Meaning, is_of_the_body
 
 _DECISIVE = 3
 _NAME_POINTS = {Meaning.UNIT_ID: 3, Meaning.PERSON: 3, Meaning.SOME_ID: 1, Meaning.UNKNOWN: 0}
@@ -44,12 +45,14 @@ class Unit:
         return np.where(_names_someone(self.column)[codes], codes, len(codes) + np.arange(len(codes)))
 
 
-def find_units(candidates: list[Column], columns: list[Column], labels: Ints) -> list[Unit]:
+def find_units(
+    candidates: list[Column], columns: list[Column], labels: Ints, group: Ints | None
+) -> list[Unit]:
     """With those that have the most values first."""
     if not columns:
         return []
     cells = cells_of(columns)
-    units = (_as_unit(column, columns, cells, labels) for column in candidates)
+    units = (_as_unit(column, columns, cells, labels, group) for column in candidates)
     return sorted((unit for unit in units if unit), key=lambda unit: -unit.count)
 
 
@@ -58,7 +61,9 @@ def _names_someone(column: Column) -> Bools:
     return (np.arange(len(column.sizes)) != column.empty) & (column.sizes <= len(column.codes) / 5)
 
 
-def _as_unit(column: Column, columns: list[Column], cells: Ints, labels: Ints) -> Unit | None:
+def _as_unit(
+    column: Column, columns: list[Column], cells: Ints, labels: Ints, group: Ints | None
+) -> Unit | None:
     if column.meaning not in _NAME_POINTS or column.is_date or not column.chance:
         return None
     if len(sizes := column.sizes[named := _names_someone(column)]) < _FEWEST_NAMED:
@@ -81,6 +86,8 @@ def _as_unit(column: Column, columns: list[Column], cells: Ints, labels: Ints) -
     others = (columns[i] for i in pairs.always_equal(cells) if columns[i] is not column)
     attributes = [other for other in others if pairs.fixes(other)]
     fixed = 2 * pairs.is_fixed(differ, 1 - float(shares @ shares)) + _attribute_points(attributes)
+    if values is None and group is not None and np.ptp(group):
+        fixed += 2 * pairs.is_fixed(group[pairs.first] != group[pairs.second], 1.0)
     if values is not None and not (name or fixed or pairs.is_abrupt(differ)):
         return None  # doses and days repeat evenly too
     in_runs = np.count_nonzero(np.diff(column.codes)) < 1.1 * len(column.sizes)
@@ -92,7 +99,8 @@ def _as_unit(column: Column, columns: list[Column], cells: Ints, labels: Ints) -
 def _attribute_points(fixed: list[Column]) -> int:
     """A category fixes its synonyms and its parents too, so those count for less than measurements do."""
     measurements = sum(column.values is not None and column.chance < 0.05 for column in fixed)
-    return min(measurements + (len(fixed) - measurements + 2) // 3, 2)
+    personal = any(is_of_the_body(column.name) for column in fixed)
+    return min(measurements + personal + (len(fixed) - measurements + 2) // 3, 2)
 
 
 def _is_too_even(sizes: Ints) -> bool:

@@ -28,6 +28,10 @@ _PEOPLE = (
 _THINGS = (
     "account|acct|loan|policy|card|session|device|machine|unit|vehicle|household|driver|animal|firm|entity"
 )
+_MAY_RECUR = (
+    rf"^(case|claim|encounter|visit|admission|family|company|ticker)( ?({_IDS}))?$|"
+    r"^(full |sur|last )?name$|^[ac]id$"
+)
 _CATEGORIES = (
     "postcode|postal|post|zip|zipcode|city|town|county|district|region|area|state|country|neighbou?rhood|"
     "location|tract|airport|station|route|product|item|sku|brand|model|category|type|class|level|segment|"
@@ -47,7 +51,7 @@ _PATTERNS = {
     Meaning.UNIT_ID: rf"\b({_PEOPLE}|{_THINGS}) ?({_IDS})$|\b({_PEOPLE}) ?(code|name)$|^id ?({_PEOPLE})$",
     Meaning.PERSON: rf"^({_PEOPLE}|[pu]id|mrn)$",
     Meaning.CATEGORY: rf"\b({_CATEGORIES})( ?({_IDS}|code|name))?$|^id ?({_CATEGORIES})$",
-    Meaning.SOME_ID: rf"^({_THINGS}|{_IDS})$|\b(id|uuid|guid|key|ref|identifier)$|^id ",
+    Meaning.SOME_ID: rf"^({_THINGS}|{_IDS})$|\b(id|uuid|guid|key|ref|identifier)$|^id |{_MAY_RECUR}",
     Meaning.BIRTH: r"birth|\b(born|dob)\b",
     Meaning.TIME: rf"(?<!per )\b({_TIMES})( id| index| no| number)?$",
 }
@@ -60,6 +64,13 @@ def meaning_of(name: str) -> Meaning:
 def is_milestone(name: str) -> bool:
     """Whether it is a date in someone's life, such as that of joining, and so may be early in a new row."""
     return _MILESTONES.search(words_of_name(name)) is not None
+
+
+def is_of_the_body(name: str) -> bool:
+    """Whether it is something that a person has, and no product or place."""
+    return (
+        words_of_name(name) in ("age", "age years", "height cm", "bmi") or meaning_of(name) is Meaning.BIRTH
+    )
 
 
 def words_of_name(name: str) -> str:

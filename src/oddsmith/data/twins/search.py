@@ -64,7 +64,13 @@ def find_twins(
         _declared(unpooled.pop(one.name, one), inputs, identifiers) for one in columns_of(data.features)
     ]
     others = [_declared(unpooled[name], inputs, identifiers) for name in sorted(unpooled)]
-    units = find_units([one for one in (*columns, *others) if one.name not in inputs], columns, data.labels)
+    candidates = [one for one in (*columns, *others) if one.name not in inputs]
+    units = find_units(candidates, columns, data.labels, data.group)
+    if data.group is None and (known := next((unit for unit in units if unit.is_label), None)):
+        rest = [
+            one for one in candidates if one.values is None and all(one is not unit.column for unit in units)
+        ]
+        units += find_units(rest, columns, data.labels, known.group)
 
     naming = {unit.column: unit for unit in units if unit.is_label}
     group = (
