@@ -31,7 +31,7 @@ def training_range(values: Floats, fence: float = FENCE) -> tuple[float, float]:
 
     def is_common(edge: float) -> bool:
         """Many rows may be one person's, so a value with many digits never is."""
-        return edge == round(edge, digits + 1) and np.count_nonzero(values == edge) >= FEWEST_ROWS
+        return edge == round(edge, digits + 1) and int(np.count_nonzero(values == edge)) >= FEWEST_ROWS
 
     return (
         low if is_common(low) else 0.0 - _rounded_up(-low, digits),

@@ -186,12 +186,19 @@ def _learn_number(column: Quantity, values: Floats) -> NumberBins:
             np.split(inside, np.searchsorted(inside, edges, side="right")), [*edges, column.high], strict=True
         )
     ]
+    typical = [_blurred(value, column.high - column.low) for value in typical]
     counts = np.bincount(_number_bins(column, edges, values), minlength=len(edges) + 4)
     logs = np.log(np.abs(values[np.abs(values) > 0]))
     log_size = (
         (round(float(logs.mean()), 3), round(float(logs.std()), 3)) if len(logs) >= FEWEST_ROWS else None
     )
     return NumberBins(edges, typical, _private(counts), log_size)
+
+
+def _blurred(value: float, width: float) -> float:
+    """To four digits of itself or of the range, since all the rows of a bin may be one person's."""
+    size = min(abs(value), width)
+    return round(value, 3 - math.floor(math.log10(size))) if size else value
 
 
 def _edges(ordered: Floats) -> list[float]:
