@@ -43,3 +43,12 @@ def test_an_export_and_the_equation_count_the_same_days():
     )
     assert_allclose(scored.df().probability, model.predict_proba(later)[:, 1], atol=1e-9)
     assert "sent (days after ordered)" in str(model.coefficients)
+
+
+def test_a_new_account_is_still_new_after_the_training_period():
+    random = np.random.default_rng(0)
+    paid, age = np.datetime64("2020-01-01") + random.integers(365, size=2000), random.geometric(1 / 400, 2000)
+    table = {"paid": paid, "opened": paid - age, "y": random.random(2000) < np.where(age < 60, 0.8, 0.05)}
+    model = oddsmith.fit(table, "y", model="additive", report=False)
+    prob = model.predict_proba({"paid": paid + 400, "opened": paid + 400 - age})[:, 1]
+    assert prob[age < 40].mean() > 0.65 and prob[(age > 90) & (age < 400)].mean() < 0.1

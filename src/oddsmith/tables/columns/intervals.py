@@ -14,33 +14,42 @@ from oddsmith.tables.columns.kinds import Column, Date, Interval
 from oddsmith.tables.table import Table
 
 _SHARED = 0.9  # of a date's rows, in which the other must be known too
+_SIGNIFICANT = 3.0  # standard errors of the two dates' correlation
+_MOST_ROWS = 20_000  # which bound the time
 
 
 def with_intervals(table: Table, columns: Sequence[Column], ordered: Collection[str]) -> list[Column]:
-    """Each date becomes the days since a fuller or earlier one, if those vary less than it does."""
+    """From the latest date back, each becomes the days after the one that it follows most closely, if any."""
     dates = {one.name: one for one in columns if isinstance(one, Date) and one.name not in ordered}
     if len(dates) < 2:
         return list(columns)
     days = {name: _ordinary_days(table, date) for name, date in dates.items()}
-    starts: list[str] = []
+    some = {name: _without_slips(own)[:: 1 + len(table) // _MOST_ROWS] for name, own in days.items()}
+    starts = [name for name in sorted(dates) if not _has_special_cells(dates[name])]
     intervals: dict[str, Interval] = {}
-    for name in sorted(days, key=lambda name: (np.isnan(days[name]).sum(), np.nanmean(days[name]), name)):
-        own = _known(days[name])
-        apart = {start: _known(days[name] - days[start]) for start in starts}
-        spreads = {
-            start: _spread(gaps)
-            for start, gaps in apart.items()
-            if len(gaps) >= max(_SHARED * len(own), FEWEST_ROWS)
-        }
-        if spreads and spreads[start := min(spreads, key=spreads.__getitem__)] < _spread(own):
-            intervals[name] = _interval(table, dates[name], dates[start], apart[start])
-        elif not _has_special_cells(dates[name]):
-            starts.append(name)
+    for name in sorted(days, key=lambda name: (np.nanmean(days[name]), name), reverse=True):
+        others = [start for start in starts if start != name]
+        closeness = [_closeness(some[name], some[start]) for start in others]
+        if any(closeness):
+            start, starts = others[np.argmax(closeness)], others
+            intervals[name] = _interval(table, dates[name], dates[start], days[name] - days[start])
     return [intervals.get(one.name, one) for one in columns]
 
 
+def _closeness(days: Floats, start: Floats) -> float:
+    """Their correlation, if that is clear and the days between them vary less than the date does; else 0."""
+    both = ~np.isnan(days + start)
+    if (rows := np.count_nonzero(both)) < max(_SHARED * np.count_nonzero(~np.isnan(days)), FEWEST_ROWS):
+        return 0.0
+    days, start = days[both], start[both]
+    if not (np.ptp(start) and np.var(days - start) < np.var(days)):
+        return 0.0
+    correlation = float(np.corrcoef(days, start)[0, 1])
+    return correlation if correlation * rows**0.5 > _SIGNIFICANT else 0.0
+
+
 def _interval(table: Table, date: Date, since: Date, gaps: Floats) -> Interval:
-    low, high = training_range(gaps)
+    low, high = training_range(gaps := gaps[~np.isnan(gaps)])
     special = None
     if date.special and _has_special_cells(date):
         special = structs.replace(date.special, stand_in=float(np.median(gaps).round()))
@@ -57,10 +66,6 @@ def _ordinary_days(table: Table, date: Date) -> Floats:
     return np.where(codes[-1] > 0, np.nan, days) if _has_special_cells(date) else days
 
 
-def _known(values: Floats) -> Floats:
-    return values[~np.isnan(values)]
-
-
-def _spread(values: Floats) -> float:
-    """Of all but the outer tenths, so that a mistyped year does not count."""
-    return float(np.ptp(np.quantile(values, [0.1, 0.9])))
+def _without_slips(days: Floats) -> Floats:
+    """The outer hundredths are held in, so that a mistyped year does not count."""
+    return days.clip(*np.nanquantile(days, [0.01, 0.99]))
