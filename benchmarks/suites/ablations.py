@@ -54,5 +54,6 @@ def trees():
         "trees.inputs": "MOST_LEVELS",
         "level_statistics": "SMOOTHING FOLDS",
         "key_search": "EVIDENCE",
+        "trees.pair_search": "EVIDENCE",
     }
     _ablate("trees", constants)

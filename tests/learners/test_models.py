@@ -187,3 +187,16 @@ def test_the_command_shows_the_comparison_everywhere(run, tmp_path, monkeypatch)
     summary = json.loads(run(*command, "--json").out)
     assert summary["comparison"]["entries"][0]["model"] == "linear"
     assert summary["drivers"]["columns"][0]["column"] == "a"
+
+
+def test_a_very_wide_linear_model_is_the_optimum_in_its_own_columns():
+    from sklearn.linear_model import LogisticRegression
+
+    x = np.random.default_rng(0).normal(size=(60, 400))
+    y = x[:, :100].sum(axis=1) > 0
+    model = oddsmith.fit(x, y, model="linear", report=False)
+    (linear,) = model.record.predictor.components
+    scalings = model.record.predictor.basis.scalings
+    scaled = (x - [one.center for one in scalings]) / [one.scale for one in scalings]
+    reference = LogisticRegression(C=linear.C, tol=1e-10, max_iter=10_000).fit(scaled, y)
+    np.testing.assert_allclose(linear.coef, reference.coef_, atol=1e-3 * np.abs(reference.coef_).max())

@@ -14,7 +14,7 @@ from oddsmith.learners.trees.growing import STYLES, BinnedRows, Booster
 from tests.learners.tables import debts, error, table, trees_of_a_ratio
 
 
-@pytest.mark.parametrize("style", STYLES, ids=["greedy", "randomised"])
+@pytest.mark.parametrize("style", STYLES, ids=["greedy", "randomised", "cautious"])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_saved_trees_score_as_lightgbm_does(style, classes):
     random = np.random.default_rng(0)
@@ -92,3 +92,13 @@ def test_lightgbm_prints_nothing_from_any_thread(capfd):
     with threadpool_limits(6):
         oddsmith.fit(table("stepped"), "y", model="trees", report=False)
     assert capfd.readouterr().out == ""
+
+
+def test_a_small_strong_cluster_is_learnt_before_noise_stops_the_trees():
+    large, gaps = np.arange(2000) % 33 == 0, []
+    for random in map(np.random.default_rng, range(10, 16)):
+        amount = np.where(large, random.uniform(20_000, 50_000, 2000), random.normal(100, 20, 2000))
+        fraud = random.random(2000) < np.where(large, 0.9, 0.02)
+        model = oddsmith.fit({"amount": amount, "y": fraud}, "y", model="trees", report=False)
+        gaps.append(model.predict_proba({"amount": amount[large]})[:, 1].mean() - 0.9)
+    assert abs(np.mean(gaps)) < 0.06

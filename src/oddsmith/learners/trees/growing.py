@@ -18,10 +18,12 @@ MOST_ROUNDS, MOST_TREES = 600, 1500  # of one sequence, which bounds the time to
 RATE = 0.13  # half gains 0.3% in log loss for twice the trees, and double loses 0.5% (`ablations.trees`)
 
 # Greedy trees find thresholds exactly. Trees whose thresholds are drawn at random (Geurts and others 2006)
-# suit smooth effects, and are less misled by the noise in statistics of levels.
+# suit smooth effects, and are less misled by the noise in statistics of levels. Cautious trees make only
+# splits that luck cannot explain, and so learn a small, strong effect in full before any noise stops them.
 STYLES: tuple[dict[str, Any], ...] = (
     {"feature_fraction": 0.7, "feature_fraction_bynode": 0.6, "lambda_l2": 1.0},
     {"feature_fraction": 0.7, "extra_trees": True, "num_leaves": MOST_LEAVES, "lambda_l2": 0.3},
+    {"min_gain_to_split": 12.0, "learning_rate": 0.4, "num_leaves": 16, "lambda_l2": 1.0},
 )
 
 

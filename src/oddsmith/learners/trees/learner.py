@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 import msgspec
@@ -157,7 +157,10 @@ class _Ensemble:
     def _completed(self, styles: list[_Style], scale: float) -> TreeModel:
         announce("Growing trees on every row")
         task, (inputs, rows) = self.task, self._encoded(self.task.data)
-        binned, seeds = self._binned(inputs, rows, None), task.seed + 2 + np.arange(FURTHER // len(styles))
+        binned, seeds = (
+            self._binned(inputs, rows, None),
+            task.seed + 2 + np.arange(max(FURTHER // len(styles), 1)),
+        )
 
         def completed(style: _Style) -> list[tuple[Trees, Floats]]:
             grow = partial(Booster.grown, binned, style.settings, rounds=style.rounds)
@@ -183,8 +186,8 @@ def _log_likelihoods(loss: Loss, rows: Dataset[Features], candidates: Iterable[F
 
 
 def _best_shares(loss: Loss, rows: Dataset[Features], scores: Floats) -> Floats:
-    """Of the two styles: the mean of some mixes, each weighted by its likelihood."""
-    mixes = np.array([[1, 0], [0.75, 0.25], [0.5, 0.5], [0.25, 0.75], [0, 1]])
+    """Of the styles: the mean of their mixes in quarters, each weighted by its likelihood."""
+    mixes = np.array([one for one in product(range(5), repeat=len(scores)) if sum(one) == 4]) / 4
     shares = softmax(_log_likelihoods(loss, rows, (np.tensordot(mix, scores, 1) for mix in mixes))) @ mixes
     shares[shares < SLIGHT] = 0
     return shares / shares.sum()
