@@ -9,9 +9,9 @@ _PICTURES = {
     "conditional_risks": "loss",
     "cost_curve": "acting",
     "differences": "models",
-    "drift": "timeline",
+    "drift": "monitoring",
     "effect_curve": "effects",
-    "evidence": "timeline",
+    "evidence": "monitoring",
     "importance": "explanation",
     "loss_curve": "loss",
     "net_benefit": "acting",
@@ -24,7 +24,7 @@ _PICTURES = {
     "roc": "probabilities",
     "simplex": "loss",
     "subgroups": "groups",
-    "timeline": "timeline",
+    "timeline": "monitoring",
 }
 
 __all__ = list(_PICTURES)
