@@ -54,10 +54,14 @@ def rate_lower(hits: Any, rows: Any, tail: Any) -> Any:
 
 
 def rates_of(
-    data: Dataset[Any], happened: Any, by: Ints | None = None, parts: int = 1, tail: float = TAIL
+    data: Dataset[Any], happened: Any = None, by: Ints | None = None, parts: int = 1, tail: float = TAIL
 ) -> list[Figure]:
-    """How often something happened in each part, with Clopper and Pearson's limits at the effective size."""
-    data = Dataset(None, np.asarray(happened, np.int8), 2, data.weight, data.count, data.group)
+    """How often something happened in each part, with Clopper and Pearson's limits at the effective size.
+
+    By default, that is the positive outcome.
+    """
+    labels = data.labels if happened is None else np.asarray(happened, np.int8)
+    data = Dataset(None, labels, 2, data.weight, data.count, data.group)
     by = np.zeros(len(data), np.int8) if by is None else by
     if data.group is not None:
         data = merged(data, by, parts)
@@ -66,7 +70,7 @@ def rates_of(
     with np.errstate(invalid="ignore"):
         rate, size = mass[1] / mass.sum(axis=0), mass.sum(axis=0)
         if squares is not None:
-            without, within = typical_weights(mass, squares)
+            without, within = (typical_weights if happened is None else _with_one_more)(mass, squares)
             size = size / (rate * without + (1 - rate) * within)
     if data.group is not None:
         size = size / mean_and_variance(data, data.labels, by=by, parts=parts, tail=tail)[1].design_effect
@@ -76,14 +80,24 @@ def rates_of(
     return [Figure(*figure) for figure in limits.T.tolist()]
 
 
-def rate_of(data: Dataset[Any], happened: Any) -> Figure:
+def rate_of(data: Dataset[Any], happened: Any = None) -> Figure:
     return rates_of(data, happened)[0]
 
 
 def typical_weights(mass: Floats, squares: Floats) -> Floats:
-    """The weight of one case of each label, as sampling error feels it. An absent label has the average."""
+    """(outcomes, parts): the weight of one case, as sampling error feels it.
+
+    An outcome that a part lacks weighs as many times the other one as it does in all the parts together.
+    """
+    with np.errstate(invalid="ignore", divide="ignore"):
+        own, pooled = squares / mass, squares.sum(axis=1) / mass.sum(axis=1)
+        return np.where(mass > 0, own, own[::-1] * np.nan_to_num(pooled / pooled[::-1], nan=1.0)[:, None])
+
+
+def _with_one_more(mass: Floats, squares: Floats) -> Floats:
+    """As `typical_weights`, for what could happen to any case of a part, however light those it did are."""
     overall = squares.sum(axis=0) / mass.sum(axis=0)
-    return np.divide(squares, mass, out=np.array([overall] * len(mass)), where=mass > 0)
+    return (squares + overall**2) / (mass + overall)
 
 
 def ratio_of(top: Figure, bottom: Figure) -> Figure:

@@ -1,7 +1,7 @@
 """How well scores rank positives above negatives: the ROC curve, the area under it, and their kin."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -206,4 +206,8 @@ def _average_precision(rows: Predictions, ranks: _Ranks) -> Figure:
     # A row changes the precision at every threshold that flags it, and a positive adds one of its own.
     effects = [-np.cumsum(step * precision), np.cumsum(step * (1 - precision)) + precision - value]
     spread = variance(rows.cells, ranks.by_row(np.array(effects) / positives))
-    return _share(min(value, 1.0), spread.adjusted, _class_sizes(counts)[1] / spread.design_effect)
+    found = _share(min(value, 1.0), spread.adjusted, _class_sizes(counts)[1] / spread.design_effect)
+    # Negatives that stand for many are seldom seen at the top, so the lower limit allows for one more there.
+    heavy = counts.typical_weights[0] * ranks.totals.sum() / (negatives + positives)
+    unseen = float(ranks.mass[1] @ (precision * heavy / (flagged.sum(axis=0) + heavy)) / ranks.mass[1].sum())
+    return replace(found, low=max(found.value - math.hypot(found.value - found.low, unseen), 0.0))

@@ -124,7 +124,7 @@ def scaled_brier_of(rows: Predictions, brier: float) -> Figure:
 
 def base_rate(rows: Predictions) -> Figure:
     """The share of positives; with three or more classes, how often the top class is right."""
-    return rate_of(rows.cells, rows.cells.labels)
+    return rate_of(rows.cells)
 
 
 def mean_penalty(rows: Predictions, penalty: Penalty, unseen: float) -> Figure:

@@ -49,7 +49,8 @@ def confusion_of(data: Dataset[Any], flagged: Ints, cases: int, threshold: float
     ).tolist()
     right = data.labels == flagged
     specificity, sensitivity = rates_of(data, right, data.labels, 2)
-    npv, ppv = rates_of(data, right, flagged, 2)
+    missed, ppv = rates_of(data, by=flagged, parts=2)
+    npv = Figure(1 - missed.value, 1 - missed.high, 1 - missed.low)
     counted = (true_positives, false_positives, false_negatives, true_negatives)
     return Confusion(threshold, *counted, rate_of(data, flagged), sensitivity, specificity, ppv, npv)
 
@@ -76,8 +77,8 @@ def deciles_of(rows: Predictions) -> tuple[Decile, ...]:
     decile, count = len(edges) - np.searchsorted(edges, cells.ranking), len(edges) + 1
     data, mass = merged(cells, decile, count), np.bincount(decile, cells.evidence, count)
     predicted: Floats = np.bincount(decile, cells.evidence * cells.prob, count) / mass
-    positives, overall, found = data.take(np.flatnonzero(data.labels)), rate_of(data, data.labels), []
-    for place, observed in enumerate(rates_of(data, data.labels, data.features, count)):
+    positives, overall, found = data.take(np.flatnonzero(data.labels)), rate_of(data), []
+    for place, observed in enumerate(rates_of(data, by=data.features, parts=count)):
         share, caught = float(mass[place] / mass.sum()), rate_of(positives, positives.features <= place)
         lift = ratio_of(observed, overall)  # the two rates err the same way, so this errs on the wide side
         found.append(Decile(share, float(predicted[place]), observed, lift, caught))

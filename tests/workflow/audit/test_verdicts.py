@@ -106,3 +106,22 @@ def test_a_saving_that_may_be_zero_is_announced_nowhere():
     )
     page = found.to_html()
     assert "<b>Unclear</b>" in page and "Saves" not in page and "It saves" not in page
+
+
+def test_the_lowest_risks_may_not_hide_many_events():
+    random = np.random.default_rng(0)
+    prob = sigmoid(random.normal(-2.5, 1.2, 200_000))
+    truth = np.where(prob < 0.005, 10 * prob, prob)
+    found = audit(y=random.random(len(prob)) < truth, prob=prob)
+    assert found.checks["level"].verdict == found.checks["shape"].verdict == "ok"
+    assert found.verdict == "problem"
+    assert found.checks["extremes"].where.startswith("the lowest")
+    assert audit(y=random.random(len(prob)) < prob, prob=prob).verdict == "ok"
+
+
+def test_negatives_that_were_not_kept_may_be_among_the_flagged():
+    """Twelve positives are flagged and no negative, but only one negative in ten was kept."""
+    y, prob = np.repeat([1, 1, 0], [12, 88, 1000]), np.repeat([0.6, 0.01, 0.01], [12, 88, 1000])
+    ppv = audit(y=y, prob=prob, negatives_kept=0.1, threshold=0.3).decision.confusion.ppv
+    assert ppv.value == 1
+    assert ppv.low == pytest.approx(0.025 ** (1 / 1.2))  # Clopper and Pearson's, for 12 / 10 cases

@@ -36,7 +36,11 @@ def extremes_check(rows: Predictions) -> Check | None:
     shares = np.bincount(part, stacked.mass) / counts.total
     checks = [
         level_check(
-            levels, i, outcome=outcome, where=f"the {('lowest', 'highest')[outcome]} {_percent(shares[i])}"
+            levels,
+            i,
+            outcome=outcome,
+            where=f"the {('lowest', 'highest')[outcome]} {_percent(shares[i])}",
+            base_rate=_base_rate(cells),
         )
         for i, (outcome, _) in enumerate(tails)
     ]
@@ -61,7 +65,7 @@ def acted_on_check(actions: Actions) -> Check | None:
         return None
     levels = levels_of(claims, np.searchsorted(used, codes), len(used), tested=1 if rule.flags else len(used))
     if rule.flags:
-        left = level_check(levels, 0, outcome=0, where="the rows not flagged")
+        left = level_check(levels, 0, outcome=0, where="the rows not flagged", base_rate=_base_rate(claims))
         return decisive([level_check(levels, 1, outcome=1, where="the flagged rows")], [left])
     checks = [
         level_check(levels, i, outcome=1, where=f'the rows given "{rule.costs.actions[action]}"')
@@ -69,6 +73,10 @@ def acted_on_check(actions: Actions) -> Check | None:
     ]
     # The commonest action is what happens anyway, so it is the next one's rows that must be shown right.
     return decisive([checks[np.argsort(sizes[used])[-2]]], checks)
+
+
+def _base_rate(claims: Predictions) -> float:
+    return float(claims.class_mass[1] / claims.class_mass.sum())
 
 
 def _percent(share: float) -> str:

@@ -14,6 +14,7 @@ from oddsmith.workflow.audit.sample import Sample
 
 RATIO = (0.8, 1.25)  # tolerated of the slope, and of observed over expected
 GAP = 0.05  # tolerated between a predicted and an observed rate, on average
+STRAY = 2 * GAP  # tolerated of an outcome's base rate where it is not expected: `GAP`, if that rate is a half
 ROUNDING = 0.005  # how often a "certain" outcome may fail merely because a file keeps two decimals
 FEWEST_EVENTS = 10
 
@@ -61,13 +62,24 @@ class Check:
 
 
 def level_check(
-    levels: Levels, part: int = 0, *, outcome: int | None = None, where: str | None = None
+    levels: Levels,
+    part: int = 0,
+    *,
+    outcome: int | None = None,
+    where: str | None = None,
+    base_rate: float = 0.5,
 ) -> Check:
-    """A part's observed rate against what its predictions allow. `RATIO` is of `outcome`, or of the rarer."""
+    """A part's observed rate against what its predictions allow. `RATIO` is of `outcome`, or of the rarer.
+
+    A part that is said to be nearly free of the other outcome may have only a little more of it, beside that
+    outcome's share of all rows. The `base_rate` is of the positive one.
+    """
     predicted = float(levels.predicted[part])
     of_positives = predicted <= 0.5 if outcome is None else outcome == 1
     rate = predicted if of_positives else 1 - predicted
     fewer, more = min(rate * (1 - RATIO[0]), GAP), min(rate * (RATIO[1] - 1), GAP)
+    others = 1 - base_rate if of_positives else base_rate
+    fewer = min(fewer, max((1 - rate) * (RATIO[1] - 1), STRAY * others))
     down, up = (fewer, more) if of_positives else (more, fewer)
     observed = Figure(float(levels.observed[part]), float(levels.low[part]), float(levels.high[part]))
     return Check(observed, (max(predicted - down, 0.0), min(predicted + up, 1.0)), predicted, where)
