@@ -48,11 +48,11 @@ def _line(kind, runs):
     return f"{kind:<30}{len(runs):>5}{figures}  {verdict}"
 
 
-def flattery(kinds=KINDS):
+def flattery():
     print(f"\nMean log loss of repeated default fits. Targets: flatters by at most {MOST_FLATTERY:.0%}, and")
     print(f"at most {AS_GOOD} of the base rate's log loss. ± is one standard error.")
     print(f"{'':<30}{'fits':>5}{'reported':>9}{'fresh':>8}{'flatters by':>17}{'of base rate':>14}")
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-        pending = {kind: pool.map(partial(_losses, kind), _seeds(kind)) for kind in kinds}
+        pending = {kind: pool.map(partial(_losses, kind), _seeds(kind)) for kind in KINDS}
         for kind, runs in pending.items():
             print(_line(kind, list(runs)), flush=True)
