@@ -81,12 +81,21 @@ def against_catboost():
     _verdict("times faster than CatBoost", _mean(speeds.values()), FASTER, _mean(speeds.values()) >= FASTER)
 
 
+def _against(name, peer):
+    for table, own in _table_of({name: peer}).items():
+        if (ratio := own[0, 0] / own[1, 0]) > WORST:
+            _verdict(f"{table}, over {name}", ratio, WORST, False)
+
+
 @on_public_data
-def against_others():
-    """EBM takes the better part of an hour."""
-    for name, own in _table_of({"bagged LightGBM": BaggedLightGBM, "EBM": ebm}).items():
-        if (ratio := own[0, 0] / own[1:, 0].min()) > WORST:
-            _verdict(f"{name}, over the better of the two", ratio, WORST, False)
+def against_lightgbm():
+    _against("bagged LightGBM", BaggedLightGBM)
+
+
+@on_public_data
+def against_ebm():
+    """It takes over an hour."""
+    _against("EBM", ebm)
 
 
 @on_public_data
