@@ -13,8 +13,10 @@ from oddsmith.learners.kernel.learner import KernelModel
 LOG_ODDS = {
     "straight": lambda f: f.a - f.b / 2 + (f.kind == "p"),
     "curved": lambda f: 2 * np.cos(2 * f.a) + (f.kind == "p"),
+    "wavy": lambda f: np.cos(3 * f.a) + np.sin(3 * f.b) + np.cos(3 * f.d) + (f.kind == "p"),
     "stepped": lambda f: 2.5 * (f.a.abs() < 0.7) - 2 * (f.b > 0.3) + 1.5 * (f.d.abs() > 1) - 1,
     "crossed": lambda f: 3 * f.a * f.b,
+    "slanted": lambda f: 2 * np.cos(f.a + f.b - f.d),
 }
 
 

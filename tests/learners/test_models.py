@@ -25,7 +25,13 @@ def fitted(kind):
 
 @pytest.mark.parametrize(
     ("shape", "name"),
-    [("straight", "linear"), ("stepped", "additive"), ("crossed", "kernel")],
+    [
+        ("straight", "linear"),
+        ("wavy", "additive"),
+        ("stepped", "trees"),
+        ("crossed", "trees"),
+        ("slanted", "kernel"),
+    ],
 )
 def test_auto_finds_the_form_of_the_true_log_odds(shape, name):
     model = fit(table(shape, 2500))

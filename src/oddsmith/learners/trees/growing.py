@@ -25,6 +25,8 @@ STYLES: tuple[dict[str, Any], ...] = (
     {"feature_fraction": 0.7, "extra_trees": True, "num_leaves": MOST_LEAVES, "lambda_l2": 0.3},
     {"min_gain_to_split": 12.0, "learning_rate": 0.4, "num_leaves": 16, "lambda_l2": 1.0},
 )
+# In log likelihood. Cautious trees leave a few standard errors of each effect unlearnt, so must earn a share.
+HANDICAPS = np.array([0.0, 0.0, 1.5])
 
 
 _SETTINGS = {

@@ -18,6 +18,7 @@ from oddsmith.learners.key_search import find_keys
 from oddsmith.learners.regression import Coefficient
 from oddsmith.learners.trees.forest import Forest
 from oddsmith.learners.trees.growing import (
+    HANDICAPS,
     STRIDE,
     STYLES,
     BinnedRows,
@@ -188,7 +189,8 @@ def _log_likelihoods(loss: Loss, rows: Dataset[Features], candidates: Iterable[F
 def _best_shares(loss: Loss, rows: Dataset[Features], scores: Floats) -> Floats:
     """Of the styles: the mean of their mixes in quarters, each weighted by its likelihood."""
     mixes = np.array([one for one in product(range(5), repeat=len(scores)) if sum(one) == 4]) / 4
-    shares = softmax(_log_likelihoods(loss, rows, (np.tensordot(mix, scores, 1) for mix in mixes))) @ mixes
+    likelihoods = _log_likelihoods(loss, rows, (np.tensordot(mix, scores, 1) for mix in mixes))
+    shares = softmax(likelihoods - mixes @ HANDICAPS) @ mixes
     shares[shares < SLIGHT] = 0
     return shares / shares.sum()
 
