@@ -8,7 +8,7 @@ from oddsmith.design.block import Block
 from oddsmith.kernels import Expansion, expand
 from oddsmith.threads import row_blocks
 
-BLOCK_CELLS = 1 << 22
+BLOCK_CELLS = 1 << 21  # which each thread holds at once, and again in float64 for a Hessian
 
 
 class KernelDesign(MappedDesign):
