@@ -206,6 +206,7 @@ KINDS = {
     "oversampled": oversampled,
     "repeated texts": repeated_texts,
     "drifting slopes": drifting,
+    "drifting rate": partial(drifting, turn=0, rise=3),
     "drifting rate, dated": partial(drifting, turn=0, rise=3, dated=True),
     "drifting, dated, shuffled": partial(drifting, dated=True, mixed=True),
     "drifting, time given": partial(drifting, dated=True, time="applied"),

@@ -25,6 +25,7 @@ TWINS = {
     "edited copies": NearCopies,
     "repeated texts": NearCopies,
     "drifting slopes": TimeOrder,
+    "drifting rate": TimeOrder,
     "drifting rate, dated": TimeOrder,
     "drifting, dated, shuffled": TimeOrder,
     "drifting, time given": TimeOrder,

@@ -27,7 +27,7 @@ MOST_WHOLE_NUMBERS = 64  # the range of a number that may be part of a key, as a
 FEWEST_CELLS = 30  # of a combination; a tree splits a smaller one by itself
 MOST_COLUMNS, MOST_NUMBERS, SEARCH_ROWS = 24, 30, 20_000  # which bound the search's time
 MOST_COMBINATIONS, EXTENDED = 16, 6  # of pairs, and again of triples; and the pairs that are grown into those
-# Standard errors by which a combination must add to those before it. Half or double loses 0.3% (`ablations`).
+# Standard errors by which a combination must add to those before it. Half or double moves 0.3% (`ablations`).
 EVIDENCE = 3.0
 
 

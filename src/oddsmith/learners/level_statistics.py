@@ -18,7 +18,7 @@ from oddsmith.data.features import Features
 from oddsmith.learners.base import LARGEST
 from oddsmith.learners.basis import Basis, Count
 
-# Halving or doubling either of the first two moves the log loss by at most 0.7% (`ablations.trees`).
+# Halving or doubling either of the first two moves the log loss by at most 1.1% (`ablations.trees`).
 FOLDS = 10
 SMOOTHING = 5.0  # rows at the base rate that each level is given besides its own
 MOST_RATED_CLASSES = 8  # the commonest ones; each is an input for every table

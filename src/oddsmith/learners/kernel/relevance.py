@@ -16,7 +16,7 @@ from oddsmith.learners.fitting import LinearFit, fit_design
 from oddsmith.learners.regression import curvatures
 from oddsmith.solvers.factor import Factor
 
-# Halving or doubling a step or a prior moves the log loss by at most 0.6% (`ablations.kernel`).
+# Halving or doubling a step or a prior moves the log loss by at most 0.3% (`ablations.kernel`).
 STEPS = 6
 SPREAD, DRIFT = 0.6, 0.7  # the prior's standard deviations: of log scales about their mean, and of that mean
 FIRST_STEP, LONGEST_STEP = 0.4, 0.7

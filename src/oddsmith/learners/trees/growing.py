@@ -15,7 +15,7 @@ from oddsmith.losses import Loss
 STRIDE = 5  # rounds between looks at the held-out loss
 PATIENCE = 20  # rounds without a gain, after which growing stops; half or double moves loss by 0.1%
 MOST_ROUNDS, MOST_TREES = 600, 1500  # of one sequence, which bounds the time to score a row
-RATE = 0.13  # half gains 0.3% in log loss for twice the trees, and double loses 0.5% (`ablations.trees`)
+RATE = 0.13  # half gains 0.4% in log loss for twice the trees, and double loses 1.2% (`ablations.trees`)
 
 # Greedy trees find thresholds exactly. Trees whose thresholds are drawn at random (Geurts and others 2006)
 # suit smooth effects, and are less misled by the noise in statistics of levels. Cautious trees make only

@@ -14,7 +14,7 @@ from oddsmith.learners.basis import MOST_INDICATORS, Basis, Count
 from oddsmith.learners.level_statistics import LevelStatistics
 from oddsmith.learners.trees.pairs import NumberPair
 
-# Of a category whose levels get an indicator each. Half loses 1.7%, and double gains 0.2% (`ablations`).
+# Of a category whose levels get an indicator each. Half loses 1.7%, and double gains 0.1% (`ablations`).
 MOST_LEVELS = 6
 
 

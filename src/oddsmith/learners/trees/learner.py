@@ -37,7 +37,7 @@ FEWEST_RATED_LEVELS = 5  # of a category that gets statistics; a tree splits few
 # A round costs a tree for each class, so with this many a few rounds must first show that trees add anything.
 MANY_CLASSES, PILOT_ROUNDS = 8, 15
 FURTHER = 2  # sequences grown on every row, one for each core of a small machine
-# Rounds on every row, over the best on a fold. Half loses 3.2%, and double gains 0.2% (`ablations.trees`).
+# Rounds on every row, over the best on a fold. Half loses 2.8%, and double gains 0.1% (`ablations.trees`).
 STRETCH = 1.15
 SCALE_SPREAD = 0.2  # of the prior on the log of the trees' scale, as for the sum of a blend's shares
 SLIGHT = 0.15  # a style's share that is not worth the time to score its trees

@@ -15,7 +15,8 @@ from oddsmith.learners.trees.pairs import Arithmetic, NumberPair, Term
 from oddsmith.losses import CATALOGUE
 
 BINS = 12  # of a pair's values, in which the errors of other trees are added up
-# The chi-square of those sums at which a pair is taken. That of noise is about 11 (`ablations.trees`).
+# The chi-square of those sums at which a pair is taken. Half gains 0.9% on small tables (`ablations.trees`),
+# but that is the chi-square of noise, and a column that joined a pair by luck would share in its reasons.
 EVIDENCE = 22.0
 FEWEST_VALUES = 16  # of a number; a tree follows fewer by itself
 MOST_NUMBERS, MOST_PAIRS, SEARCH_ROWS = 12, 10, 20_000  # which bound the time

@@ -33,9 +33,6 @@ from oddsmith.workflow.policy import Policy
 # From this many rows on, the check costs no more than the fit. It holds out one fifth if that has enough
 # events to judge a calibration curve by (200 at least; Van Calster and others 2016), and else each half.
 MANY_ROWS, ENOUGH_EVENTS = 10_000, 400
-# The rows that a fold skips before its test, as a share of those after it. On the drifting tables of
-# `honesty`, the report flatters by 2% to 6% with none, and is 3% to 13% too gloomy with a whole share.
-GAP = 0.5
 FAINT_PENALTY = 100.0  # a C that leaves a well-fixed coefficient as it is, and the others within about 10
 
 
@@ -94,8 +91,6 @@ class Checker:
         options, clock = replace(options, loss_accepted=True), self.roles.time or twins.clock
         drifts = drifts or any(isinstance(finding, TimeOrder) for finding in twins.findings)
         folds, parts = _folds(data, options.seed, drifts), []
-        if drifts and not options.may_forget:
-            folds = [(_as_stale_as_all(data, train), test) for train, test in folds]
         for number, (train, test) in enumerate(folds, start=1):
             with stage((number - 1) / len(folds), number / len(folds), f"Check {number} of {len(folds)}"):
                 parts.append(_predict(data.take(train), data.features[test], options))
@@ -159,16 +154,6 @@ def _folds(data: Dataset[Features], seed: int, drifts: bool) -> Folds:
             "All the earlier rows have one outcome, so nothing can be learnt before the last ones."
         )
     return folds
-
-
-def _as_stale_as_all(data: Dataset[Features], train: Ints) -> Ints:
-    """The training rows without their latest, unless the rest have one outcome.
-
-    A longer history is older on average, so the saved model suffers more from drift than a fold's does.
-    """
-    times, later = data.time[train], np.mean(data.time > data.time[train].max())
-    earlier = train[times <= np.quantile(times, max(1 - GAP * later / (1 - later), 0.5))]
-    return earlier if np.ptp(data.labels[earlier]) else train
 
 
 def _later_rows(data: Dataset[Features], tested: Ints) -> Bools:
