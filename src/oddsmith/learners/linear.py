@@ -70,10 +70,8 @@ def _fit(task: Task) -> tuple[LinearModel, LinearFit]:
     if _is_very_wide(task, design):
         # A penalised optimum lies in the span of the rows, which has far fewer dimensions than the table.
         axes, triangle = np.linalg.qr(design.whole.x.T)
-        design, options = (
-            task.data.with_features(triangle.T).design(np.array),
-            options | {"independent": False},
-        )
+        design = task.data.with_features(triangle.T).design(np.array)
+        options["independent"] = False
     fit = fit_design(design, signs=task.signs, **options)
     if fit.separating.any():
         schema = task.data.features.schema

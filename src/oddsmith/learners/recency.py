@@ -9,7 +9,7 @@ from oddsmith.arrays import Bools, Floats, Ints
 from oddsmith.data.dataset import Dataset, X
 from oddsmith.data.features import Features
 from oddsmith.learners.linear import LinearLearner
-from oddsmith.learners.selection import Options, select
+from oddsmith.learners.selection import AUTO, Options, select
 from oddsmith.metrics.variance import mean_and_variance
 from oddsmith.progress import announce, stage
 from oddsmith.scoring import ClipProbabilities
@@ -29,7 +29,8 @@ def recent_rows(data: Dataset[Features], options: Options) -> Dataset[Features]:
 
     Otherwise it is `data` itself. The linear model looks first, since it is quick.
     """
-    if data.time is None or not np.ptp(data.time) or not options.may_forget:
+    # A given penalty asks for one particular fit.
+    if data.time is None or not np.ptp(data.time) or options.whole_history or options.C != AUTO:
         return data
     announce("Looking for drift")
     pilot = replace(options, model=LinearLearner.name, loss="logistic", directions={})

@@ -73,11 +73,6 @@ class Options:
         return able[: None if self.C == AUTO else 1]
 
     @property
-    def may_forget(self) -> bool:
-        """Whether old rows may be left out. A given penalty asks for one particular fit."""
-        return self.C == AUTO and not self.whole_history
-
-    @property
     def most_rows(self) -> int:
         """The largest sample that is wanted of a table too large to hold."""
         return max(learner.most_rows for learner in self.learners)

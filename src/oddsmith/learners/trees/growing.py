@@ -105,10 +105,8 @@ class Booster:
     @classmethod
     def stopped(cls, rows: BinnedRows, style: dict[str, Any], seed: int) -> tuple["Booster", Floats]:
         """Grown until the test rows' loss stops falling, with that loss at first and after each stride."""
-        booster, most = (
-            cls._started(rows, style, seed),
-            min(MOST_ROUNDS, max(MOST_TREES // rows.outputs, PATIENCE)),
-        )
+        booster = cls._started(rows, style, seed)
+        most = min(MOST_ROUNDS, max(MOST_TREES // rows.outputs, PATIENCE))
         losses = [booster._held_out_loss()]
         while (len(losses) - 1 - np.argmin(losses)) * STRIDE < PATIENCE and len(losses) * STRIDE <= most:
             booster._grow(STRIDE)

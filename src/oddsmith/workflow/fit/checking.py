@@ -99,7 +99,8 @@ class Checker:
         how = findings.TrainingFolds(len(folds), data.time is not None, clock, data.group is not None, units)
         keys = {"groups": data.group, "time": self._times(clock, otherwise=data.time), "seed": options.seed}
         prob = model.policy.restate(np.concatenate(parts)[order])
-        if (totals := data.take(tested).class_mass).all():  # the last periods have a base rate of their own
+        totals = data.numbered().take(tested).class_mass
+        if totals.all():  # the last periods have a base rate of their own
             model = model.with_policy(model.policy.for_part(totals))
         return replace(self, by_row=self.by_row | keys)._audit(model, tested[order], prob, how, refitted=True)
 
@@ -147,9 +148,10 @@ def _folds(data: Dataset[Features], seed: int, drifts: bool) -> Folds:
         folds = [(train[~later[train]], test[later[test]]) for train, test in folds]
     elif drifts:
         folds = folds[-_periods_needed(data, [test for _, test in folds]) :]
-    if not (
-        folds := [(train, test) for train, test in folds if len(test) and len(set(data.labels[train])) > 1]
-    ):
+    folds = [
+        (train, test) for train, test in folds if len(test) and len(train) and np.ptp(data.labels[train])
+    ]
+    if not folds:
         raise InputError(
             "All the earlier rows have one outcome, so nothing can be learnt before the last ones."
         )

@@ -165,7 +165,9 @@ def fit(
     left_out: list[str] = []  # for the report, and not for the saved model
     with connected(scheduler), noting(left_out.append) if report else nullcontext():
         announce("Reading the table")
-        training = TrainingTable.read(source, given, seed, options.most_rows, always_sample=bool(device))
+        training = TrainingTable.read(
+            source, given, seed, options.most_rows, always_sample=device is not None
+        )
         table, roles = training.table, training.roles
         labels = roles.outcomes(table, positive)
         directions = directions_of(table, labels, rising, falling)
